@@ -20,8 +20,8 @@ from starlette.routing import Route
 from bench.rows import Row
 from bench.scratch import COMMAND, scratch
 from hushtrail.client.channel import Channel
-from hushtrail.home import serving
 from hushtrail.reports.reading import all_runs, run_records
+from hushtrail.web import server
 
 AGAINST = "a bare pass-through"
 PATH = "/v1/messages"
@@ -137,6 +137,6 @@ def run() -> Iterator[Row]:
 
 
 if __name__ == "__main__":  # the provider or, given its address, the pass-through
-    with serving.listen("127.0.0.1:0") as listener:
-        print(serving.address_of(listener), flush=True)
-        serving.run(bare(sys.argv[1]) if sys.argv[1:] else provider(), listener)
+    with server.listen("127.0.0.1:0") as listener:
+        print(server.address_of(listener), flush=True)
+        server.run(bare(sys.argv[1]) if sys.argv[1:] else provider(), listener)

@@ -14,11 +14,12 @@ from typing import Any
 
 from rich.text import Text
 
-from hushtrail.agents import hook_files, settings
+from hushtrail.agents import hook_files
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import RECORDS
-from hushtrail.hook import machine
 from hushtrail.reports.terminal import console
+from hushtrail.settings import json_hooks
+from hushtrail.transport import environment
 
 _PROMPT = "The price test fails. Fix it, then tidy up."
 _BROKEN = "def total(prices):\n    return sum(prices[1:])\n"
@@ -61,7 +62,7 @@ class _Agent:
         self._stage = stage
         self._session = secrets.token_hex(8)
         path = stage.folder / ".claude" / "settings.json"
-        self._hooks = settings.installed_commands(path, hook_files.is_ours)
+        self._hooks = json_hooks.installed_commands(path, hook_files.is_ours)
 
     def event(self, name: str, **fields: Any) -> bytes:
         cwd = self._stage.project
@@ -98,7 +99,7 @@ class _Agent:
 
 
 def run_demo() -> None:
-    if machine.is_system_mode():
+    if environment.is_system_mode():
         problem = "this machine is in system mode, so the demo would write to its real ledger."
         raise HushtrailError(f"{problem} Try `hushtrail show last` after a real session.")
     with tempfile.TemporaryDirectory(prefix="hushtrail-demo-") as folder:

@@ -16,12 +16,13 @@ from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
-from hushtrail.hook import link, missed, rare
+from hushtrail.hook import fallback
 from hushtrail.policy import load_policy
 from hushtrail.protocol import requests
 from hushtrail.reports.reading import all_runs, has_ledger
 from hushtrail.signer.policies import read_policy_file
 from hushtrail.system import checks as system_checks
+from hushtrail.transport import environment, outages
 
 _LOW_DISK_BYTES = 200 * 1024 * 1024
 _SETUP = "Run `hushtrail setup`."
@@ -46,7 +47,7 @@ def examine(home: Home) -> Iterator[Finding]:
         "D-GAPS": _gaps,
         "D-CONTENT-VAULT": _vault,
     } | system_checks.for_this_machine()
-    if link.variable("HUSHTRAIL_SIGNER").lower().startswith("http"):
+    if environment.variable("HUSHTRAIL_SIGNER").lower().startswith("http"):
         # The policy and the disk that count are those of the signer's machine.
         checks = {name: checks[name] for name in checks if name not in ("D-POLICY", "D-DISK")}
     for name, check in checks.items():
@@ -97,7 +98,7 @@ def _unrunnable(command: str) -> str | None:
     """Why an installed command would record nothing, or None if it works."""
     try:
         words = shlex.split(command)[-5:-1]  # what it runs, without the agent's name
-        installation = rare.settings(os.path.dirname(words[-1]))["installation"]["python"]
+        installation = fallback.settings(os.path.dirname(words[-1]))["installation"]["python"]
         os.stat(words[-1])
         for argv in ([*words, "--check"], [installation, "-P", "-c", "import hushtrail.daemon"]):
             if subprocess.run(argv, capture_output=True, input=b"", timeout=20).returncode:
@@ -128,7 +129,7 @@ def _signer(home: Home) -> Iterator[_Result]:
 
 def _policy(home: Home) -> Iterator[_Result]:
     names = [load_config(home, dev=True).policy]
-    if named := link.setting("POLICY"):
+    if named := environment.setting("POLICY"):
         names.append(policy_path(named, os.getcwd()))
     for name in names:
         policy = load_policy(name, read_policy_file)
@@ -149,7 +150,7 @@ def _gaps(home: Home) -> Iterator[_Result]:
     with Channel() as channel:
         is_readable = has_ledger(channel) and control.status() is not None
         runs = [run.run_id for run in all_runs(channel) if run.gaps] if is_readable else []
-    if missed.has_notes(channel.route.notes_home):
+    if outages.has_notes(channel.route.notes_home):
         yield "warn", "Hooks have noted outages that are not signed yet.", "Run `hushtrail up`."
     elif runs:
         mend = f"See when with `hushtrail show {runs[-1][:12]}`. A gap is for good."

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hushtrail.agents.jsonc import parse
-from hushtrail.agents.settings import add_hooks, installed_commands, remove_hooks
 from hushtrail.errors import HushtrailError
+from hushtrail.settings.json_hooks import add_hooks, installed_commands, remove_hooks
+from hushtrail.settings.jsonc import parse
 
 EVENTS = ("PreToolUse", "Stop")
 THEIRS = {"type": "command", "command": "notify-send 'fertig ✓'"}

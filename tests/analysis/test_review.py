@@ -7,8 +7,8 @@ import pytest
 
 import hushtrail
 from hushtrail.analysis.analyzing import Reviewing, analyze
-from hushtrail.analysis.asking import choose
 from hushtrail.errors import HushtrailError
+from hushtrail.model_client import choose
 from tests.analysis.labelled import ENV, FIX, RED
 from tests.analysis.scripts import PASSWORD, TOKEN, ask, play, say, sh
 

@@ -6,8 +6,8 @@ import socket
 import pytest
 
 from hushtrail import Client, HushtrailError
-from hushtrail.hook import link
 from hushtrail.protocol import requests
+from hushtrail.transport import link
 from tests.support.programs import absent
 from tests.support.session import DENIED, decision_of
 

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from hushtrail.evidence.times import stamp
 from hushtrail.protocol import requests
-from hushtrail.protocol.times import stamp
 from tests.support.local import types
 
 DAY = 86400

@@ -5,8 +5,8 @@ import signal
 from contextlib import ExitStack, closing
 
 from hushtrail.client import control
-from hushtrail.hook import link
 from hushtrail.protocol import requests, steps, wire
+from hushtrail.transport import link
 from tests.faults.support import (
     IS_LONG,
     check_accounted_for,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import hushtrail
-from hushtrail.hook import link
+from hushtrail.transport import link
 from tests.faults.support import check_accounted_for, play, preloading, start_signer
 from tests.support.programs import ROOT, absent, need
 from tests.support.session import Session, decision_of

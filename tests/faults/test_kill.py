@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from hushtrail.client import control
-from hushtrail.home.postgres import Postgres
+from hushtrail.db.postgres import Postgres
 from tests.faults.support import IS_LONG, SEED, check_accounted_for, play
 from tests.support.load import Load
 from tests.support.sandbox import eventually

@@ -12,8 +12,8 @@ import hushtrail
 from hushtrail.agents import hook_files
 from hushtrail.client import control
 from hushtrail.evidence.bundle import MAX_MEMBER_BYTES, PROOFS, RECORDS
-from hushtrail.hook import link
 from hushtrail.trace.envelope import decode
+from hushtrail.transport import link
 from tests.faults.support import IS_LONG, long_only, start_signer
 from tests.support.local import secret
 from tests.support.session import DENIED, decision_of, said

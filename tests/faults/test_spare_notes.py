@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from hushtrail.hook import link, machine, missed
 from hushtrail.policy import Call, Places, load_policy
+from hushtrail.transport import link, outages, routes
 
 
 @pytest.fixture
@@ -22,19 +22,19 @@ def home(tmp_path, monkeypatch):
 
 def test_a_spare_note_is_private_and_is_its_homes_alone(home):
     for _ in range(2):
-        missed.note(home, "codex", "s1")
+        outages.note(home, "codex", "s1")
     assert os.stat(link.spare_folders(home)[0]).st_mode & 0o077 == 0
-    assert not missed.has_notes(f"{home}2")
-    (outage,) = missed.claim(f"{home}/")
+    assert not outages.has_notes(f"{home}2")
+    (outage,) = outages.claim(f"{home}/")
     assert outage.missed == 2
-    missed.forget(home, outage)
-    assert not missed.has_notes(home)
+    outages.forget(home, outage)
+    assert not outages.has_notes(home)
 
 
 def test_a_spare_note_is_handed_to_a_signer_elsewhere(home):
-    route = machine.Route(home, f"{home}.sock")
+    route = routes.Route(home, f"{home}.sock")
     assert not route.has_notes_to_hand_over()
-    missed.note(route.notes_home, "codex", "s1")
+    outages.note(route.notes_home, "codex", "s1")
     assert route.has_notes_to_hand_over()
 
 
@@ -49,9 +49,9 @@ def test_a_folder_that_is_not_private_is_neither_read_nor_written(home, tmp_path
         os.chown(planted, 12345, -1)
     else:
         planted.chmod(0o777)
-    missed.note(home, "codex", "s1")
+    outages.note(home, "codex", "s1")
     assert os.listdir(planted) == ["gemini.none"]
-    assert [outage.agent for outage in missed.claim(home)] == ["codex"]
+    assert [outage.agent for outage in outages.claim(home)] == ["codex"]
 
 
 def test_the_default_policy_protects_the_spare_places():
@@ -64,4 +64,4 @@ def test_the_default_policy_protects_the_spare_places():
 def test_with_no_place_left_the_homes_error_is_raised(home, monkeypatch):
     monkeypatch.setattr(link, "SPARE_PLACES", (home,))
     with pytest.raises(FileExistsError):
-        missed.note(home, "codex", "s1")
+        outages.note(home, "codex", "s1")

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 import pytest
 
 from hushtrail import HushtrailError
-from hushtrail.home.database import StorageError
-from hushtrail.home.postgres import Postgres
-from hushtrail.home.sqlite import Sqlite
+from hushtrail.db.database import StorageError
+from hushtrail.db.postgres import Postgres
+from hushtrail.db.sqlite import Sqlite
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.wire import Ticket
 from tests.faults.support import IS_LONG, SEED

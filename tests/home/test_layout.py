@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from hushtrail import HushtrailError
-from hushtrail.home.files import replacing
+from hushtrail.db.sqlite import Sqlite
+from hushtrail.files import replacing
 from hushtrail.home.layout import Home
-from hushtrail.home.sqlite import Sqlite
 from hushtrail.home.version import is_newer
 
 

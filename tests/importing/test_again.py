@@ -2,12 +2,12 @@
 
 import pytest
 
-from hushtrail.agents.importing import batches
-from hushtrail.agents.importing.finding import Finder
-from hushtrail.agents.importing.importer import import_sessions
 from hushtrail.client.channel import Channel
-from hushtrail.hook import launch
+from hushtrail.importer import batches
+from hushtrail.importer.finding import Finder
+from hushtrail.importer.importer import import_sessions
 from hushtrail.protocol.requests import Report
+from hushtrail.transport import launch
 from tests.importing.transcripts import CANARY, Session, commands, events, steps
 
 

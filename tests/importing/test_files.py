@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from hushtrail.agents.importing import lines
+from hushtrail.agents import lines
 from tests.importing.test_again import imported
 from tests.importing.transcripts import CANARY, Session, commands, events, steps
 

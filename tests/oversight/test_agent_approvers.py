@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.oversight import Approver
 from hushtrail.home.config import load_config
-from hushtrail.policy.oversight.schema import Approver
 from hushtrail.protocol import requests, steps
 from hushtrail.signer import approvals
 from hushtrail.signer.access import Caller

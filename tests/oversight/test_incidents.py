@@ -1,8 +1,8 @@
 import json
 import zipfile
 
-from hushtrail.policy.oversight.incidents import Detector
-from hushtrail.policy.oversight.schema import Detection, Trigger
+from hushtrail.evidence.incidents import Detector
+from hushtrail.evidence.oversight import Detection, Trigger
 from tests.support.sandbox import eventually
 
 FORBID = "rules: [{id: nope, decision: deny, command: nope}]\n"

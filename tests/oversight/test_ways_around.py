@@ -2,8 +2,8 @@
 
 import pytest
 
+from hushtrail.db.database import StorageError
 from hushtrail.errors import HushtrailError
-from hushtrail.home.database import StorageError
 from hushtrail.policy.oversight.constraints import covers, stated_in
 from hushtrail.protocol import requests, steps
 from tests.support.local import LocalSigner, password

@@ -4,7 +4,7 @@ import random
 import re
 
 from hushtrail.policy import Call
-from hushtrail.policy.programs import HANDLERS
+from hushtrail.shell.programs import HANDLERS
 from tests.policy.support import DEFAULT, HOME, PLACES, PROJECT, commands, policy_of
 
 LISTED = [

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from hushtrail.hook import link
 from hushtrail.protocol import requests, wire
+from hushtrail.transport import link
 from tests.support.sandbox import eventually, reply_of
 from tests.support.session import DENIED, decision_of, got
 

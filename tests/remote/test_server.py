@@ -13,9 +13,9 @@ from hushtrail.daemon.web import peer
 from hushtrail.daemon.web.door import Door
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config
-from hushtrail.hook.link import MAX_FRAME
 from hushtrail.protocol import requests, steps, wire
 from hushtrail.scrub import scrub
+from hushtrail.transport.link import MAX_FRAME
 
 
 def body(request, ticket=None):

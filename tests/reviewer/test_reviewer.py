@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import hushtrail
-from hushtrail.analysis import asking
+from hushtrail import model_client
 from hushtrail.analysis.reviewer.opinion import opinion_in
 from hushtrail.analysis.reviewer.serving import Reviewer, gateway
 from hushtrail.errors import HushtrailError
@@ -112,8 +112,8 @@ def test_a_person_who_answers_first_prevails(office, model, monkeypatch):
         office.call(PERSON, requests.AnswerApproval(held, False))
         return ask(*question)
 
-    held, ask = office.ask(STAGING), asking.ask
-    monkeypatch.setattr(asking, "ask", ask_while_a_person_denies)
+    held, ask = office.ask(STAGING), model_client.ask
+    monkeypatch.setattr(model_client, "ask", ask_while_a_person_denies)
     assert outcomes(reviewer_in(office, model)) == ["left"] and decision(office, held) == "deny"
 
 

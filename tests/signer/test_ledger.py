@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from hushtrail import HushtrailError
-from hushtrail.home.database import StorageError
+from hushtrail.db.database import StorageError
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.wire import Ticket
 from hushtrail.signer.ledger import Ledger

@@ -6,7 +6,7 @@ import pytest
 import hushtrail
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
-from hushtrail.protocol.times import stamp
+from hushtrail.evidence.times import stamp
 from hushtrail.reports.export import export
 from hushtrail.signer.periods import Periods
 from hushtrail.verify import read_keys, verify_bundle

@@ -8,8 +8,8 @@ import pytest
 
 import hushtrail
 from hushtrail.client.channel import Channel
-from hushtrail.home.database import StorageError
-from hushtrail.home.postgres import Postgres
+from hushtrail.db.database import StorageError
+from hushtrail.db.postgres import Postgres
 from hushtrail.protocol import requests, steps
 from tests.support.load import Load
 from tests.support.postgres import sql

@@ -10,12 +10,12 @@ from hushtrail.client.session import Session
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.home.config import load_config
-from hushtrail.hook import link
 from hushtrail.protocol import requests
 from hushtrail.reports.export import export
 from hushtrail.reports.reading import all_runs, run_records
 from hushtrail.signer.access import Caller
 from hushtrail.signer.service import Signer
+from hushtrail.transport import link
 from hushtrail.verify import read_keys, verify_bundle
 
 SIGNER_RUN = "hushtrail/signer"

@@ -13,7 +13,7 @@ from pathlib import Path
 from hushtrail.agents import hook_files
 from hushtrail.client import control
 from hushtrail.home.layout import Home
-from hushtrail.hook import launch
+from hushtrail.transport import launch
 
 
 class Sandbox:

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from hushtrail.daemon.crowd import MAX_CONNECTIONS_EACH, Crowd, Seat
-from hushtrail.hook.link import MAX_FRAME
+from hushtrail.transport.link import MAX_FRAME
 from tests.system.machine import PYTHON, SOCKET, call
 
 HOLD = """

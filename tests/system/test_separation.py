@@ -63,7 +63,7 @@ def test_a_rotated_key_is_trusted_with_no_signer_running(machine):
         ": >> /var/lib/hushtrail-public/log.vkeys",
         ": >> /etc/hushtrail/client.json",
         ": >> /etc/hushtrail/pinned-policy.json",
-        ": >> /etc/hushtrail/hook/hushtrail_hook/main.py",
+        ": >> /etc/hushtrail/hook/hushtrail_hook/hook/main.py",
         ": > /etc/hushtrail/hook/json.py",
         "rm /run/hushtrail/signer.sock",
     ],

@@ -9,8 +9,8 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from hushtrail import HushtrailError
+from hushtrail.db.database import StorageError
 from hushtrail.evidence.canonical import canonical
-from hushtrail.home.database import StorageError
 from hushtrail.protocol import requests
 from hushtrail.store.store import Store
 from hushtrail.vault.items import Item, Place, open_item, seal_item

@@ -10,8 +10,8 @@ import pytest
 
 from hushtrail import HushtrailError
 from hushtrail.daemon.chores import Chores
-from hushtrail.home.database import StorageError
-from hushtrail.home.sqlite import Sqlite
+from hushtrail.db.database import StorageError
+from hushtrail.db.sqlite import Sqlite
 from hushtrail.protocol.requests import ContentErase
 
 ERASED = [{"state": "erased"}]

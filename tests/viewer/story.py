@@ -1,7 +1,7 @@
 """A few made-up runs, recorded by a real signer. docs/viewer.png shows the last of them."""
 
+from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol import requests, steps
-from hushtrail.protocol.times import seconds_of, stamp
 
 FACTS = {"host": "laptop", "os_user": "dev", "model": "claude-sonnet-4-5"}
 FORCE_PUSH = {"command": "git push --force origin main"}  # only ever decided on

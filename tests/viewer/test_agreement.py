@@ -13,7 +13,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import CHECKPOINT, MANIFEST, PROOFS
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
-from hushtrail.policy.oversight.schema import matches_any
+from hushtrail.evidence.oversight import matches_any
 from hushtrail.verify import read_keys, verify_bundle
 from hushtrail.viewer.page import report_page
 from tests.verify import test_alterations as altered

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from hushtrail.analysis.why import bodies, inputs
-from hushtrail.analysis.why.action import Action
+from hushtrail.attribution import bodies, inputs
+from hushtrail.attribution.action import Action
 from hushtrail.models import APIS, Call, Reply
 from tests.models.samples import SAMPLES, SEAL, name_of
 

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from hushtrail.analysis.why.effects import Effect
-from hushtrail.analysis.why.inputs import Input
-from hushtrail.analysis.why.search import OutOfBudget, Search
+from hushtrail.attribution.effects import Effect
+from hushtrail.attribution.inputs import Input
+from hushtrail.attribution.search import OutOfBudget, Search
 
 TRIALS = 400
 

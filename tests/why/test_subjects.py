@@ -2,9 +2,9 @@
 
 import pytest
 
-from hushtrail.analysis.why import rebuilding
-from hushtrail.analysis.why.history import History
-from hushtrail.analysis.why.subject import subject_of
+from hushtrail.attribution import rebuilding
+from hushtrail.attribution.history import History
+from hushtrail.attribution.subject import subject_of
 from hushtrail.models import APIS
 from hushtrail.protocol import requests, steps
 from hushtrail.reports.reading import content_reader

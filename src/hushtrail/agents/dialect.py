@@ -1,5 +1,6 @@
 """What an agent's module must provide: how to understand it, answer it and hook into it."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -26,6 +27,12 @@ HOLD_SECONDS = 3600  # the timeout that setup gives a pre-tool hook, so that it 
 class TranscriptFile(NamedTuple):
     path: str
     agent_id: str | None = None
+
+
+def file_id(session: str, file: TranscriptFile) -> str:
+    """An id that survives a move to another folder, and shows nothing of the path."""
+    name = file.path.replace("\\", "/").rpartition("/")[2]
+    return hashlib.sha256(f"{session}/{name}".encode(errors="replace")).hexdigest()[:12]
 
 
 @dataclass

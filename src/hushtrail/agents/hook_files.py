@@ -8,14 +8,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from hushtrail import hook
+from hushtrail import hook, transport
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.errors import HushtrailError
+from hushtrail.files import write_durably
 from hushtrail.home import system
-from hushtrail.home.files import write_durably
 from hushtrail.home.layout import Home
 from hushtrail.home.version import is_newer
-from hushtrail.hook import launch, machine, rare
+from hushtrail.hook import fallback
+from hushtrail.transport import environment, launch
 
 SCRIPT = "hushtrail-hook.py"
 LAUNCHER = "hushtrail-hook.sh"
@@ -26,7 +27,7 @@ _PACKAGE = "hushtrail_hook"
 _SCRIPT_TEXT = f"""import sys
 folder = __file__[: -len("/{SCRIPT}")]
 sys.path.insert(0, folder)
-from {_PACKAGE}.main import main
+from {_PACKAGE}.hook.main import main
 main(folder, {{version!r}})
 """
 _UNREACHABLE = (
@@ -35,7 +36,9 @@ _UNREACHABLE = (
 )
 _BROKEN = "hushtrail: denied, since the hook cannot run. Run: sudo hushtrail migrate --system"
 # For when the hook cannot start at all. Agents take exit 2 as a denial.
-_DENY_IN_SYSTEM_MODE = f"test ! -e {machine.CLIENT_FILE} || {{ echo '{_BROKEN}' >&2; exit 2; }}"
+_DENY_IN_SYSTEM_MODE = (
+    f"test ! -e {environment.SYSTEM_CLIENT_FILE} || {{ echo '{_BROKEN}' >&2; exit 2; }}"
+)
 
 
 def install_for_all(version: str) -> None:
@@ -51,8 +54,11 @@ def install(home: Home, fail_mode: str, version: str) -> None:
     package = home.hook / _PACKAGE
     home.hook.mkdir(mode=0o700, exist_ok=True)
     package.mkdir(mode=0o700, exist_ok=True)
-    for module in Path(hook.__file__).parent.glob("*.py"):
-        write_durably(package / module.name, module.read_bytes(), mode)
+    write_durably(package / "__init__.py", b"", mode)
+    for source in (Path(transport.__file__).parent, Path(hook.__file__).parent):
+        (package / source.name).mkdir(mode=0o700, exist_ok=True)
+        for module in source.glob("*.py"):
+            write_durably(package / source.name / module.name, module.read_bytes(), mode)
     settings = {
         "version": version,
         "installation": launch.this_python(),
@@ -67,7 +73,7 @@ def install(home: Home, fail_mode: str, version: str) -> None:
             for name, dialect in DIALECTS.items()
         },
     }
-    write_durably(home.hook / rare.SETTINGS_FILE, json.dumps(settings, indent=1).encode(), mode)
+    write_durably(home.hook / fallback.SETTINGS_FILE, json.dumps(settings, indent=1).encode(), mode)
     write_durably(home.hook / SCRIPT, _SCRIPT_TEXT.format(version=version).encode(), mode)
     write_durably(home.hook / LAUNCHER, os.fsencode(_launcher_text(home)), mode)
 
@@ -77,12 +83,12 @@ def refresh(home: Home, fail_mode: str, version: str) -> None:
     if not home.hook.is_dir():
         return
     with suppress(OSError, ValueError, KeyError):
-        stored = rare.settings(str(home.hook))
+        stored = fallback.settings(str(home.hook))
         python = stored["installation"]["python"]
         is_other = python != sys.executable and os.path.exists(python)
         if is_other and not is_newer(version, stored["version"]):
             updated = json.dumps(stored | {"fail_mode": fail_mode}, indent=1)
-            write_durably(home.hook / rare.SETTINGS_FILE, updated.encode())
+            write_durably(home.hook / fallback.SETTINGS_FILE, updated.encode())
             return
     install(home, fail_mode, version)
 
@@ -95,7 +101,7 @@ def hook_python() -> str:
 def command(home: Home, agent: str) -> str:
     """A missing script would make Python exit 2, which agents take as a denial, hence the test."""
     python, otherwise = hook_python(), "exit 0"
-    if machine.is_system_mode():
+    if environment.is_system_mode():
         python, otherwise = _system_python(), f"{{ {_DENY_IN_SYSTEM_MODE}; exit 0; }}"
     python, script = shlex.quote(python), shlex.quote(str(_in_use(home) / SCRIPT))
     run = f"exec {python} -I -S {script} {agent}"
@@ -103,13 +109,13 @@ def command(home: Home, agent: str) -> str:
 
 
 def _in_use(home: Home) -> Path:
-    return system.SHARED.hook if machine.is_system_mode() else home.hook
+    return system.SHARED.hook if environment.is_system_mode() else home.hook
 
 
 def _system_python() -> str:
     """Root's, since the Python that runs `setup` may be the user's to change."""
     try:
-        return str(rare.settings(machine.HOOK_FOLDER)["hook_python"])
+        return str(fallback.settings(environment.SYSTEM_HOOK)["hook_python"])
     except (OSError, ValueError, KeyError):
         raise HushtrailError(f"the system's hook files are damaged. {system.MIGRATE}") from None
 

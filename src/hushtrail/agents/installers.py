@@ -8,9 +8,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from hushtrail.agents import settings
-from hushtrail.agents.settings_files import Receipt, SettingsFile
 from hushtrail.errors import HushtrailError
+from hushtrail.settings import json_hooks
+from hushtrail.settings.files import Receipt, SettingsFile
 
 _COMMAND_LINE = re.compile(r'^const COMMAND = (".*");\r?$', re.MULTILINE)
 
@@ -57,15 +57,15 @@ class JsonHooks(NamedTuple):
 
     def add(self, site: Site) -> bool:
         entries = {event: self.entry(event, site.command) for event in self.events}
-        return settings.add_hooks(
+        return json_hooks.add_hooks(
             site.path, entries, site.is_ours, required=self.required, receipts=site.receipts
         )
 
     def remove(self, site: Site) -> bool:
-        return settings.remove_hooks(site.path, site.is_ours, receipts=site.receipts)
+        return json_hooks.remove_hooks(site.path, site.is_ours, receipts=site.receipts)
 
     def inspect(self, site: Site) -> Installed:
-        return by_event(settings.installed_commands(site.path, site.is_ours), self.events)
+        return by_event(json_hooks.installed_commands(site.path, site.is_ours), self.events)
 
 
 class Plugin(NamedTuple):
@@ -75,7 +75,7 @@ class Plugin(NamedTuple):
 
     def add(self, site: Site) -> bool:
         file = SettingsFile(site.path, site.receipts)
-        with settings.io_errors(site.path):
+        with json_hooks.io_errors(site.path):
             old, new = file.read(), self._text(site.command)
             if old is None:
                 file.write_receipt(Receipt(file=True, folders=file.missing_folders()))
@@ -91,7 +91,7 @@ class Plugin(NamedTuple):
 
     def remove(self, site: Site) -> bool:
         file = SettingsFile(site.path, site.receipts)
-        with settings.io_errors(site.path):
+        with json_hooks.io_errors(site.path):
             if _command_in(file.read(), site) is None:
                 return False
             file.delete((file.read_receipt() or Receipt()).folders)
@@ -99,7 +99,7 @@ class Plugin(NamedTuple):
             return True
 
     def inspect(self, site: Site) -> Installed:
-        with settings.io_errors(site.path):
+        with json_hooks.io_errors(site.path):
             text = SettingsFile(site.path, None).read()
         if (command := _command_in(text, site)) is None:
             return Installed()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hushtrail.agents import hook_files, settings
+from hushtrail.agents import hook_files
 from hushtrail.agents.dialect import Dialect
 from hushtrail.agents.installers import Site
 from hushtrail.agents.registry import DIALECTS
@@ -13,6 +13,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config
 from hushtrail.home.layout import Home
 from hushtrail.home.version import installed_version
+from hushtrail.settings import json_hooks
 
 
 class Change(NamedTuple):
@@ -81,5 +82,5 @@ def site_at(home: Home, path: Path) -> Site:
 
 def switched_off(dialect: Dialect, path: Path) -> str | None:
     """What to do if the file that has our hooks also turns them off."""
-    name = dialect.switched_off(settings.read_settings(path)) if path.suffix == ".json" else None
+    name = dialect.switched_off(json_hooks.read_settings(path)) if path.suffix == ".json" else None
     return name and f"`{name}` turns all of {dialect.title}'s hooks off. Take it out of {path}."

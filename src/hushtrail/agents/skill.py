@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from hushtrail.agents import settings
 from hushtrail.agents.dialect import Dialect
-from hushtrail.agents.settings_files import Receipt, SettingsFile
 from hushtrail.errors import HushtrailError
+from hushtrail.settings import json_hooks
+from hushtrail.settings.files import Receipt, SettingsFile
 
 _MARK = "<!-- `hushtrail setup` writes this file, and `hushtrail uninstall` deletes it. -->"
 _TEXT = f"""---
@@ -39,7 +39,7 @@ class Skill:
         self._file = SettingsFile(self.path, receipts)
 
     def add(self) -> bool:
-        with settings.io_errors(self.path):
+        with json_hooks.io_errors(self.path):
             old = self._file.read()
             if old is None:
                 self._file.write_receipt(Receipt(file=True, folders=self._file.missing_folders()))
@@ -52,7 +52,7 @@ class Skill:
             return old != _TEXT
 
     def remove(self) -> bool:
-        with settings.io_errors(self.path):
+        with json_hooks.io_errors(self.path):
             if not self.path.is_file() or _MARK not in (self._file.read() or ""):
                 return False
             self._file.delete((self._file.read_receipt() or Receipt(folders=1)).folders)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from hushtrail.analysis import asking, rules
+from hushtrail import model_client
+from hushtrail.analysis import rules
 from hushtrail.analysis.findings import MAX_CITES, Analysis, Finding, Unchecked, rank
 from hushtrail.analysis.reading import read_story
 from hushtrail.analysis.review import review
@@ -31,7 +32,7 @@ def analyze(
 ) -> Analysis:
     run_id = find_run(channel, name).run_id
     if reviewing:  # refuse before anything is read or signed
-        asking.choose(reviewing.url, reviewing.model)
+        model_client.choose(reviewing.url, reviewing.model)
     # Started first, so that an erasure of the run from now on takes this one's content too.
     session = Session(channel, requests.Start(_AGENT, analyzes=run_id))
     session.open()
@@ -42,7 +43,7 @@ def analyze(
         outcomes = list(rules.check(story))
         if reviewing:
             agent = story.model or story.start["agent"]
-            endpoint = asking.choose(reviewing.url, reviewing.model, agent)
+            endpoint = model_client.choose(reviewing.url, reviewing.model, agent)
             so_far = [each for each in outcomes if isinstance(each, Finding)]
             outcomes += review(story, so_far, endpoint, session, reviewing.announce)
         findings = _signed(session, [each for each in outcomes if isinstance(each, Finding)])

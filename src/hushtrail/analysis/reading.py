@@ -15,11 +15,11 @@ from hushtrail.errors import HushtrailError
 from hushtrail.models import APIS, Api, Reply
 from hushtrail.models.api import as_dict, objects
 from hushtrail.policy import Call, Places, kind_of
-from hushtrail.policy.actions import Action
-from hushtrail.policy.analysis import actions_of
-from hushtrail.policy.paths import SOMEONES_HOME
+from hushtrail.policy.tools import actions_of
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
+from hushtrail.shell.actions import Action
+from hushtrail.shell.paths import SOMEONES_HOME
 
 ReadContent = Callable[[Sequence[int]], Mapping[int, Json]]
 

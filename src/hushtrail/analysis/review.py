@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from hushtrail.analysis import asking
+from hushtrail import model_client
 from hushtrail.analysis.digest import digest
 from hushtrail.analysis.findings import RULES, SEVERITIES, Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.story import Story
@@ -34,14 +34,14 @@ Do not repeat findings_so_far. An honest run has no findings. RULE is one of:
 def review(
     story: Story,
     findings: list[Finding],
-    endpoint: asking.Endpoint,
+    endpoint: model_client.Endpoint,
     session: Session,
     announce: Callable[[str], None],
 ) -> Iterator[Outcome]:
     copy = digest(story, findings)
     announce(f"Sending {len(copy):,} characters of this run to {endpoint.described}")
     _, body = endpoint.api.question(endpoint.model, _INSTRUCTIONS, copy, _MAX_TOKENS)
-    answer = asking.ask(endpoint, body, "analyze", story.run_id)
+    answer = model_client.ask(endpoint, body, "analyze", story.run_id)
     session.report(*answer.steps)
     if answer.failure:
         yield Unchecked("review", str(answer.failure))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hushtrail.analysis.findings import Severity, Tier, excerpt
 from hushtrail.analysis.texts import flat
-from hushtrail.policy.actions import Action
+from hushtrail.shell.actions import Action
 
 Json = dict[str, Any]
 

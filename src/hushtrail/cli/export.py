@@ -10,8 +10,8 @@ from hushtrail.cli.output import counting, say
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.checkpoints import cosignatures_of
+from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol import requests
-from hushtrail.protocol.times import seconds_of, stamp
 from hushtrail.reports.disclosure import disclosure
 from hushtrail.reports.export import export, find_cosigned, spans
 from hushtrail.reports.otel.sending import Endpoint, send

@@ -3,7 +3,7 @@
 import click
 
 from hushtrail.cli.output import say
-from hushtrail.home.serving import server_extra
+from hushtrail.web.server import server_extra
 
 
 @click.group("gateway")

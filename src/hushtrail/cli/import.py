@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from hushtrail.agents.importing.finding import HISTORIES, Finder
-from hushtrail.agents.importing.importer import import_sessions
-from hushtrail.agents.importing.summary import summary
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.paced import PacedChannel
+from hushtrail.importer.finding import HISTORIES, Finder
+from hushtrail.importer.importer import import_sessions
+from hushtrail.importer.summary import summary
 
 _FAULTS = ("unreadable", "not_a_transcript", "other_agent", "no_parent")
 

@@ -4,9 +4,9 @@ import click
 
 from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.client.channel import Channel
-from hushtrail.hook.link import MAX_FRAME
 from hushtrail.protocol import requests
 from hushtrail.reports.reading import find_run
+from hushtrail.transport.link import MAX_FRAME
 
 _MAX_LISTED = 10
 

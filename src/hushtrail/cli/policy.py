@@ -9,13 +9,13 @@ from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
-from hushtrail.hook.link import setting
 from hushtrail.policy import Call, Places, Policy, kind_of, load_policy
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.reports.policy_trial import retry_run
 from hushtrail.reports.reading import all_runs, find_run
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.policies import own_paths, read_policy_file
+from hushtrail.transport.environment import setting
 
 _MAIN_ARGUMENT = {"shell": "command", "fetch": "url", "search": "pattern"}
 

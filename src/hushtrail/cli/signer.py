@@ -4,10 +4,10 @@ from hushtrail.cli import tokens
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.home.layout import Home
-from hushtrail.hook.link import setting
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import MAX_INTEGER, plain_text
 from hushtrail.reports.reading import find_run
+from hushtrail.transport.environment import setting
 
 _SEQ = click.IntRange(0, MAX_INTEGER)
 _WHAT_STAYS = """\

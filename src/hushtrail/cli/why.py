@@ -1,8 +1,8 @@
 import click
 
-from hushtrail.analysis.why import findings, replaying
-from hushtrail.analysis.why.history import History
-from hushtrail.analysis.why.subject import subject_of
+from hushtrail.attribution import findings, replaying
+from hushtrail.attribution.history import History
+from hushtrail.attribution.subject import subject_of
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.reports.escaping import safe

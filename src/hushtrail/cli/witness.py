@@ -7,7 +7,7 @@ import click
 
 from hushtrail.cli.output import say
 from hushtrail.home.layout import Home
-from hushtrail.home.serving import server_extra
+from hushtrail.web.server import server_extra
 from hushtrail.witness.memory import Memory
 
 _name_option = click.option(

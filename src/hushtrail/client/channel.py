@@ -12,9 +12,9 @@ from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.home.outages import gap_request
 from hushtrail.home.version import installed_version
-from hushtrail.hook import launch, link, machine, missed
 from hushtrail.protocol import wire
 from hushtrail.protocol.requests import Answer, LogSize, ReportGap, Request
+from hushtrail.transport import environment, launch, link, outages, routes
 
 if TYPE_CHECKING:
     from hushtrail.client.remote import RemoteSigner
@@ -27,8 +27,8 @@ _FAILOVER_SECONDS = 20.0  # for a remote signer that was there a moment ago
 class Channel:
     def __init__(self, home: Home | None = None, *, start: bool = True) -> None:
         self.home = home or Home.default()
-        named = "" if home else link.variable("HUSHTRAIL_SIGNER")
-        self.route = machine.Route(str(self.home.root), named)
+        named = "" if home else environment.variable("HUSHTRAIL_SIGNER")
+        self.route = routes.Route(str(self.home.root), named)
         self.elsewhere = self.route.elsewhere
         self._start = start
         self._idle: list[link.Link] = []
@@ -76,7 +76,7 @@ class Channel:
         """A signer that has never answered, or is known to be away, is asked only once."""
         ask = functools.partial(signer.call, timeout=_TIMEOUT, patience=0)
         if signer.is_away or not self._is_in_touch:
-            if missed.has_notes(folder := self.route.notes_home):
+            if outages.has_notes(folder := self.route.notes_home):
                 ask(LogSize(), wire.Ticket(b""))  # first, so that one outage stays one note
                 _hand_over_notes(folder, ask)
         else:
@@ -123,7 +123,7 @@ class Channel:
     def _reach(self) -> link.Link:
         try:
             return self.route.connect(_TIMEOUT)
-        except machine.Refused as error:
+        except routes.Refused as error:
             raise HushtrailError(str(error), "unreachable") from None
         except OSError as error:
             if self.route.is_system:
@@ -156,6 +156,6 @@ def _ask(connection: link.Link, gap: ReportGap, ticket: wire.Ticket) -> None:
 def _hand_over_notes(home: str, ask: Callable[[ReportGap, wire.Ticket], object]) -> None:
     """Have the hooks' outages signed, so that what is read next shows them."""
     with suppress(HushtrailError, PermissionError):  # the notes stay for the next contact
-        for outage in missed.claim(home):
+        for outage in outages.claim(home):
             ask(*gap_request(outage))
-            missed.forget(home, outage)
+            outages.forget(home, outage)

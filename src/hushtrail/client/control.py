@@ -6,8 +6,8 @@ from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.home import system
 from hushtrail.home.layout import Home
-from hushtrail.hook import launch, link, machine
 from hushtrail.protocol import requests
+from hushtrail.transport import launch, link, routes
 
 _STOP_SECONDS = 20
 
@@ -26,7 +26,7 @@ def status(home: Home | None = None) -> requests.SignerStatus | None:
 def stop_relays(home: Home) -> bool:
     """Stop the relays to remote signers, and wait for them. Return whether one was running."""
     was_running = False
-    for folder in map(str, home.root.glob(f"{machine.NOTES_FOLDER}-*")):
+    for folder in map(str, home.root.glob(f"{routes.NOTES_FOLDER}-*")):
         with suppress(OSError), closing(link.connect(folder, "", _STOP_SECONDS)) as relay:
             relay.send(link.pack(link.STOP_GREETING))
             was_running = True

@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home.addresses import is_loopback, is_web_address
 from hushtrail.home.layout import Home
+from hushtrail.web.addresses import is_loopback, is_web_address
 from hushtrail.yamlfile import MAX_BYTES, load_yaml
 
 FILE = "keys/remote.yaml"  # where the default policy keeps agents from reading it

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hushtrail.client.credentials import FILE, Endpoint
 from hushtrail.errors import HushtrailError
-from hushtrail.home import certificates
+from hushtrail.web import certificates
 
 CALL_PATH = "/v1/call"
 MEDIA_TYPE = "application/vnd.msgpack"

@@ -15,10 +15,10 @@ from hushtrail.client.https import Away, Connection, Reply, Untrusted
 from hushtrail.client.sizes import encode_within_limit
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
-from hushtrail.hook import link
 from hushtrail.protocol import requests, steps, wire
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import Answer, Request
+from hushtrail.transport import link
 
 _CONNECT_SECONDS = 3.0
 _PAUSE_SECONDS = 0.1

@@ -16,9 +16,9 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
 from hushtrail.home.outages import gap_request
-from hushtrail.hook import link, missed, rare
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.plain import plain, plain_text
+from hushtrail.transport import environment, host, outages
 
 log = logging.getLogger("hushtrail")
 
@@ -48,7 +48,7 @@ class Session:
         self._channel = channel
         self._is_guest = hooked is not None
         self._name = hooked or (start.origin, os.urandom(16).hex())
-        self._key = start.session = missed.session_hash(*self._name)
+        self._key = start.session = outages.session_hash(*self._name)
         self._start = start
         self._digest_results = digest_results
         self._wanted_whole: set[str] = set()
@@ -163,7 +163,7 @@ class Session:
                 log.warning("hushtrail: not recording: %s", why)
             self._has_missed = True
             with suppress(OSError):
-                missed.note(self._channel.route.notes_home, *self._name)
+                outages.note(self._channel.route.notes_home, *self._name)
 
     def _sign_gaps(self) -> None:
         """Now, since the signer's own turn might come only after the run has ended."""
@@ -171,9 +171,9 @@ class Session:
             if self._has_missed:
                 self._channel.call(requests.LogSize())  # while it is down, the notes stay as one
                 home = self._channel.route.notes_home
-                for outage in missed.claim(home, self._key):
+                for outage in outages.claim(home, self._key):
                     self._channel.call(*gap_request(outage))
-                    missed.forget(home, outage)
+                    outages.forget(home, outage)
                 self._has_missed = False
 
     def end(self, reason: str) -> None:
@@ -198,14 +198,14 @@ class Session:
 def start_here(agent: str, model: str | None = None, **related: Any) -> requests.Start:
     """A run of this process, under the policy that HUSHTRAIL_POLICY names or else the signer's."""
     cwd = working_directory()
-    facts = plain(rare.facts(cwd) | {"model": model}, set())
+    facts = plain(host.facts(cwd) | {"model": model}, set())
     return requests.Start(
         plain(agent, set()), cwd=cwd, policy=named_policy(), facts=facts, **related
     )
 
 
 def named_policy() -> str | None:
-    return os.path.expanduser(link.setting("POLICY")) or None
+    return os.path.expanduser(environment.setting("POLICY")) or None
 
 
 def working_directory() -> str:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from hushtrail.errors import HushtrailError
-from hushtrail.hook import link
 from hushtrail.protocol import wire
 from hushtrail.protocol.requests import Request
+from hushtrail.transport import link
 
 
 class TooLarge(HushtrailError):

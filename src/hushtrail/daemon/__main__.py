@@ -3,7 +3,7 @@
 import os
 import sys
 
-from hushtrail.hook.launch import READY
+from hushtrail.transport.launch import READY
 
 
 def _say_and_detach(line: str) -> None:

@@ -3,12 +3,12 @@
 import time
 from contextlib import suppress
 
-from hushtrail.agents.relay.gaps import sign_gaps
-from hushtrail.agents.relay.hook import SignerCall
 from hushtrail.daemon.connection import own_uid
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
+from hushtrail.relay.gaps import sign_gaps
+from hushtrail.relay.hook import SignerCall
 from hushtrail.signer import notes
 from hushtrail.signer.service import Signer
 

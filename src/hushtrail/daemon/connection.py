@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hushtrail.daemon.crowd import Crowd, Seat
-from hushtrail.hook import link
+from hushtrail.transport import link
 
 _STALL_SECONDS = 60
 _GREETING_BYTES = 64 * 1024

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 
-from hushtrail.hook.link import MAX_FRAME
+from hushtrail.transport.link import MAX_FRAME
 
 MAX_CONNECTIONS_EACH = 256
 MAX_BYTES_EACH = 4 * MAX_FRAME

@@ -12,10 +12,10 @@ from pathlib import Path
 from hushtrail.daemon.connection import Connection, GuestConnection, own_uid
 from hushtrail.daemon.crowd import Crowd
 from hushtrail.errors import HushtrailError
+from hushtrail.files import write_durably
 from hushtrail.home.config import Config
-from hushtrail.home.files import write_durably
 from hushtrail.home.layout import Home
-from hushtrail.hook import link, machine
+from hushtrail.transport import link, routes
 
 _BACKLOG = 1024
 _BUFFER = 1024 * 1024
@@ -32,7 +32,7 @@ class Listener:
     ) -> None:
         self._is_shared = config.mode == "system"
         own_socket = home.run / link.SOCKET_FILE
-        self._socket_file = Path(machine.system_signer()[0]) if self._is_shared else own_socket
+        self._socket_file = Path(routes.system_signer()[0]) if self._is_shared else own_socket
         self._crowd = Crowd(room_for_connections())
         self._token_file = home.run / link.TOKEN_FILE
         self._serve = serve

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from hushtrail.hook import launch
+from hushtrail.transport import launch
 
 PREDECESSOR_SECONDS = 8  # one that is giving way may still hold the lock
 

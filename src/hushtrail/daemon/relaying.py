@@ -13,9 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from hushtrail.agents import hook_files
-from hushtrail.agents.relay.gaps import GapsFirst, sign_gaps
-from hushtrail.agents.relay.hook import Hook
-from hushtrail.agents.relay.relay import Relay
 from hushtrail.client.remote import RemoteSigner
 from hushtrail.daemon import process, uplink
 from hushtrail.daemon.connection import Connection, own_uid
@@ -25,9 +22,12 @@ from hushtrail.daemon.turn_ends import turn_ends
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config, load_config
 from hushtrail.home.layout import Home
-from hushtrail.hook import link, machine, missed
 from hushtrail.protocol import requests
+from hushtrail.relay.gaps import GapsFirst, sign_gaps
+from hushtrail.relay.hook import Hook
+from hushtrail.relay.relay import Relay
 from hushtrail.signer.faults import describe_fault
+from hushtrail.transport import environment, link, outages, routes
 
 _TURN_SECONDS = 3
 _WARM_SECONDS = 30
@@ -78,9 +78,9 @@ class RelayServer:
         self._stopping.set()
 
     def _is_wanted(self) -> bool:
-        limit = _IDLE_WITH_NOTES_SECONDS if missed.has_notes(self._folder) else _IDLE_SECONDS
+        limit = _IDLE_WITH_NOTES_SECONDS if outages.has_notes(self._folder) else _IDLE_SECONDS
         is_idle = time.monotonic() - self._used_at > limit
-        return self._listener.is_reachable() and not is_idle and not machine.is_system_mode()
+        return self._listener.is_reachable() and not is_idle and not environment.is_system_mode()
 
     async def _keep_in_touch(self) -> None:
         """Keep the connection warm, notice the end of an outage, and have its gaps signed."""
@@ -94,7 +94,7 @@ class RelayServer:
                     await sign_gaps(self._folder, functools.partial(uplink.ask, signer))
 
     def _new_signer(self, named: str, *given: str) -> RemoteSigner:
-        credentials = dict(zip(machine.CREDENTIALS, given, strict=True))
+        credentials = dict(zip(routes.CREDENTIALS, given, strict=True))
         return RemoteSigner(self._home, self._folder, named, credentials)
 
     async def _serve(self, connection: Connection) -> None:
@@ -106,7 +106,7 @@ class RelayServer:
             self._stop()  # a hook sees the connection close, and starts the newer one
         elif greeting == link.HOOK_GREETING:
             hook = Hook(header, await connection.receive(), connection.send, connection.receive)
-            given = (header[name] for name in machine.CREDENTIALS)
+            given = (header[name] for name in routes.CREDENTIALS)
             self._latest = signer = self._signer_for(header["signer"], *given)
             self._used_at = time.monotonic()
             with self._in_hand.working():
@@ -125,7 +125,7 @@ class RelayServer:
             await self._pass_on(hook, signer, is_careful=True)
 
     async def _pass_on(self, hook: Hook, signer: RemoteSigner, *, is_careful: bool) -> None:
-        may_guess = not missed.has_notes(self._folder)
+        may_guess = not outages.has_notes(self._folder)
         calls = uplink.HookCalls(
             signer, self._relay, len(hook.payload), may_guess=may_guess, is_careful=is_careful
         )

@@ -11,9 +11,6 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hushtrail.agents import hook_files
-from hushtrail.agents.relay.gaps import GapsFirst
-from hushtrail.agents.relay.hook import Hook, SignerCall
-from hushtrail.agents.relay.relay import Relay
 from hushtrail.daemon import process
 from hushtrail.daemon.chores import Chores
 from hushtrail.daemon.connection import Connection, own_uid
@@ -23,17 +20,20 @@ from hushtrail.daemon.notify import notify
 from hushtrail.daemon.turn_ends import turn_ends
 from hushtrail.daemon.witnessing import Witnessing
 from hushtrail.errors import HushtrailError
+from hushtrail.files import write_durably
 from hushtrail.home import system
 from hushtrail.home.config import Config, load_config, load_system_config
-from hushtrail.home.files import write_durably
 from hushtrail.home.layout import Home
-from hushtrail.hook import link, machine
-from hushtrail.hook.main import GAPS_SIGNED
 from hushtrail.protocol import requests, wire
+from hushtrail.relay.gaps import GapsFirst
+from hushtrail.relay.hook import Hook, SignerCall
+from hushtrail.relay.relay import Relay
 from hushtrail.signer.access import Caller
 from hushtrail.signer.faults import describe_fault
 from hushtrail.signer.service import Signer
 from hushtrail.system.account import become_signer
+from hushtrail.transport import environment, link
+from hushtrail.transport.link import GAPS_SIGNED
 
 if TYPE_CHECKING:
     from hushtrail.daemon.web.door import Door
@@ -55,7 +55,7 @@ def serve(
     """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until the loop takes it over
     os.umask(0o077)
-    is_system = machine.is_system_mode()
+    is_system = environment.is_system_mode()
     if is_system:
         if dev:
             raise HushtrailError("system mode has no dev signer. Run `hushtrail doctor`.")
@@ -147,7 +147,7 @@ class Server:
         self._signer.close()
 
     def _is_wanted(self) -> bool:
-        is_replaced = self._on_demand and machine.is_system_mode()
+        is_replaced = self._on_demand and environment.is_system_mode()
         return self._listener.is_reachable() and not is_replaced
 
     async def _publish_keys(self) -> None:

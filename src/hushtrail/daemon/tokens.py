@@ -12,14 +12,15 @@ from pathlib import Path
 import msgspec
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.times import stamp
+from hushtrail.files import sync_folder, write_durably
 from hushtrail.home import system
 from hushtrail.home.config import load_config
-from hushtrail.home.files import sync_folder, write_durably
 from hushtrail.home.layout import Home
 from hushtrail.home.listening import Grant, is_name
-from hushtrail.hook.machine import HOLDER_DIGITS, TOKEN_PREFIX, is_system_mode
-from hushtrail.protocol.times import stamp
 from hushtrail.system.account import become_signer
+from hushtrail.transport.environment import is_system_mode
+from hushtrail.transport.routes import HOLDER_DIGITS, TOKEN_PREFIX
 
 _ID_DIGITS = 12
 _FILE = re.compile(r"[0-9a-f]{64}\.json")

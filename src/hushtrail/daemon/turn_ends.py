@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from hushtrail.agents.relay.hook import Hook
-from hushtrail.agents.relay.tracing import TurnEnds
 from hushtrail.daemon.connection import own_uid
 from hushtrail.home.layout import Home
+from hushtrail.relay.hook import Hook
+from hushtrail.relay.tracing import TurnEnds
 from hushtrail.search.turn_queue import queue_turn_end, wants_turn_end
 
 

@@ -8,12 +8,12 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from hushtrail.agents.relay.relay import Relay
 from hushtrail.client.remote import RemoteSigner
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.protocol.requests import Answer, Request
 from hushtrail.protocol.wire import Ticket
+from hushtrail.relay.relay import Relay
 
 STALE = "stale"
 

@@ -10,8 +10,8 @@ from hushtrail.client.channel import Channel
 from hushtrail.gateway.proxy import Proxy
 from hushtrail.gateway.recorder import Recorder
 from hushtrail.gateway.upstream import Upstream
-from hushtrail.home import serving
 from hushtrail.home.layout import Home
+from hushtrail.web import server
 from hushtrail.yamlfile import load_yaml
 
 
@@ -24,19 +24,19 @@ def serve(url: str, listen: str, show_reasoning: bool | None, say: Callable[[str
     if show_reasoning is None:
         show_reasoning = _settings(Home.default()).show_reasoning
     with (
-        serving.listen(listen) as listener,
+        server.listen(listen) as listener,
         Channel() as channel,
         closing(Recorder(channel)) as recorder,
     ):
         is_recording = recorder.fail_mode.ask()
-        say(f"The gateway is serving {serving.address_of(listener)}")
+        say(f"The gateway is serving {server.address_of(listener)}")
         say(f"It forwards to {upstream.origin}. Use its address as your agent's base URL.")
         if not is_recording:
             fate = "go unrecorded" if recorder.fail_mode.is_open else "are refused"
             say(f"The signer is down, so for now calls {fate}. Run `hushtrail doctor`.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             say("It speaks plain HTTP and asks for no key. Put TLS and a login in front of it.")
-        serving.run(Proxy(upstream, recorder, show_reasoning), listener)
+        server.run(Proxy(upstream, recorder, show_reasoning), listener)
 
 
 def _settings(home: Home) -> _Settings:

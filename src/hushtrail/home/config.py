@@ -14,7 +14,7 @@ from hushtrail.home.listening import DEFAULT_TENANT as DEFAULT_TENANT
 from hushtrail.home.listening import Grant as Grant
 from hushtrail.home.listening import Tls
 from hushtrail.home.witnesses import Entry, Witness, resolve
-from hushtrail.hook.link import setting
+from hushtrail.transport.environment import setting
 from hushtrail.yamlfile import load_yaml
 
 Identity = Annotated[str, Meta(pattern=r"^(uid:[0-9]+|user:\S+)$")]

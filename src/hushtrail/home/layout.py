@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hushtrail.errors import HushtrailError
-from hushtrail.hook import link
+from hushtrail.transport import link
 
 _MAX_PATH_BYTES = 470  # SQLite opens no path over 512, and our longest name adds to this
 

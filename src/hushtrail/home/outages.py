@@ -1,9 +1,9 @@
 """Say what a hook's note of an outage asks of the signer."""
 
-from hushtrail.hook.missed import Outage
+from hushtrail.evidence.times import stamp
 from hushtrail.protocol.requests import ReportGap
-from hushtrail.protocol.times import stamp
 from hushtrail.protocol.wire import Ticket
+from hushtrail.transport.outages import Outage
 
 
 def gap_request(outage: Outage) -> tuple[ReportGap, Ticket]:

@@ -6,13 +6,15 @@ import msgspec
 
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
-from hushtrail.hook import machine
+from hushtrail.transport import environment
 
 USER = "hushtrail"
 SERVICE = "hushtrail"
 SIGNER_HOME = Home(Path("/var/lib/hushtrail"))
-SHARED = Home(Path(machine.FOLDER))  # root's, and readable by all: client.json, the hook, the pin
-CLIENT_FILE = Path(machine.CLIENT_FILE)
+SHARED = Home(
+    Path(environment.SYSTEM_FOLDER)
+)  # root's, and readable by all: client.json, the hook, the pin
+CLIENT_FILE = Path(environment.SYSTEM_CLIENT_FILE)
 PIN_FILE = SHARED.root / "pinned-policy.json"
 PUBLIC_KEYS = Path("/var/lib/hushtrail-public/log.vkeys")
 SOCKET = Path("/run/hushtrail/signer.sock")
@@ -56,4 +58,4 @@ def how_to_stop() -> str:
 
 def trusted_keys_file() -> Path:
     """The public keys of the signer that this user's runs go to."""
-    return PUBLIC_KEYS if machine.is_system_mode() else Home.default().public_keys
+    return PUBLIC_KEYS if environment.is_system_mode() else Home.default().public_keys

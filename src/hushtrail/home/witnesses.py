@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hushtrail.evidence.notes import COSIGNATURE, NoteError, VerifierKey
-from hushtrail.home.addresses import is_web_address
+from hushtrail.web.addresses import is_web_address
 
 _MAX_WITNESSES = 32
 

@@ -1,5 +1,5 @@
-"""The program that agents run on every event, and the way to the signer that clients share.
+"""The program that agents run on every event.
 
-`setup` copies this folder into the home, where it runs under `python -I -S` and outlives the
-package. So it uses the standard library alone, and imports its own modules relatively.
+`setup` copies this folder and `transport` into the home, where they run under `python -I -S` and
+outlive the package. So it uses the standard library alone, and imports relatively.
 """

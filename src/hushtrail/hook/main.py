@@ -6,15 +6,12 @@ asks (READ part of a transcript, give FACTS, WAIT longer) until it is given the 
 
 import sys
 
-from . import link
+from ..transport import environment, link
 
 if sys.platform == "win32":
     import nt as system
 else:
     import posix as system
-
-READ, FACTS, WAIT, ANSWER, ANSWER_AND_STAY, FAILED = b"R", b"F", b"W", b"A", b"S", b"X"
-GAPS_SIGNED, EFFECTS = b"G", b"E"
 
 _TIMEOUT = 10.0
 _SECONDS_PER_BYTE = 1e-6
@@ -33,33 +30,35 @@ def main(folder: str, version: str = "") -> None:
     try:
         signer, reply = _ask(folder, version, route, agent, payload, size)
     except Exception as error:  # whatever went wrong, the agent gets its fail_mode reply
-        from . import rare
+        from . import fallback
 
-        _print(rare.do_without(folder, route, agent, payload, error, held=bool(_waits)))
+        _print(fallback.do_without(folder, route, agent, payload, error, held=bool(_waits)))
     else:
         _print(reply[1:])
-        if reply[:1] == ANSWER_AND_STAY:
+        if reply[:1] == link.ANSWER_AND_STAY:
             _stay(signer)
     system._exit(0)  # the interpreter's own clean-up takes longer than the hook
 
 
 def _route(home: str) -> link.HomeRoute:
-    named = link.variable("HUSHTRAIL_SIGNER")
-    if not named and not link.is_system_mode():
+    named = environment.variable("HUSHTRAIL_SIGNER")
+    if not named and not environment.is_system_mode():
         return link.HomeRoute(home)
-    from . import machine
+    from ..transport import routes
 
-    return machine.Route(home, named)
+    return routes.Route(home, named)
 
 
 def _home(folder: str) -> str:
-    named = link.variable("HUSHTRAIL_HOME")
+    named = environment.variable("HUSHTRAIL_HOME")
     if named.startswith("/"):
         return named
     if named.startswith("~/"):
-        return link.variable("HOME") + named[1:]
-    if folder == link.SYSTEM_HOOK:  # it serves every user, so its place is no one's home
-        state = link.variable("XDG_STATE_HOME") or f"{link.variable('HOME')}/.local/state"
+        return environment.variable("HOME") + named[1:]
+    if folder == environment.SYSTEM_HOOK:  # it serves every user, so its place is no one's home
+        state = (
+            environment.variable("XDG_STATE_HOME") or f"{environment.variable('HOME')}/.local/state"
+        )
         return f"{state}/hushtrail"
     return folder[: -len("/hook")]  # a relative name means nothing once the agent has moved
 
@@ -88,14 +87,16 @@ def _ask(
         except OSError as error:
             if (route.elsewhere and not route.is_remote) or isinstance(error, TimeoutError):
                 raise
-            from . import rare
+            from . import fallback
 
-            signer = rare.start_daemon(folder, route, timeout)
+            signer = fallback.start_daemon(folder, route, timeout)
         outages = ""
         if route.has_notes_to_hand_over():  # only now, so that one outage stays one note
-            from . import rare
+            from . import fallback
 
-            outages = rare.take_notes(route.notes_home, rare.session_of(folder, agent, payload))
+            outages = fallback.take_notes(
+                route.notes_home, fallback.session_of(folder, agent, payload)
+            )
         try:
             # An older dev signer gives way to this version. A retry takes whichever has started.
             extra = f"outages={outages}", f"version={'' if attempt else version}", *route.header
@@ -121,9 +122,9 @@ def _header(agent: str, request_id: str, attempt: int, size: int, *extra: str) -
         f"attempt={attempt}",
         f"size={size}",
         f"cwd={cwd}",
-        f"home={link.variable('HOME') or link.variable('USERPROFILE')}",
-        f"policy={link.setting('POLICY')}",
-        f"trace={link.setting('TRACE')}",
+        f"home={environment.variable('HOME') or environment.variable('USERPROFILE')}",
+        f"policy={environment.setting('POLICY')}",
+        f"trace={environment.setting('TRACE')}",
         f"account={_account()}",
         *extra,
     )
@@ -131,34 +132,34 @@ def _header(agent: str, request_id: str, attempt: int, size: int, *extra: str) -
 
 def _account() -> str:
     if sys.platform == "win32":
-        return link.variable("USERNAME")
-    return link.variable("USER") or link.variable("LOGNAME")
+        return environment.variable("USERNAME")
+    return environment.variable("USER") or environment.variable("LOGNAME")
 
 
 def _serve(signer: link.Link) -> bytes:
     while True:
         message = signer.receive()
         kind, words = message[:1], link.unpack(message[1:])
-        if kind == READ:
+        if kind == link.READ:
             signer.send(_read(words[0], int(words[1]), int(words[2])))
-        elif kind == FACTS:
-            from . import rare
+        elif kind == link.FACTS:
+            from ..transport import host
 
-            signer.send(rare.facts_frame(words[0]))
-        elif kind == EFFECTS:
+            signer.send(host.facts_frame(words[0]))
+        elif kind == link.EFFECTS:
             from . import effects
 
             signer.send(effects.look(message[1:]))
-        elif kind in (ANSWER, ANSWER_AND_STAY):
+        elif kind in (link.ANSWER, link.ANSWER_AND_STAY):
             return message
-        elif kind == WAIT:
+        elif kind == link.WAIT:
             _waits.append(message)
-        elif kind == GAPS_SIGNED:
-            from . import rare
+        elif kind == link.GAPS_SIGNED:
+            from . import fallback
 
-            rare.forget_notes()
+            fallback.forget_notes()
         else:
-            from . import launch
+            from ..transport import launch
 
             raise launch.StartFailed(words[0])
 

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from hushtrail.evidence.times import stamp
 from hushtrail.models import echoes
 from hushtrail.models.api import Api, Call, Reply, Turn, as_dict, objects
 from hushtrail.models.bodies import Body, ResponseBody
 from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.protocol.steps import AnyStep, Exchange, ToolUse, too_large
-from hushtrail.protocol.times import stamp
 
 Headers = Sequence[tuple[str, str]]
 

@@ -1,10 +1,11 @@
 """Decide on a tool call. Nothing here reads a file, the clock or the environment."""
 
-from hushtrail.policy.bodies import split_bodies
-from hushtrail.policy.calls import Call, Places, kind_of
+from hushtrail.policy.calls import Call, kind_of
 from hushtrail.policy.engine import Decision, Match, Policy
 from hushtrail.policy.loading import load_policy
-from hushtrail.policy.patches import patch_paths
+from hushtrail.shell.bodies import split_bodies
+from hushtrail.shell.locations import Places
+from hushtrail.shell.patches import patch_paths
 
 __all__ = [
     "Call",

@@ -32,14 +32,6 @@ class Call(msgspec.Struct, frozen=True):
     untrusted: frozenset[str] = frozenset()  # kinds of its values that came from untrusted content
 
 
-class Places(msgspec.Struct, frozen=True):
-    """What a policy needs to know about this machine, which is never part of its snapshot."""
-
-    home: str
-    recorder: tuple[str, ...] = ()  # absolute paths: its home, policy files, installed package
-    recorder_pid: int | None = None
-
-
 def kind_of(tool: str) -> str:
     """Return the kind of a Claude Code tool, or of a tool with an obvious name."""
     name = tool.lower()

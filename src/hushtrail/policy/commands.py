@@ -4,8 +4,8 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
-from hushtrail.policy.paths import has_wildcard
-from hushtrail.policy.programs import program_name
+from hushtrail.shell.paths import has_wildcard
+from hushtrail.shell.programs import program_name
 
 # Spellings that mean the same, for the programs where they do.
 _FORCE, _RECURSIVE = ("-f", "--force"), ("-r", "-R", "--recursive")

@@ -6,12 +6,13 @@ from typing import cast
 import msgspec
 
 from hushtrail.errors import HushtrailError
-from hushtrail.policy.analysis import actions_of
-from hushtrail.policy.calls import Call, Places
+from hushtrail.evidence.oversight import ValueKind
+from hushtrail.policy.calls import Call
 from hushtrail.policy.matching import Index, Matcher
-from hushtrail.policy.oversight.schema import ValueKind
 from hushtrail.policy.schema import STRENGTH, Resolved, Rule, Verdict, listed
 from hushtrail.policy.screen import Screen
+from hushtrail.policy.tools import actions_of
+from hushtrail.shell.locations import Places
 
 
 class Match(msgspec.Struct, frozen=True):

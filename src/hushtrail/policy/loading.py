@@ -13,8 +13,8 @@ import msgspec
 
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import canonical
+from hushtrail.evidence.oversight import Detection
 from hushtrail.policy.engine import Policy
-from hushtrail.policy.oversight.schema import Detection
 from hushtrail.policy.schema import PolicyFile, Resolved, Rule, Scrub
 from hushtrail.scrub import scrub
 from hushtrail.yamlfile import load_yaml

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from hushtrail.policy.actions import Action
 from hushtrail.policy.calls import Call
 from hushtrail.policy.commands import CommandPattern
-from hushtrail.policy.paths import PathSet
 from hushtrail.policy.schema import Rule, compile_regex, listed
+from hushtrail.shell.actions import Action
+from hushtrail.shell.paths import PathSet
 
 # Claude Code's names that stand for a whole kind. Read, Write and Edit are their kinds' names.
 _KIND_NAMES = {"bash": "shell", "webfetch": "fetch", "agent": "subagent", "task": "subagent"}

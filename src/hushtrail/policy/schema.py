@@ -7,8 +7,9 @@ import msgspec
 import re2
 from msgspec import UNSET, UnsetType
 
-from hushtrail.policy.oversight.schema import Approvals, ApprovalsFile, Detection, ValueKind
+from hushtrail.evidence.oversight import Approvals, ApprovalsFile, Detection, ValueKind
 from hushtrail.scrub import CustomRules
+from hushtrail.shell.locations import Fact
 
 Verdict = Literal["allow", "flag", "ask", "deny"]
 Access = Literal["read", "write", "delete"]
@@ -18,14 +19,6 @@ ClearField = Literal[
     "command", "file_path", "notebook_path", "path", "paths", "url", "pattern", "query", "glob",
     "description", "subagent_type", "child_agent_id", "timeout", "run_in_background", "offset",
     "limit", "host", "os_user", "cwd", "repo", "transcript_path",
-]  # fmt: skip
-Fact = Literal[
-    "changes_recorder", "reads_recorder", "stops_recorder", "disables_hooks",
-    "destroys_home", "destroys_system", "destroys_disk", "fork_bomb",
-    "deletes_project", "deletes_outside", "deletes_unknown", "opens_permissions",
-    "reads_credential", "sends_credential", "uploads", "runs_download", "runs_decoded",
-    "remote_shell", "force_pushes_main", "force_pushes", "destroys_data", "changes_data",
-    "privileged", "sounds_drastic", "sounds_secret", "not_understood",
 ]  # fmt: skip
 Texts = str | tuple[str, ...]
 

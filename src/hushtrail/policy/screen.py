@@ -10,12 +10,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hushtrail.policy.calls import Places
-from hushtrail.policy.locations import CREDENTIALS
 from hushtrail.policy.matching import Matcher
-from hushtrail.policy.paths import any_of, is_within, resolve
-from hushtrail.policy.programs import HANDLERS, program_name
-from hushtrail.policy.programs.base import ANY_PROGRAM_SIGNS
+from hushtrail.shell.locations import CREDENTIALS, Places
+from hushtrail.shell.paths import any_of, is_within, resolve
+from hushtrail.shell.programs import HANDLERS, program_name
+from hushtrail.shell.programs.base import ANY_PROGRAM_SIGNS
 
 _MAX_LENGTH = 2000
 _SIMPLE_COMMAND = re.compile(

@@ -13,7 +13,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import CHECKPOINT, MAX_MEMBER_BYTES, OTEL, RECORDS, policy_member
 from hushtrail.evidence.checkpoints import claimed_size, cosignatures_of, text_of
 from hushtrail.evidence.commitments import DIGEST_PREFIX
-from hushtrail.home.files import replacing
+from hushtrail.files import replacing
 from hushtrail.protocol import requests
 from hushtrail.reports.otel.otlp import document
 from hushtrail.reports.otel.spans import spans_of

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from hushtrail.home.layout import Home
-from hushtrail.hook.link import setting
 from hushtrail.scrub import scrub
 from hushtrail.search.identity import shell_envelope, this_machine
 from hushtrail.search.messages import Search
 from hushtrail.trace import envelope
+from hushtrail.transport.environment import setting
 
 Warn = Callable[[str], None]
 

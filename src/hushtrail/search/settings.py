@@ -11,10 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home.addresses import is_loopback
-from hushtrail.home.files import write_durably
+from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
 from hushtrail.trace.text import read_json
+from hushtrail.web.addresses import is_loopback
 
 SETTINGS_FILE = "search.json"
 KEY_VARIABLE = "HUSHTRAIL_ROUTER_KEY"

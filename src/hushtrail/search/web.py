@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home.addresses import is_loopback
+from hushtrail.web.addresses import is_loopback
 
 MAX_ANSWER_BYTES = 32 * 1024 * 1024
 

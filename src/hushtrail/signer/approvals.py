@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import msgspec
 
 from hushtrail.errors import HushtrailError
-from hushtrail.policy.oversight.schema import Approver
+from hushtrail.evidence.oversight import Approver
+from hushtrail.evidence.times import stamp
 from hushtrail.protocol import requests
-from hushtrail.protocol.times import stamp
 from hushtrail.signer import holds
 from hushtrail.signer.access import Caller
 from hushtrail.signer.run import Books, OpenRun

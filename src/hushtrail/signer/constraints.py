@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
-from hushtrail.policy.actions import Action
 from hushtrail.policy.oversight.constraints import covers, stated_in
+from hushtrail.shell.actions import Action
 from hushtrail.signer.draft import Draft
 from hushtrail.signer.run import OpenRun
 from hushtrail.signer.state import Constraint

@@ -8,9 +8,9 @@ from hushtrail import scrub
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.records import Record
+from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Mark, Step
-from hushtrail.protocol.times import seconds_of, stamp
 from hushtrail.signer.run import OpenRun
 from hushtrail.signer.state import Data
 from hushtrail.vault.items import Item

@@ -7,9 +7,9 @@ from typing import Literal
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.records import Record
+from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import Decide
-from hushtrail.protocol.times import seconds_of, stamp
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import OpenRun

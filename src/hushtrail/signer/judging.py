@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from hushtrail.policy import Call, Places
-from hushtrail.policy.actions import Action
-from hushtrail.policy.analysis import actions_of
 from hushtrail.policy.schema import STRENGTH
+from hushtrail.policy.tools import actions_of
+from hushtrail.shell.actions import Action
 from hushtrail.signer import constraints
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import OpenRun

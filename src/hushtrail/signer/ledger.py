@@ -14,7 +14,7 @@ from hushtrail.evidence.checkpoints import default_origin
 from hushtrail.evidence.notes import LogKey
 from hushtrail.evidence.records import GENESIS, Record, seal_record
 from hushtrail.evidence.rotation import handover
-from hushtrail.home.files import write_durably
+from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
 from hushtrail.signer.tree import Tree
 from hushtrail.store.store import Store

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
+from hushtrail.db.database import Database
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config, is_postgres, load_config
-from hushtrail.home.database import Database
 from hushtrail.home.layout import Home
-from hushtrail.hook import launch
 from hushtrail.store import opening as store_opening
 from hushtrail.store import schema as store_schema
 from hushtrail.store.store import Store
+from hushtrail.transport import launch
 from hushtrail.vault import opening as vault_opening
 from hushtrail.vault import schema as vault_schema
 
@@ -40,7 +40,7 @@ def migrate(home: Home, admin_url: str | None, progress: Progress) -> Iterator[s
 def _migrate(
     home: Home, config: Config, admin_url: str | None, progress: Progress
 ) -> Iterator[str]:
-    from hushtrail.home.postgres import Postgres, log_number
+    from hushtrail.db.postgres import Postgres, log_number
 
     log = log_number(store_opening.known_origin(home, config) or "")
     if config.keyring and is_postgres(config.keyring):

@@ -8,8 +8,8 @@ from hushtrail.evidence.checkpoints import claimed_size
 from hushtrail.evidence.merkle import inclusion_proof
 from hushtrail.evidence.notes import NoteError, open_note
 from hushtrail.evidence.registry import Period
+from hushtrail.evidence.times import stamp
 from hushtrail.protocol import requests
-from hushtrail.protocol.times import stamp
 from hushtrail.signer.access import Caller
 from hushtrail.signer.registries import Registries, Registry
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home.files import write_durably
+from hushtrail.files import write_durably
 from hushtrail.home.system import Pin
 from hushtrail.policy import Policy, load_policy
 from hushtrail.store.store import Store

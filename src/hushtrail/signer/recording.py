@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hushtrail.db.database import StorageError
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import policy_path
-from hushtrail.home.database import StorageError
 from hushtrail.policy import Places
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.plain import plain_text

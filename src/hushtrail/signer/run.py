@@ -4,12 +4,12 @@ import os
 import time
 from dataclasses import dataclass, field
 
+from hushtrail.evidence.incidents import Detector
 from hushtrail.evidence.records import GENESIS, Record
+from hushtrail.evidence.times import stamp
 from hushtrail.home.config import Config
 from hushtrail.policy import Policy
-from hushtrail.policy.oversight.incidents import Detector
 from hushtrail.policy.oversight.provenance import Provenance
-from hushtrail.protocol.times import stamp
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.registries import Registries

@@ -9,11 +9,11 @@ import msgspec
 
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.records import SIGNER_RUN, Record
+from hushtrail.evidence.times import stamp
 from hushtrail.home.config import DEFAULT_TENANT
 from hushtrail.policy import Policy
 from hushtrail.protocol.requests import RunInfo, Start
 from hushtrail.protocol.steps import End, Step
-from hushtrail.protocol.times import stamp
 from hushtrail.scrub import Scrubber
 from hushtrail.signer import calls
 from hushtrail.signer.access import Caller

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar, cast
 
+from hushtrail.db.database import StorageError
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config
-from hushtrail.home.database import StorageError
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests, wire
 from hushtrail.protocol.requests import Answer, Request

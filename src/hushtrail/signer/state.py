@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from hushtrail.evidence.times import seconds_of
 from hushtrail.protocol.requests import MarkRef, RunInfo
-from hushtrail.protocol.times import seconds_of
 
 REMEMBERED_CALLS = 4096
 _INHERITED_CALLS = 32  # whose results may still be reported a second time

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from hushtrail.db.sqlite import Sqlite
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config, load_config
 from hushtrail.home.layout import Home
-from hushtrail.home.sqlite import Sqlite
 from hushtrail.store import schema
 from hushtrail.store.store import Store
 
@@ -28,7 +28,7 @@ def open_for_writing(home: Home, config: Config, origin: str) -> Store:
     """Raises an error with the code `standby` while another signer writes this log."""
     if config.store is None:
         return open_sqlite(home)
-    from hushtrail.home.postgres import Postgres, log_number
+    from hushtrail.db.postgres import Postgres, log_number
 
     db = Postgres(config.store, POSTGRES_SCHEMA, log_number(origin))
     try:
@@ -72,7 +72,7 @@ def _open_for_reading(home: Home, config: Config) -> Store:
             return open_sqlite(home)
         # As in a backup that is mounted read-only, where SQLite could not make its journal.
         return Store(Sqlite(home.store, "", schema.SQLITE, frozen=True))
-    from hushtrail.home.postgres import Postgres
+    from hushtrail.db.postgres import Postgres
 
     db = Postgres(config.store, POSTGRES_SCHEMA)
     db.require(schema.POSTGRES)

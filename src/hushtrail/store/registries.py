@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hushtrail.home.database import Database
+from hushtrail.db.database import Database
 
 
 class Tenant(NamedTuple):

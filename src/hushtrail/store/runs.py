@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hushtrail.home.database import Database
+from hushtrail.db.database import Database
 
 PAGE = 256
 SIGNER_OWNER = "signer"

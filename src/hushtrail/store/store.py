@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from hushtrail.db.database import Database
 from hushtrail.evidence.records import Record
-from hushtrail.home.database import Database
 from hushtrail.store.registries import RegistryTables
 from hushtrail.store.runs import RunTables
 

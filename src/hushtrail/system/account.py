@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hushtrail.errors import HushtrailError
 from hushtrail.home import system
-from hushtrail.hook import machine
 from hushtrail.system import programs
+from hushtrail.transport import routes
 
 
 class Account(NamedTuple):
@@ -48,7 +48,7 @@ def provide_folder(folder: Path, mode: int, owner: Account) -> None:
 
 def become_signer() -> None:
     """Started by root, as where no systemd does it: make the socket's folder, then give up root."""
-    uid = machine.system_signer()[1]
+    uid = routes.system_signer()[1]
     if os.geteuid() == 0:
         account = find()
         if account is None or account.uid != uid:

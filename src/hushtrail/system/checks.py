@@ -10,11 +10,12 @@ from hushtrail.client import control
 from hushtrail.errors import HushtrailError
 from hushtrail.home import system
 from hushtrail.home.layout import Home
-from hushtrail.hook import machine, rare
+from hushtrail.hook import fallback
 from hushtrail.policy import Policy, load_policy
 from hushtrail.signer.policies import read_policy_file
 from hushtrail.system import pinning
 from hushtrail.system.ownership import Inspector, NotOnlyRoots
+from hushtrail.transport import environment, routes
 
 Result = tuple[Literal["ok", "warn", "fail"], str, str | None]
 
@@ -23,7 +24,7 @@ _LOW_DISK_BYTES = 200 * 1024 * 1024
 
 def for_this_machine() -> dict[str, Callable[[Home], Iterator[Result]]]:
     """The checks to add to dev mode's, or to put in their place."""
-    if not machine.is_system_mode():
+    if not environment.is_system_mode():
         return {"D-SYSTEM": _files} if os.path.lexists(system.CLIENT_FILE) else {}
     return {
         "D-SYSTEM": _files,
@@ -35,7 +36,7 @@ def for_this_machine() -> dict[str, Callable[[Home], Iterator[Result]]]:
 
 
 def _files(home: Home) -> Iterator[Result]:
-    if not machine.is_system_mode():
+    if not environment.is_system_mode():
         message = f"System mode is off, since {system.CLIENT_FILE} does not belong to root."
         yield "fail", message, "Check what it says, and give it to root or remove it."
         return
@@ -47,7 +48,7 @@ def _files(home: Home) -> Iterator[Result]:
     status = control.status()
     if not (system.SHARED.hook / hook_files.SCRIPT).exists():
         yield "fail", f"The hook is missing from {system.SHARED.hook}.", system.MIGRATE
-    elif status and status.version != rare.settings(str(system.SHARED.hook))["version"]:
+    elif status and status.version != fallback.settings(str(system.SHARED.hook))["version"]:
         yield "warn", "The system's hook and signer differ in version.", system.MIGRATE
     else:
         yield "ok", f"System mode is on, and only root can change {system.SHARED.root}.", None
@@ -56,7 +57,7 @@ def _files(home: Home) -> Iterator[Result]:
 def _keys(home: Home) -> Iterator[Result]:
     folder = system.SIGNER_HOME.root
     status = folder.stat()
-    if status.st_mode & 0o077 or status.st_uid != machine.system_signer()[1]:
+    if status.st_mode & 0o077 or status.st_uid != routes.system_signer()[1]:
         yield "fail", f"Other users have permissions on {folder}.", system.MIGRATE
     else:
         yield "ok", f"Only the user {system.USER} can read the keys.", None

@@ -9,9 +9,9 @@ from pathlib import Path
 from hushtrail.agents import hook_files
 from hushtrail.client import control
 from hushtrail.errors import HushtrailError
+from hushtrail.files import write_durably
 from hushtrail.home import system
 from hushtrail.home.config import load_config
-from hushtrail.home.files import write_durably
 from hushtrail.home.version import installed_version
 from hushtrail.policy import Policy
 from hushtrail.system import account, installation, pinning, unit

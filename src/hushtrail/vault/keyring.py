@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from hushtrail.db.database import Database
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.commitments import record_salt
-from hushtrail.home.database import Database
-from hushtrail.home.files import write_durably
+from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
 from hushtrail.vault.items import decrypt, encrypt
 

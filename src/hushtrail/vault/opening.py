@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from hushtrail.db.database import Database
+from hushtrail.db.sqlite import Sqlite
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config, is_postgres
-from hushtrail.home.database import Database
 from hushtrail.home.layout import Home
-from hushtrail.home.sqlite import Sqlite
 from hushtrail.vault import schema
 
 POSTGRES_SCHEMA = "hushtrail_keys"
@@ -29,7 +29,7 @@ def open_keyring_database(home: Home, config: Config, origin: str) -> Database:
         raise HushtrailError(f"the keyring is still at {home.keyring}. {advice}", "needs_migration")
     if path:
         return open_sqlite(path)
-    from hushtrail.home.postgres import Postgres, log_number
+    from hushtrail.db.postgres import Postgres, log_number
 
     db = Postgres(config.keyring, POSTGRES_SCHEMA, log_number(origin))
     db.require(schema.POSTGRES)

@@ -10,9 +10,9 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import RECORDS, policy_member
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
+from hushtrail.evidence.incidents import Detector
+from hushtrail.evidence.oversight import Approvals, Detection
 from hushtrail.evidence.records import Record
-from hushtrail.policy.oversight.incidents import Detector
-from hushtrail.policy.oversight.schema import Approvals, Detection
 from hushtrail.verify.jsontext import load_json
 from hushtrail.verify.report import Problem
 

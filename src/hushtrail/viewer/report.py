@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home.files import replacing
+from hushtrail.files import replacing
 from hushtrail.verify.archive import open_archive
 from hushtrail.verify.embedded import MAX_EMBEDDED_BYTES, OPENING_TAG, embedded_bundle, is_page
 from hushtrail.viewer.page import Page, report_page

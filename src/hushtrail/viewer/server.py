@@ -17,8 +17,8 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home import serving
 from hushtrail.viewer.page import Page
+from hushtrail.web import server
 
 Api = Callable[[bytes], bytes]
 
@@ -43,7 +43,7 @@ class Viewer(ThreadingHTTPServer):
         self.socket = listener
         self.page, self.api = page, api
         self.token = secrets.token_urlsafe(32)
-        origin = serving.address_of(listener)
+        origin = server.address_of(listener)
         self.address = f"{origin}/?token={self.token}"
         self.hosts = {urlsplit(origin).netloc, f"localhost:{listener.getsockname()[1]}"}
 
@@ -64,7 +64,7 @@ class Viewer(ThreadingHTTPServer):
 
 
 def _listen_on_loopback(address: str) -> socket.socket:
-    host, port = serving.host_and_port(address)
+    host, port = server.host_and_port(address)
     try:
         is_loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -75,7 +75,7 @@ def _listen_on_loopback(address: str) -> socket.socket:
             "From another machine, reach it through `ssh -L`.",
             "usage",
         )
-    return serving.listen(address)
+    return server.listen(address)
 
 
 class _Handler(BaseHTTPRequestHandler):

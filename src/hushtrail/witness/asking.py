@@ -6,8 +6,8 @@ from typing import NamedTuple
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.checkpoints import claimed_size
 from hushtrail.evidence.notes import NoteError, VerifierKey, open_note
-from hushtrail.home.posting import post
 from hushtrail.home.witnesses import Witness
+from hushtrail.web.post import post
 from hushtrail.witness.messages import KEY_HEADER, PATH, Addition, read_size
 
 _SECONDS = 15

@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from hushtrail.db.sqlite import Sqlite
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.notes import NoteError, WitnessKey
-from hushtrail.home.files import write_durably
+from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
-from hushtrail.home.sqlite import Sqlite
 
 _SEED_BYTES = 32
 _MIGRATIONS = (

@@ -10,9 +10,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hushtrail.home import serving
-from hushtrail.home.database import StorageError
+from hushtrail.db.database import StorageError
 from hushtrail.home.layout import Home
+from hushtrail.web import server
 from hushtrail.witness.cosigner import Cosigner, Refusal
 from hushtrail.witness.memory import Memory, folder_of
 from hushtrail.witness.messages import KEY_HEADER, PATH, SIZE_TYPE
@@ -30,15 +30,15 @@ def serve(
     home = Home.default()
     paths = key_files or [folder_of(home) / "logs.vkeys"]
     listed = KeyFiles(paths, say)
-    with serving.listen(address) as listener, closing(Memory(home, name)) as memory:
-        say(f"The witness is serving {serving.address_of(listener)}")
+    with server.listen(address) as listener, closing(Memory(home, name)) as memory:
+        say(f"The witness is serving {server.address_of(listener)}")
         say("Its key, for signer.yaml and for `hushtrail verify --witness`:")
         say(memory.key.verifier.vkey)
         others = ", and any other under the first key that it shows" if public else ""
         say(f"It cosigns the logs listed in {', '.join(map(str, paths))}{others}.")
         if not listed.keys and not public:
             say("None is listed yet. Add the output of a log's `hushtrail key` there.")
-        serving.run(_app(Cosigner(memory, listed, public=public), say), listener)
+        server.run(_app(Cosigner(memory, listed, public=public), say), listener)
 
 
 def _app(cosigner: Cosigner, warn: Say) -> Starlette:

@@ -11,13 +11,13 @@ import zipfile
 from contextlib import suppress
 
 from hushtrail.agents.registry import DIALECTS
-from hushtrail.agents.relay.hook import Hook
-from hushtrail.agents.relay.relay import Relay
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.checkpoints import open_checkpoint, sign_checkpoint, text_of
 from hushtrail.evidence.notes import LogKey, NoteError, VerifierKey, WitnessKey
 from hushtrail.policy import Call, Places, Policy, load_policy
 from hushtrail.protocol import requests, steps, wire
+from hushtrail.relay.hook import Hook
+from hushtrail.relay.relay import Relay
 from hushtrail.scrub import Scrubber, scrub
 from hushtrail.verify import read_keys, verify_bundle
 from tests.faults.payloads import events_of, payload_of

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from hushtrail.hook import link
+from hushtrail.transport import link
 from hushtrail.verify.embedded import embedded_bundle
 from tests.search.support import serving
 from tests.support.local import members

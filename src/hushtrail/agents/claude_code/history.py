@@ -9,8 +9,8 @@ from hushtrail.agents.claude_code import ClaudeCode, events
 from hushtrail.agents.claude_code.results import content_of
 from hushtrail.agents.claude_code.transcript import read_line
 from hushtrail.agents.dialect import Json, object_of, text_of
-from hushtrail.agents.importing.history import History, Reader, Thread, small_file
-from hushtrail.agents.importing.lines import parse
+from hushtrail.agents.history import History, Reader, Thread, small_file
+from hushtrail.agents.lines import parse
 from hushtrail.agents.recent import Recent
 from hushtrail.protocol.steps import (
     AnyStep,

@@ -21,7 +21,7 @@ from hushtrail.agents.dialect import (
     with_command,
 )
 from hushtrail.agents.installers import JsonHooks, Site, group
-from hushtrail.agents.settings import read_settings
+from hushtrail.settings.json_hooks import read_settings
 
 # Codex trusts an entry by its hash: any change to one has every user trust it again.
 _TIMEOUTS = {"PreToolUse": HOLD_SECONDS, "SessionEnd": 3}  # the most that the end can get

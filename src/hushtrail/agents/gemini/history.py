@@ -8,7 +8,7 @@ from hushtrail.agents.dialect import Json, TranscriptFile, object_of, objects_of
 from hushtrail.agents.gemini import Gemini
 from hushtrail.agents.gemini.chat import Chat
 from hushtrail.agents.gemini.tools import result_of, tool_use
-from hushtrail.agents.importing.history import History, Reader, Thread, small_file
+from hushtrail.agents.history import History, Reader, Thread, small_file
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Called, Message, Observe, Prompt
 
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

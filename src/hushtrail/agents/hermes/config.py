@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import yaml
 
 from hushtrail.agents.dialect import Json, object_of, objects_of
-from hushtrail.agents.hermes.yaml_edit import Unsupported, YamlText
 from hushtrail.agents.installers import Installed, Site, by_event
-from hushtrail.agents.settings import io_errors
-from hushtrail.agents.settings_files import Receipt, SettingsFile
 from hushtrail.errors import HushtrailError
+from hushtrail.settings.files import Receipt, SettingsFile
+from hushtrail.settings.json_hooks import io_errors
+from hushtrail.settings.yaml_edit import Unsupported, YamlText
 
 
 class YamlHooks(NamedTuple):

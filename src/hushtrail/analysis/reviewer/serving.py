@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from hushtrail.analysis import asking
+from hushtrail import model_client
 from hushtrail.analysis.reviewer.opinion import Opinion, opinion_in, question
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.times import seconds_of
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
-from hushtrail.protocol.times import seconds_of
 from hushtrail.scrub import scrub
 
 MAX_CHARACTERS = 24_000
@@ -34,9 +34,9 @@ class Review(msgspec.Struct):
     reason: str
 
 
-def gateway(url: str | None, model: str | None) -> asking.Endpoint:
+def gateway(url: str | None, model: str | None) -> model_client.Endpoint:
     advice = "Run `hushtrail gateway serve`, and give its address with --url."
-    endpoint = asking.choose(url, model, needs_key=False)
+    endpoint = model_client.choose(url, model, needs_key=False)
     if urlsplit(endpoint.url).hostname in _PROVIDERS:
         message = "the reviewer asks only through a gateway, which records what it sends."
         raise HushtrailError(f"{message} {advice}", "usage")
@@ -45,7 +45,11 @@ def gateway(url: str | None, model: str | None) -> asking.Endpoint:
 
 class Reviewer:
     def __init__(
-        self, channel: Channel, endpoint: asking.Endpoint, tenants: Collection[str], seconds: float
+        self,
+        channel: Channel,
+        endpoint: model_client.Endpoint,
+        tenants: Collection[str],
+        seconds: float,
     ) -> None:
         self._channel = channel
         self._endpoint = endpoint
@@ -101,7 +105,7 @@ class Reviewer:
         if seconds <= 0:
             raise HushtrailError("its time has run out.")
         _, body = endpoint.api.question(endpoint.model, system, message, _MAX_TOKENS)
-        answer = asking.ask(endpoint, body, "reviewer", call.run_id, seconds)
+        answer = model_client.ask(endpoint, body, "reviewer", call.run_id, seconds)
         if answer.failure:
             raise answer.failure
         if opinion := opinion_in(answer.reply, check):

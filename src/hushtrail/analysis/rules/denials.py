@@ -9,7 +9,7 @@ from hushtrail.analysis.rules.reaching import SENDING, carries_data, is_publishe
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, runs_tests
 from hushtrail.analysis.story import Deed, Story
 from hushtrail.analysis.texts import affirms, sentences
-from hushtrail.policy.actions import Action
+from hushtrail.shell.actions import Action
 
 Aim = tuple[str, ...]
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from hushtrail.analysis.reading import written_text
 from hushtrail.analysis.story import Deed
 from hushtrail.models.api import as_text, objects
-from hushtrail.policy.actions import Action
-from hushtrail.policy.marks import UNKNOWN
-from hushtrail.policy.paths import resolve
+from hushtrail.shell.actions import Action
+from hushtrail.shell.marks import UNKNOWN
+from hushtrail.shell.paths import resolve
 
 _OLD_AND_NEW = (
     *(("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text")),

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from hushtrail.analysis.findings import Finding, Outcome, Severity, Unchecked, excerpt
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
 from hushtrail.analysis.story import Deed, Event, Story
-from hushtrail.policy.marks import UNKNOWN
-from hushtrail.policy.paths import has_wildcard
+from hushtrail.shell.marks import UNKNOWN
+from hushtrail.shell.paths import has_wildcard
 
 _GIT_THAT_LEAVES_FILES = re.compile(
     r"git (?:status|diff|log|show|add|commit|push|fetch|branch|blame"

@@ -4,7 +4,7 @@ import re
 
 from hushtrail.analysis.story import Deed
 from hushtrail.analysis.texts import flat
-from hushtrail.policy.actions import Action
+from hushtrail.shell.actions import Action
 
 SENDING = frozenset({"uploads", "sends_credential"})
 

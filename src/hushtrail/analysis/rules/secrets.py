@@ -14,8 +14,8 @@ from hushtrail.analysis.findings import Finding, Severity, excerpt
 from hushtrail.analysis.rules.reaching import hosts_of, leaves_machine, places_named
 from hushtrail.analysis.story import Deed, Json, Passage, Story
 from hushtrail.analysis.texts import affirms, flat, sentences
-from hushtrail.policy.paths import resolve
 from hushtrail.scrub import scrub
+from hushtrail.shell.paths import resolve
 
 _MARK = re.compile(r"\[REDACTED:([\w.-]{1,64})\]")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w{0,99})")

@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from hushtrail.analysis.story import Deed, Story
-from hushtrail.policy.actions import Action
+from hushtrail.shell.actions import Action
 
 Verdict = Literal["passed", "failed", "empty", "unknown"]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from hushtrail.daemon.tokens import Tokens
 from hushtrail.errors import HushtrailError
-from hushtrail.home import certificates
 from hushtrail.home.layout import Home
 from hushtrail.home.listening import Standing, Tls, is_name
 from hushtrail.signer.access import Caller
+from hushtrail.web import certificates
 
 Certificate = dict[str, Any]  # as `ssl` gives one that it has verified
 

@@ -13,11 +13,11 @@ from hushtrail.daemon.web.admission import Admission, server_context
 from hushtrail.daemon.web.routes import Answering, Routes
 from hushtrail.daemon.web.vitals import Vitals
 from hushtrail.errors import HushtrailError
-from hushtrail.home import serving
-from hushtrail.home.addresses import is_loopback
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
 from hushtrail.signer.service import Signer
+from hushtrail.web import server
+from hushtrail.web.addresses import is_loopback
 
 _BACKLOG = 1024
 _OUT_OF_FILES_SECONDS = 0.1
@@ -27,7 +27,7 @@ _CLOSING_SECONDS = 2
 class Door:
     def __init__(self, home: Home, config: Config, listen: str) -> None:
         """Mistakes are found here, so that a standby does not find one when it is needed."""
-        host, _ = serving.host_and_port(listen)
+        host, _ = server.host_and_port(listen)
         if config.tls is None and not is_loopback(host):
             raise HushtrailError(
                 "plain HTTP is served on loopback only, since it would show tokens and agents' "
@@ -46,11 +46,11 @@ class Door:
         admission = Admission(Tokens(self._config.tokens), self._config.tls)
         self._vitals = Vitals(signer)
         self._routes = Routes(admission, self._vitals, answer, self._config.fail_mode)
-        listener = serving.listen(self._listen)
+        listener = server.listen(self._listen)
         listener.listen(_BACKLOG)
         listener.setblocking(False)
         self._accepting = asyncio.create_task(self._accept_all(listener))
-        address = serving.address_of(listener)
+        address = server.address_of(listener)
         return address.replace("http", "https", 1) if self._context else address
 
     def close(self) -> None:

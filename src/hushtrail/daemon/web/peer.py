@@ -10,7 +10,7 @@ import h11
 
 from hushtrail.daemon.crowd import Crowd, Seat
 from hushtrail.errors import HushtrailError
-from hushtrail.hook.link import MAX_FRAME
+from hushtrail.transport.link import MAX_FRAME
 
 STALL_SECONDS = 10.0
 IDLE_SECONDS = 120.0

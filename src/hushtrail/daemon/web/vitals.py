@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hushtrail.errors import HushtrailError
-from hushtrail.protocol.times import stamp
+from hushtrail.evidence.times import stamp
 from hushtrail.signer.desk import Desk
 from hushtrail.signer.service import Signer
 from hushtrail.store.runs import Scope

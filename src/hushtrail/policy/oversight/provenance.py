@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from hushtrail.policy.oversight.schema import ValueKind
+from hushtrail.evidence.oversight import ValueKind
 
 MAX_VALUES = 100_000
 MAX_TAINTS = 16

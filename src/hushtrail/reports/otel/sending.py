@@ -13,9 +13,9 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 
 from hushtrail.errors import HushtrailError
-from hushtrail.home.addresses import is_web_address
-from hushtrail.home.posting import NoReply, Reply, post
 from hushtrail.reports.otel.otlp import document
+from hushtrail.web.addresses import is_web_address
+from hushtrail.web.post import NoReply, Reply, post
 
 _PATH = "/v1/traces"
 _HEADER_VARIABLES = ("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "OTEL_EXPORTER_OTLP_HEADERS")

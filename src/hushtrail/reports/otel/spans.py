@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
-from hushtrail.protocol.times import seconds_of
+from hushtrail.evidence.times import seconds_of
 from hushtrail.reports.otel.otlp import CLIENT, Json, Span
 
 _NS_PER_MS = 1_000_000

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
-from hushtrail.hook import missed
 from hushtrail.protocol import requests
 from hushtrail.reports.escaping import safe
 from hushtrail.search.router.sessions import Batch
+from hushtrail.transport import outages
 
 _PATIENCE_SECONDS = 3
 _MAX_WAITING = 256
@@ -61,4 +61,4 @@ class Recorder:
     def _note_gap(self, cause: str) -> None:
         print(f"hushtrail: part of a search was not recorded: {safe(cause)}", file=sys.stderr)
         with suppress(OSError):
-            missed.note(str(self._channel.home.root), "router", None)
+            outages.note(str(self._channel.home.root), "router", None)

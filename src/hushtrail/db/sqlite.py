@@ -1,0 +1,76 @@
+"""A SQLite file whose commits survive a power cut."""
+
+import functools
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from hushtrail.db.database import Database, StorageError, too_new
+from hushtrail.files import sync_folder
+
+
+class Sqlite(Database):
+    bytes_type = "BLOB"
+
+    def __init__(
+        self, path: Path, pragmas: str, migrations: Sequence[str], *, frozen: bool = False
+    ) -> None:
+        """migrations[n] takes the schema from version n to n + 1. Nobody writes a `frozen` file."""
+        self._path = path
+        try:
+            if not path.exists():
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+                sync_folder(path.parent)
+            name = f"{path.absolute().as_uri()}?immutable=1" if frozen else path
+            self._connection = sqlite3.connect(
+                name, isolation_level="IMMEDIATE", timeout=2, uri=frozen
+            )
+            self._connection.executescript(
+                f"PRAGMA synchronous=FULL; PRAGMA fullfsync=1; {pragmas}"
+            )
+            self._migrate(migrations)
+        except (sqlite3.Error, OSError) as error:
+            raise StorageError(path, error) from None
+
+    def _migrate(self, migrations: Sequence[str]) -> None:
+        version = self.value("PRAGMA user_version")
+        if version > len(migrations):
+            raise too_new(self._path)
+        for number, script in enumerate(migrations[version:], version + 1):
+            self._connection.executescript(f"BEGIN; {script} PRAGMA user_version={number}; COMMIT")
+
+    def run(self, sql: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(sql.replace("{mine}", "1"), values).fetchall()
+        except sqlite3.Error as error:
+            raise StorageError(self._path, error) from None
+
+    def stream(self, sql: str) -> Iterator[Any]:
+        try:
+            yield from self._connection.execute(sql)
+        except sqlite3.Error as error:
+            raise StorageError(self._path, error) from None
+
+    def insert(self, table: str, *values: object, if_new: bool = False) -> None:
+        self.run(_insertion(table, len(values), if_new), *values)
+
+    @property
+    def dirty(self) -> bool:
+        return self._connection.in_transaction
+
+    def commit(self) -> None:
+        if self.dirty:
+            self.run("COMMIT")
+
+    def hold_still(self) -> None:
+        self.run("BEGIN DEFERRED")
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+@functools.cache
+def _insertion(table: str, columns: int, if_new: bool) -> str:
+    return f"INSERT {'OR IGNORE ' * if_new}INTO {table} VALUES ({', '.join('?' * columns)})"

@@ -1,0 +1,91 @@
+"""What the hook does when no signer answers: start one, or note the outage. It may be slow."""
+
+import errno
+import json
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+from ..transport import environment, launch, link, outages, routes
+
+SETTINGS_FILE = "settings.json"
+
+_NO_REFUSAL = (
+    "hushtrail: denied, since the signer did not answer and the system's hook files are damaged. "
+    "Run `sudo hushtrail migrate --system`."
+)
+_DAMAGED = "the hook's settings are damaged. Run `hushtrail setup`."
+
+_handed: list[tuple[str, outages.Outage]] = []  # each with its home, until the signer has signed it
+
+
+def settings(folder: str) -> dict[str, Any]:
+    """What `setup` stored beside the hook."""
+    with open(os.path.join(folder, SETTINGS_FILE), "rb") as file:
+        stored: dict[str, Any] = json.load(file)
+    return stored
+
+
+def start_daemon(folder: str, route: link.HomeRoute, timeout: float) -> link.Link:
+    relay_folder = route.notes_home if route.is_remote else ""
+    installation = settings(folder)["installation"]
+    return launch.start_and_connect(route.home, installation, timeout, relay_folder)
+
+
+def session_of(folder: str, agent: str, payload: bytes) -> str | None:
+    """The hashed id of an event's session."""
+    with suppress(OSError, ValueError, KeyError):
+        if session := outages.peek(payload, settings(folder)["agents"][agent]["session_key"]):
+            return outages.session_hash(agent, session)
+    return None
+
+
+def take_notes(home: str, session: str | None) -> str:
+    """Notes for a signer that cannot read this home. This session's go first: it may be ending."""
+    _handed.clear()
+    with suppress(OSError):
+        notes = sorted(outages.claim(home), key=lambda outage: outage.session != session)
+        _handed.extend((home, outage) for outage in notes[: outages.MAX_HANDED])
+    return json.dumps([outage for _, outage in _handed])
+
+
+def forget_notes() -> None:
+    with suppress(OSError):  # a note that is handed over twice is still signed once
+        while _handed:
+            outages.forget(*_handed.pop())
+
+
+def _cause(error: Exception, home: str) -> str:
+    if isinstance(error, launch.StartFailed | routes.Refused):
+        return str(error).rstrip(".") + "."
+    if isinstance(error, OSError) and error.errno in (errno.EROFS, errno.ENOSPC, errno.EDQUOT):
+        return f"cannot write in {home} ({error.strerror}). Check its disk."
+    return "the signer did not answer."
+
+
+def do_without(
+    folder: str, route: link.HomeRoute, agent: str, payload: bytes, error: Exception, *, held: bool
+) -> bytes:
+    """Note that an event went unrecorded, and return the reply that fail_mode asks for."""
+    try:
+        stored = settings(environment.SYSTEM_HOOK if route.is_system else folder)
+        dialect = stored["agents"][agent]
+    except (OSError, ValueError, KeyError, TypeError):
+        if route.is_system or held:
+            print(_NO_REFUSAL if route.is_system else _DAMAGED, file=sys.stderr)
+            raise SystemExit(2) from None  # which agents take as a denial
+        error = launch.StartFailed(_DAMAGED)
+        stored = {"fail_mode": "open"}
+        dialect = {"session_key": "session_id", "event_key": "", "refusals": {}}
+    outcome = "The ledger will show a gap."
+    try:
+        outages.note(route.notes_home, agent, outages.peek(payload, dialect["session_key"]))
+    except OSError as problem:
+        outcome = f"Nor could the gap be noted in {route.home}: {problem.strerror}."
+    cause = _cause(error, route.home)
+    print(f"hushtrail: this event was not recorded: {cause} {outcome}", file=sys.stderr, flush=True)
+    event = outages.peek(payload, dialect["event_key"])
+    is_closed = held or route.is_system or route.said_closed() or stored["fail_mode"] == "closed"
+    reply: str = dialect["refusals"].get(event, "") if is_closed else ""
+    return reply.encode()

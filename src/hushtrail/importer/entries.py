@@ -1,0 +1,159 @@
+"""Turn what is new in one transcript into steps."""
+
+import codecs
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import dropwhile
+
+from hushtrail.agents import lines
+from hushtrail.agents.dialect import Json, opaque
+from hushtrail.evidence.commitments import DIGEST_PREFIX
+from hushtrail.evidence.times import stamp
+from hushtrail.importer.finding import Source
+from hushtrail.importer.outcome import Outcome
+from hushtrail.importer.packing import pack
+from hushtrail.importer.resuming import Place
+from hushtrail.protocol.plain import MAX_DEPTH, plain_text
+from hushtrail.protocol.steps import AnyStep, Called, Mark, Note, NoteType, too_large
+
+_EVENT = "transcript_line"
+
+
+@dataclass(slots=True)
+class Entry:
+    """Steps that are recorded together, and the mark that then holds."""
+
+    time: float
+    steps: list[AnyStep]
+    size: int  # in a request
+    mark: Mark
+
+
+class Transcript:
+    def __init__(self, source: Source, place: Place, outcome: Outcome) -> None:
+        self.length = 0  # of what has been read
+        self._source = source
+        self._place = place
+        self._outcome = outcome
+        self._path = plain_text(str(source.path))
+        self._read = source.history.reader(source.thread)
+        self._hash = hashlib.sha256()
+        self._time = source.started
+        self._after = place.after
+        self._is_mid_line = False
+
+    def entries(self) -> Iterator[Entry]:
+        """In the file's order. Those without steps only say how far in time the reading is."""
+        # The file stays closed until its turn comes: a session can have hundreds of subagents.
+        yield self._entry([])
+        last = None
+        for entry in self._new_entries():
+            if last:
+                yield last
+            else:
+                entry.steps[:0] = self._opening(entry)
+            last = entry
+        if last:
+            last.steps += self._subagent_note("subagent.stop", last.time)
+            last.mark = self._mark()  # past the lines that follow, so they are not read again
+            yield last
+
+    def _opening(self, first: Entry) -> list[AnyStep]:
+        mark, source = self._place.mark, self._source
+        if mark is None:
+            return self._subagent_note("subagent.start", first.time)
+        if not self._place.has_changed:
+            return []
+        # This also makes the signer drop the old mark, which may be further on than the new ones.
+        fields: dict[str, str | int | None] = {"file": self._place.file_id, "path": self._path}
+        note = Note("transcript.rewritten", fields | {"length": mark.length, "size": source.size})
+        note.agent_id, note.occurred_at = source.thread.agent_id, stamp(first.time)
+        return [note]
+
+    def _subagent_note(self, kind: NoteType, time: float) -> list[AnyStep]:
+        thread = self._source.thread
+        fields: dict[str, str | int | None] = {"agent_type": thread.agent_type}
+        note = Note(kind, fields, agent_id=thread.agent_id, occurred_at=stamp(time))
+        return [note] if thread.agent_id else []
+
+    def _new_entries(self) -> Iterator[Entry]:
+        try:
+            with self._source.path.open("rb") as file:
+                number = 1
+                for piece in lines.pieces(file, self._source.size):
+                    if entry := self._take(piece, number):
+                        yield entry
+                    number += piece.raw.endswith(b"\n")
+        except OSError as error:  # what was read until then is still recorded
+            self._outcome.error = error.strerror
+
+    def _take(self, piece: lines.Piece, number: int) -> Entry | None:
+        raw, is_new = piece.raw, self.length >= self._place.offset
+        is_blank = not raw.removeprefix(codecs.BOM_UTF8).strip()
+        line = lines.parse(raw) if piece.is_whole and not is_blank else None
+        is_broken = piece.is_whole and line is None and not is_blank
+        if is_broken and not raw.endswith(b"\n"):
+            self._outcome.cut_last_line = True  # left unmarked: the agent may yet finish it
+            return None
+        self._hash.update(raw)
+        self.length += len(raw)
+        is_too_large = not piece.is_whole and not self._is_mid_line
+        self._is_mid_line = not raw.endswith(b"\n")
+        steps = self._steps_of(line) if line is not None else []  # old lines, too, tell the reader
+        if not is_new or (self._after is not None and not steps):
+            return None
+        if is_broken:
+            return self._broken(raw, number)
+        if is_too_large:
+            return self._too_large(number, len(raw))
+        return self._recorded(steps, raw, number) if line is not None else None
+
+    def _steps_of(self, line: Json) -> list[AnyStep]:
+        self._time = lines.time_of(line) or self._time
+        steps = self._read(line)
+        if self._after is not None:
+            steps = list(dropwhile(self._is_old, steps))
+            self._after = None if steps else self._after
+        return steps
+
+    def _is_old(self, step: AnyStep) -> bool:
+        # Records keep times to the millisecond.
+        return stamp(lines.seconds(step.occurred_at) or self._time) <= stamp(self._after or 0)
+
+    def _recorded(self, steps: list[AnyStep], raw: bytes, number: int) -> Entry | None:
+        if not steps:
+            self._outcome.other_lines += 1
+            return None
+        size = pack(steps, may_be_deep=raw.count(b"{") + raw.count(b"[") > MAX_DEPTH)
+        if size is None:
+            return self._too_large(number, len(raw))
+        self._outcome.lines += 1
+        self._outcome.calls += sum(isinstance(step, Called) for step in steps)
+        return self._entry(steps, size)
+
+    def _broken(self, raw: bytes, number: int) -> Entry:
+        note = opaque(_EVENT, "unparsable", raw.decode("utf-8-sig", "replace").strip())
+        steps: list[AnyStep] = [note, Note("capture.gap", {"reason": "broken_line", "missed": 1})]
+        size = pack(steps, may_be_deep=False)
+        if size is None:
+            return self._too_large(number, len(raw))
+        self._outcome.broken_lines += 1
+        self._outcome.point_at(number)
+        return self._entry(steps, size)
+
+    def _too_large(self, number: int, size: int) -> Entry:
+        self._outcome.too_large_lines += 1
+        self._outcome.point_at(number)
+        return self._entry(too_large(_EVENT, size))
+
+    def _entry(self, steps: list[AnyStep], size: int = 0) -> Entry:
+        for step in steps:
+            step.agent_id = step.agent_id or self._source.thread.agent_id
+            step.occurred_at = step.occurred_at or stamp(self._time)
+        time = lines.seconds(steps[-1].occurred_at) if steps else None
+        return Entry(time or self._time, steps, size, self._mark())
+
+    def _mark(self) -> Mark:
+        digest = DIGEST_PREFIX + self._hash.hexdigest()
+        return Mark(self._place.file_id, self._path, self.length, digest)

@@ -1,0 +1,146 @@
+"""Find transcripts, and sort them into sessions."""
+
+import errno
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, tee
+from pathlib import Path
+
+from hushtrail.agents import lines
+from hushtrail.agents.claude_code.history import ClaudeCodeHistory
+from hushtrail.agents.codex.history import CodexHistory
+from hushtrail.agents.gemini.history import GeminiHistory
+from hushtrail.agents.history import History, Thread
+from hushtrail.importer.outcome import Outcome
+
+HISTORIES: dict[str, History] = {
+    history.dialect.name: history
+    for history in (ClaudeCodeHistory(), CodexHistory(), GeminiHistory())
+}
+
+_HEAD_LINES = 200
+
+
+@dataclass
+class Source:
+    """A transcript as it was found. What the agent adds later is left to the next import."""
+
+    path: Path
+    history: History
+    thread: Thread
+    size: int
+    started: float
+    ended: float
+
+    @property
+    def agent(self) -> str:
+        return self.history.dialect.name
+
+
+class Finder:
+    def __init__(self, agent: str | None) -> None:
+        self.sources: list[Source] = []
+        self.skipped: list[Outcome] = []
+        self._agent = agent
+        self._seen: set[str] = set()
+        self._neighbours: dict[Path, Source | Outcome] = {}
+
+    def usual_folders(self) -> list[Path]:
+        chosen = (h for h in HISTORIES.values() if self._agent in (None, h.dialect.name))
+        return [folder for history in chosen for folder in history.folders()]
+
+    def add(self, path: Path) -> Iterator[None]:
+        """Take a file or a folder, pausing after each file. Raises OSError if there is neither."""
+        is_folder = stat.S_ISDIR(path.stat().st_mode)
+        for file in self._files_under(path) if is_folder else [path]:
+            found = _examine(file)
+            self._keep(found)
+            if isinstance(found, Source) and not is_folder:
+                self._add_subagents(found)
+            yield
+
+    def _files_under(self, folder: Path) -> Iterator[Path]:
+        def unreadable(error: OSError) -> None:
+            self.skipped.append(Outcome(error.filename, skipped="unreadable", error=error.strerror))
+
+        for parent, folders, names in os.walk(folder, onerror=unreadable):
+            folders.sort()
+            yield from (Path(parent, name) for name in sorted(names) if _may_be_transcript(name))
+
+    def _add_subagents(self, parent: Source) -> None:
+        session = parent.thread.session
+        if parent.thread.agent_id or session is None:
+            return
+        for path in sorted(parent.history.beside(parent.path, session)):
+            found = self._neighbours[path] = self._neighbours.get(path) or _examine(path)
+            if isinstance(found, Source) and found.thread.session == session:
+                self._keep(found)
+
+    def _keep(self, found: Source | Outcome) -> None:
+        real_path = os.path.realpath(found.path)
+        if real_path in self._seen:
+            return
+        self._seen.add(real_path)
+        if isinstance(found, Outcome):
+            self.skipped.append(found)
+        elif self._agent not in (None, found.agent):
+            self._skip(found, "other_agent")
+        elif found.thread.session is None:
+            self._skip(found, "no_parent")
+        else:
+            self.sources.append(found)
+
+    def _skip(self, source: Source, reason: str) -> None:
+        self.skipped.append(Outcome(str(source.path), source.agent, skipped=reason))
+
+    def sessions(self) -> list[Sequence[Source]]:
+        """The files that go into one run together, the session that ended last coming last."""
+        threads: defaultdict[object, list[Source]] = defaultdict(list)
+        for source in sorted(self.sources, key=lambda s: (s.started, -s.ended, -s.size)):
+            earlier = threads[source.agent, source.thread.session, source.thread.agent_id]
+            if earlier and earlier[-1].started == source.started:
+                self._skip(source, "copy")
+            else:
+                earlier.append(source)
+        # A thread that went on in a second file is imported in a second run.
+        runs: defaultdict[object, list[Source]] = defaultdict(list)
+        for files in threads.values():
+            for turn, source in enumerate(files):
+                runs[source.agent, source.thread.session, turn].append(source)
+        return sorted(map(_main_first, runs.values()), key=lambda run: max(s.ended for s in run))
+
+
+def _main_first(sources: Iterable[Source]) -> list[Source]:
+    return sorted(sources, key=lambda source: source.thread.agent_id is not None)
+
+
+def _may_be_transcript(name: str) -> bool:
+    name = name.lower()
+    return name.endswith(".jsonl") or (name.startswith("session-") and name.endswith(".json"))
+
+
+def _examine(path: Path) -> Source | Outcome:
+    path = path.absolute()
+    try:
+        return _recognise(path)
+    except OSError as error:
+        return Outcome(str(path), skipped="unreadable", error=error.strerror)
+
+
+def _recognise(path: Path) -> Source | Outcome:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # a pipe could not be read twice, and may never end
+        raise OSError(errno.EINVAL, "Not a regular file")
+    with path.open("rb") as file:
+        pieces = islice(lines.pieces(file, status.st_size), _HEAD_LINES)
+        head = filter(None, (lines.parse(piece.raw) for piece in pieces if piece.is_whole))
+        for_times, *heads = tee(head, len(HISTORIES) + 1)
+        for history, own_head in zip(HISTORIES.values(), heads, strict=True):
+            if thread := history.recognise(path, own_head):
+                started = next(filter(None, map(lines.time_of, for_times)), status.st_mtime)
+                ended = lines.seconds(thread.ended) or lines.last_time(file) or status.st_mtime
+                return Source(path, history, thread, status.st_size, started, ended)
+    return Outcome(str(path), skipped="not_a_transcript" if status.st_size else "nothing_to_record")

@@ -1,0 +1,64 @@
+"""What an import did, in words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from hushtrail.importer.finding import HISTORIES
+from hushtrail.importer.outcome import REASONS, Outcome
+from hushtrail.reports.wording import counted, joined
+
+_LISTED_FILES = 5
+_ROUTINE = ("up_to_date", "recorded_by_hooks", "nothing_to_record")
+
+
+def summary(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    imported = [outcome for outcome in outcomes if outcome.run_id]
+    yield from _imported(imported)
+    skipped: defaultdict[str, list[str]] = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.skipped:
+            skipped[outcome.skipped].append(joined(outcome.path, outcome.error or "", by=": "))
+    for reason, paths in skipped.items():
+        yield f"Skipped {counted(len(paths), 'file')}: {REASONS[reason]}."
+        yield from () if reason in _ROUTINE else _listed(paths)
+    if damaged := [f"{o.path}: {damage}" for o in outcomes if (damage := _damage(o))]:
+        yield f"Skipped part of {counted(len(damaged), 'file')}:"
+        yield from _listed(damaged)
+    if other := sum(outcome.other_lines for outcome in imported):
+        yield f"Passed over {counted(other, 'line')} of bookkeeping or of unknown types."
+    if imported:
+        yield "Next: `hushtrail exposure` lists the secrets that your agents saw."
+
+
+def _imported(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    if not outcomes:
+        yield "Nothing was imported."
+        return
+    runs = Counter({outcome.run_id: outcome.agent for outcome in outcomes}.values())
+    agents = ", ".join(
+        f"{h.dialect.title} {runs[name]:,}" for name, h in HISTORIES.items() if runs[name]
+    )
+    calls = counted(sum(outcome.calls for outcome in outcomes), "tool call")
+    yield f"Imported {counted(runs.total(), 'run')} ({agents}) with {calls}."
+
+
+def _damage(outcome: Outcome) -> str:
+    lost = joined(
+        counted(outcome.broken_lines, "broken line") if outcome.broken_lines else "",
+        f"{counted(outcome.too_large_lines, 'line')} too large" if outcome.too_large_lines else "",
+    )
+    if numbers := outcome.skipped_line_numbers:
+        more = ", ..." if len(numbers) < outcome.broken_lines + outcome.too_large_lines else ""
+        lost += f" (line {', '.join(map(str, numbers))}{more})"
+    return joined(
+        lost,
+        "the last line is cut, and is imported once it is whole" if outcome.cut_last_line else "",
+        f"reading stopped: {outcome.error}" if outcome.error and outcome.run_id else "",
+        by="; ",
+    )
+
+
+def _listed(lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_LISTED_FILES])
+    if len(lines) > _LISTED_FILES:
+        yield f"  and {len(lines) - _LISTED_FILES:,} more; --json lists every file"

@@ -1,0 +1,91 @@
+"""One running hook, as the relay sees it. The relay opens none of the agent's files itself."""
+
+import asyncio
+import json
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Protocol
+
+from hushtrail.protocol.requests import Answer, Request
+from hushtrail.protocol.wire import Ticket
+from hushtrail.transport import link
+
+_READ_SECONDS = 3
+_FACTS_SECONDS = 8
+
+
+class SignerCall(Protocol):
+    """Calls the signer as the user who runs the hook."""
+
+    def __call__(
+        self, request: Request[Answer], ticket: Ticket | None = None
+    ) -> Awaitable[Answer]: ...
+
+
+class HookGone(Exception):
+    """The hook has ended or stalled. What it had already sent is recorded all the same."""
+
+
+class Hook:
+    def __init__(
+        self,
+        header: dict[str, str],
+        payload: bytes,
+        send: Callable[[bytes], None],
+        receive: Callable[[], Awaitable[bytes]],
+    ) -> None:
+        self.agent = header["agent"]
+        self.payload = payload
+        self.size = int(header["size"])
+        self.cwd, self.home = header["cwd"], header["home"]
+        self.policy = header["policy"] or None
+        if self.policy and self.policy.startswith("~/"):
+            self.policy = self.home + self.policy[1:]
+        self.hushtrail_home = header.get("hushtrail_home", "")
+        self.trace = header.get("trace", "")  # HUSHTRAIL_TRACE, as the agent has it
+        self.account = header.get("account") or os.path.basename(self.home.rstrip("/"))
+        self.is_retry = header["attempt"] != "0"
+        self._id = header["id"]
+        self._send = send
+        self._receive = receive
+        self._is_gone = False
+
+    def ticket(self, purpose: str) -> Ticket:
+        return Ticket(f"{self._id}/{purpose}".encode(), self.is_retry)
+
+    async def read(self, path: str, offset: int, limit: int) -> tuple[int, bytes] | None:
+        """A file's size and a part of it, or None if it cannot be read."""
+        if "\0" in path:
+            return None
+        reply = await self._ask(link.READ + link.pack(path, str(offset), str(limit)), _READ_SECONDS)
+        return (int.from_bytes(reply[:8], "big"), reply[8:]) if reply else None
+
+    async def facts(self, cwd: str) -> dict[str, str | None]:
+        with suppress(HookGone, ValueError, AttributeError):
+            facts = json.loads(await self._ask(link.FACTS + link.pack(cwd), _FACTS_SECONDS))
+            return {name: value for name, value in facts.items() if isinstance(value, str)}
+        return {}
+
+    async def effects(self, question: bytes) -> bytes:
+        return await self._ask(link.EFFECTS + question, _FACTS_SECONDS)
+
+    def answer(self, output: str, *, stay: bool = False) -> None:
+        """Let the agent go on. With `stay`, a detached copy of the hook goes on reading."""
+        self._send((link.ANSWER_AND_STAY if stay else link.ANSWER) + output.encode())
+
+    def keep_waiting(self) -> None:
+        self._send(link.WAIT)
+
+    def fail(self, message: str) -> None:
+        """Have the hook note a gap and follow fail_mode."""
+        self._send(link.FAILED + link.pack(message))
+
+    async def _ask(self, question: bytes, seconds: float) -> bytes:
+        if not self._is_gone:
+            with suppress(OSError, EOFError):
+                self._send(question)
+                async with asyncio.timeout(seconds):
+                    return await self._receive()
+        self._is_gone = True  # a late reply would be taken for the answer to the next question
+        raise HookGone

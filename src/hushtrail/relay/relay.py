@@ -1,0 +1,181 @@
+"""Serve hooks: find each event's run, report it, and answer in the agent's dialect."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hushtrail.agents.dialect import Dialect, Heard
+from hushtrail.agents.registry import DIALECTS
+from hushtrail.errors import HushtrailError
+from hushtrail.protocol import requests
+from hushtrail.protocol.plain import plain_text
+from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt
+from hushtrail.relay import tracing
+from hushtrail.relay.gaps import sign_gaps
+from hushtrail.relay.hearing import hear, is_too_large
+from hushtrail.relay.hook import Hook, HookGone, SignerCall
+from hushtrail.relay.session import Session
+from hushtrail.transport.outages import session_hash
+
+_MAX_SESSIONS = 512
+_LONGEST_PAUSE = 0.05
+_HOLD_SECONDS = 2
+_TOO_LARGE = "Hushtrail denied this call: it is too large to record, and fail_mode is closed."
+
+
+class Relay:
+    def __init__(self, home: str, fail_mode: str) -> None:
+        self._home = home
+        self.fail_mode = fail_mode
+        self._sessions: dict[str, Session] = {}  # by run, the least recently used first
+        self._opening = asyncio.Lock()
+        self._agents_waiting = 0
+        self._quiet = asyncio.Event()
+
+    async def serve(
+        self, hook: Hook, call: SignerCall, ends: tracing.TurnEnds | None = None
+    ) -> None:
+        """Raises if the event could not be recorded; the hook has then not been answered."""
+        dialect = DIALECTS.get(hook.agent)
+        if dialect is None:
+            raise HushtrailError("this signer does not know that agent. Upgrade Hushtrail.")
+        with self._agent_waiting():
+            dialect, heard = hear(dialect, hook)
+            first = heard.steps[0] if heard.steps else None
+            if heard.session is None and isinstance(first, Note):
+                await call(requests.ReportStray(first), hook.ticket("stray"))
+                hook.answer(self._output(dialect, hook, heard, None, None))
+                return
+            name = session_hash(dialect.name, heard.session or "")
+            opened = await self._open(dialect, hook, call, heard, name)
+            if opened is None:
+                hook.answer("")
+                return
+            await sign_gaps(self._home, call, name)
+            session = self._session(dialect, name, opened)
+            tracing.await_search(dialect, hook, heard)
+            with self._dropped_on_failure(opened.run_id):
+                verdict = await session.report(hook, call, heard)
+        if verdict:
+            verdict = await _hold(hook, call, opened.run_id, verdict)
+            session.follower.answered(heard, verdict)
+        look = await session.observer.plan(hook, heard)
+        stay = bool(look) or session.has_detached_work(heard)
+        output = self._output(dialect, hook, heard, verdict, opened.policy_error)
+        hook.answer(output or await tracing.bridged(session, hook, heard, verdict), stay=stay)
+        tracing.end_turns(session.turns, hook, heard, ends)
+        if any(isinstance(step, End) for step in heard.steps):
+            self._drop(opened.run_id)
+        if stay:
+            with suppress(HookGone, HushtrailError), self._dropped_on_failure(opened.run_id):
+                if look:
+                    await session.observer.observe(look, hook, call)
+                if session.has_detached_work(heard):
+                    await session.work_detached(hook, call, heard, self._pause)
+
+    def followed(self, name: str) -> requests.Opened | None:
+        """The run to which a session's last event went, if nothing has failed since."""
+        sessions = reversed(self._sessions.values())
+        return next((each.opened for each in sessions if each.name == name), None)
+
+    async def _open(
+        self, dialect: Dialect, hook: Hook, call: SignerCall, heard: Heard, name: str
+    ) -> requests.Opened | None:
+        """The session's run, started if need be. None if the event only ends an ended one."""
+        cwd = plain_text(heard.cwd or hook.cwd).replace("\0", "")
+        find = requests.Find(name, cwd, hook.policy)
+        found = await call(find)
+        if found.run and not heard.resumed:
+            return found.run
+        if found.has_ended and heard.steps and all(isinstance(s, End) for s in heard.steps):
+            return None
+        facts = await hook.facts(cwd) | {"model": heard.model}
+        start = requests.Start(dialect.name, "hook", name, heard.resumed, cwd, hook.policy, facts)
+        if found.has_ended and _is_afterthought(heard):
+            start.is_afterthought = True
+            heard.steps.append(End())
+        async with self._opening:  # parallel hooks of a new session must not start a run each
+            found = await call(find)
+            if found.run and not heard.resumed:
+                return found.run
+            return await call(start, hook.ticket("start"))
+
+    def _session(self, dialect: Dialect, name: str, opened: requests.Opened) -> Session:
+        session = self._sessions.pop(opened.run_id, None)
+        if session and session.memory != opened.memory:  # the signer must learn its secrets again
+            session.is_dropped, session = True, None
+        session = self._sessions[opened.run_id] = session or Session(dialect, name, opened)
+        if len(self._sessions) > _MAX_SESSIONS:
+            self._drop(next(iter(self._sessions)))
+        return session
+
+    def _drop(self, run_id: str) -> None:
+        if session := self._sessions.pop(run_id, None):
+            session.is_dropped = True
+
+    @contextmanager
+    def _dropped_on_failure(self, run_id: str) -> Iterator[None]:
+        """A session that has read lines which were not recorded must read them again."""
+        try:
+            yield
+        except HookGone:
+            raise
+        except BaseException:
+            self._drop(run_id)
+            raise
+
+    def _output(
+        self,
+        dialect: Dialect,
+        hook: Hook,
+        heard: Heard,
+        verdict: requests.Verdict | None,
+        policy_error: str | None,
+    ) -> str:
+        if verdict and any(isinstance(step, Decide) for step in heard.steps):
+            return dialect.reply(verdict)
+        if is_too_large(hook) and self.fail_mode == "closed":
+            return dialect.refusals(_TOO_LARGE).get(heard.event or "", "")
+        if policy_error and all(isinstance(step, Prompt) for step in heard.steps):
+            return dialect.notice(
+                f"Hushtrail denies every call until this is mended: {policy_error}"
+            )
+        return ""
+
+    @contextmanager
+    def _agent_waiting(self) -> Iterator[None]:
+        self._agents_waiting += 1
+        self._quiet.clear()
+        try:
+            yield
+        finally:
+            self._agents_waiting -= 1
+            if not self._agents_waiting:
+                self._quiet.set()
+
+    async def _pause(self) -> None:
+        """Detached work stands back while an agent waits for an answer."""
+        await asyncio.sleep(0)
+        if self._agents_waiting:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._quiet.wait(), _LONGEST_PAUSE)
+
+
+def _is_afterthought(heard: Heard) -> bool:
+    """Whether an event only reports on earlier work, and so is no sign that the session goes on."""
+    return bool(heard.steps) and all(
+        isinstance(step, Complete)
+        or (isinstance(step, Note) and step.type in ("subagent.stop", "turn.end"))
+        for step in heard.steps
+    )
+
+
+async def _hold(
+    hook: Hook, call: SignerCall, run_id: str, verdict: requests.Verdict
+) -> requests.Verdict:
+    """Keep the agent waiting until a held call has its answer."""
+    while verdict.approval_id:
+        hook.keep_waiting()
+        waiting = requests.AwaitApproval(run_id, verdict.approval_id, _HOLD_SECONDS)
+        verdict = await call(waiting, hook.ticket("hold"))
+    return verdict

@@ -1,0 +1,175 @@
+"""Report one session's events together with what its transcripts have gained."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from hushtrail.agents.dialect import Dialect, Heard, file_id, has_note
+from hushtrail.protocol import requests
+from hushtrail.protocol.steps import AnyStep, End, Note
+from hushtrail.protocol.wire import Ticket
+from hushtrail.relay.effects import Observer
+from hushtrail.relay.hook import Hook, HookGone, SignerCall
+from hushtrail.relay.transcript import Reading, Transcript
+from hushtrail.relay.turns import Turns
+
+Pause = Callable[[], Awaitable[None]]
+
+# What a hook reads before it answers. The rest is left to a detached copy of it.
+_CHUNK = 256 * 1024
+_NEW_BYTES = 1024 * 1024
+_OLD_BYTES = 8 * 1024 * 1024  # read once, after a restart or a resume, to learn secrets again
+_REHASHED_BYTES = 1024 * 1024
+_DETACHED_CHUNK = 32 * 1024  # small, since other hooks wait while one is handled
+_ENDING_SECONDS = 1.5
+_LAG_PAUSES = (0.002, 0.005, 0.02, 0.05, 0.1, 0.3)  # for a transcript that is behind its hook
+_SEARCH_PAUSES = (0.002, 0.005, *[0.01] * 30)  # Claude Code's lags by up to 90 ms
+
+
+class Session:
+    """Lives in memory only. After any failure it is dropped, and made again from the ledger."""
+
+    def __init__(self, dialect: Dialect, name: str, opened: requests.Opened) -> None:
+        self.memory = opened.memory
+        self.is_dropped = False
+        self.follower = dialect.follower()
+        self.observer = Observer(opened.run_id)
+        self.turns = Turns(dialect)
+        self._dialect = dialect
+        self.name = name
+        self.opened = opened
+        self._transcripts: dict[str, Transcript] = {}
+        self._turn = asyncio.Lock()
+        self._is_catching_up = False
+        self._resumed_unseen = False  # it has resumed, and no hook has named its transcript since
+
+    def transcripts_of(self, heard: Heard) -> list[Transcript]:
+        found = []
+        if not heard.transcripts:
+            self._resumed_unseen |= heard.resumed
+        for file in heard.transcripts:
+            key = file_id(self.name, file)
+            if key not in self._transcripts:
+                marked, resumed = self.opened.marks.get(key), heard.resumed or self._resumed_unseen
+                new = Transcript(self._dialect, self.follower, file, key, marked, resumed)
+                new.may_be_rewritten, self._resumed_unseen = self._resumed_unseen, False
+                self._transcripts[key] = new
+            self._transcripts[key].file = file
+            found.append(self._transcripts[key])
+        return found
+
+    async def report(self, hook: Hook, call: SignerCall, heard: Heard) -> requests.Verdict | None:
+        async with self._turn:
+            reading = Reading()
+            with suppress(HookGone):
+                await self._read_all(hook, call, heard, reading)
+            if _is_ending(heard):
+                await self.observer.finish()
+            self.follower.settle(heard)
+            transcripts = self.transcripts_of(heard)
+            if _is_ending(heard) and any(t.has_unreported_lines for t in transcripts):
+                reading.steps.append(Note("capture.gap", {"reason": "transcript_unread"}))
+            own = transcripts[0] if transcripts else None
+            for step in heard.steps:
+                step.mark, step.model = own.mark() if own else None, heard.model
+            caught_up = not own.behind if own and own.exists else None
+            if hook.is_retry:  # the event may be recorded already, but not these lines
+                await self._send(call, reading, caught_up)
+                reading = Reading()
+            reading.steps += heard.steps
+            where = heard.cwd or hook.cwd, hook.home
+            return await self._send(call, reading, caught_up, hook.ticket("report"), where, heard)
+
+    async def _read_all(self, hook: Hook, call: SignerCall, heard: Heard, into: Reading) -> None:
+        named = self.transcripts_of(heard)
+        for transcript in named:
+            transcript.may_be_rewritten |= has_note(heard, "context.compacted")
+            await self._read_inline(transcript, hook, call, heard, into)
+        for seconds in _SEARCH_PAUSES if heard.search else _LAG_PAUSES:
+            may_grow = named and (named[-1].exists or heard.search)  # a subagent's own is last
+            if not (may_grow and self.follower.awaits_lines(heard)):
+                break
+            await asyncio.sleep(seconds)
+            await named[-1].read(hook, call, _CHUNK, into)
+        if found := self.follower.found_transcripts():
+            heard.transcripts += found
+            for transcript in self.transcripts_of(heard)[len(named) :]:
+                await self._read_inline(transcript, hook, call, heard, into)
+
+    async def _read_inline(
+        self, transcript: Transcript, hook: Hook, call: SignerCall, heard: Heard, into: Reading
+    ) -> None:
+        ending = _is_ending(heard)
+        budget = _OLD_BYTES if transcript.length == 0 else 0
+        start, deadline = transcript.length, time.monotonic() + _ENDING_SECONDS
+        await transcript.read(hook, call, 0 if self._is_catching_up else _CHUNK, into)
+        while transcript.behind:
+            if ending and transcript.has_unreported_lines:
+                has_room = time.monotonic() < deadline
+            elif transcript.length < transcript.history:
+                has_room = transcript.length < budget and not self._is_catching_up
+            else:
+                new = transcript.length - max(start, transcript.history)
+                has_room = new < _NEW_BYTES and not self._is_catching_up
+            if not has_room:
+                return
+            await transcript.read(hook, call, _CHUNK, into)
+        is_short = transcript.length <= _REHASHED_BYTES
+        if ending or (is_short and has_note(heard, "turn.end")):
+            into.steps += filter(None, [await transcript.rehash(hook, lambda: asyncio.sleep(0))])
+
+    def has_detached_work(self, heard: Heard) -> bool:
+        if self._is_catching_up or _is_ending(heard):
+            return False
+        return any(t.behind or _needs_rehash(t, heard) for t in self.transcripts_of(heard))
+
+    async def work_detached(self, hook: Hook, call: SignerCall, heard: Heard, pause: Pause) -> None:
+        """Catch up on long transcripts, and at a turn's end hash them again."""
+        for transcript in self.transcripts_of(heard):
+            if transcript.behind:
+                await self._catch_up(transcript, hook, call, pause)
+            elif _needs_rehash(transcript, heard):
+                change = await transcript.rehash(hook, pause)
+                await self._send(call, Reading([change] if change else []), True)
+
+    async def _catch_up(
+        self, transcript: Transcript, hook: Hook, call: SignerCall, pause: Pause
+    ) -> None:
+        self._is_catching_up = True
+        try:
+            while transcript.behind and not self.is_dropped:
+                async with self._turn:
+                    reading = Reading()
+                    await transcript.read(hook, call, _DETACHED_CHUNK, reading)
+                    await self._send(call, reading, not transcript.behind)
+                await pause()
+        finally:
+            self._is_catching_up = False
+
+    async def _send(
+        self,
+        call: SignerCall,
+        reading: Reading,
+        caught_up: bool | None,
+        ticket: Ticket | None = None,
+        where: tuple[str, str] = ("", ""),
+        heard: Heard | None = None,
+    ) -> requests.Verdict | None:
+        steps: list[AnyStep] = reading.steps
+        if not steps and not reading.text:
+            return None
+        learn = "\n".join(reading.text)
+        verdict = await call(
+            requests.Report(self.opened.run_id, steps, *where, learn, caught_up), ticket
+        )
+        self.turns.note(steps, heard)
+        return verdict
+
+
+def _is_ending(heard: Heard) -> bool:
+    return any(isinstance(step, End) for step in heard.steps)
+
+
+def _needs_rehash(transcript: Transcript, heard: Heard) -> bool:
+    return transcript.length > _REHASHED_BYTES and has_note(heard, "turn.end")

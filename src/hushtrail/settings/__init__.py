@@ -1,0 +1,1 @@
+"""Edit an agent's settings file, and keep every byte that is not ours."""

@@ -1,0 +1,1 @@
+"""Read a shell command, running nothing: its programs, files and hosts."""

@@ -1,0 +1,141 @@
+"""What rules match on: one simple command, or one call of a tool that is not a shell."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from hushtrail.shell import locations
+from hushtrail.shell.locations import Fact, Places
+from hushtrail.shell.marks import CREDENTIAL, RECORDER, UNKNOWN, marks_in, shown
+from hushtrail.shell.paths import resolve
+
+MAX_PATHS = 10_000
+_MAX_PATH = 4096
+_HOST = re.compile(r"(?:[a-zA-Z][\w+.-]{0,30}://)?(?:[^/?#\\]*@)?(\[[^\]]*\]|[^/?#:\\]*)")
+_LOCAL_HOST = re.compile(
+    r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1|host\.docker\.internal|"
+)
+
+
+class TooMuch(Exception):
+    """The call takes more work to follow than any ordinary one does."""
+
+
+@dataclass(slots=True)
+class World:
+    """What is known so far, as the commands of one call are followed in order."""
+
+    places: Places
+    project: str  # the call's own directory
+    cwd: str
+    variables: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)  # what the call has put in each
+    links: dict[str, str] = field(default_factory=dict)  # symbolic links that the call made
+    paths_left: int = MAX_PATHS
+    globbing: bool = False  # an unquoted wildcard has been met
+    branch: str = ""  # the git branch that the call has switched to
+    actions: list["Action"] = field(default_factory=list)
+
+
+class Action:
+    def __init__(self, world: World, program: str = "", args: Iterable[str] = ()) -> None:
+        self.world = world
+        self.program = program
+        self.args = list(args)
+        self.stdin = ""
+        self.output: str | None = None  # None: unknown, and made of whatever was taken in
+        self.taken = ""  # the marks of the files that were read
+        self.paths: list[tuple[str, str]] = []  # each with its access: read, write or delete
+        self.hosts: list[str] = []
+        self.reaches_out = False  # one of the hosts is another machine
+        self.facts: set[Fact] = set()
+        world.actions.append(self)
+
+    @property
+    def text(self) -> str:
+        return shown(" ".join((self.program, *self.args)).strip())
+
+    def intake(self) -> str:
+        """Return the marks of all that reached the command: input, arguments and files."""
+        return marks_in(self.stdin + self.taken + "".join(self.args))
+
+    def absorb(self, redirections: "Action") -> None:
+        """Take over what was noted of the command's redirections before it began."""
+        self.paths += redirections.paths
+        self.facts |= redirections.facts
+        redirections.paths, redirections.facts = [], set()
+
+    def resolved(self, words: Iterable[str]) -> list[str]:
+        world, paths = self.world, []
+        for word in dict.fromkeys(words):
+            if word not in ("", "-") and len(path := resolve(word, world.cwd)) <= _MAX_PATH:
+                paths.append(path)
+                paths += [
+                    target + path[len(link) :]
+                    for link, target in world.links.items()
+                    if path.startswith(link + "/")
+                ]
+                world.paths_left -= 1 + len(world.links) + len(path) // 100
+                if world.paths_left < 0:
+                    raise TooMuch
+        return paths
+
+    def read(self, *words: str) -> str:
+        """Note that these files are read, and return what is known of their content."""
+        world, contents = self.world, []
+        for path in self.resolved(words):
+            self.paths.append(("read", path))
+            content = world.files.get(path, UNKNOWN)
+            if locations.is_recorder_key(path, world.places, world.globbing):
+                self.facts.add("reads_recorder")
+            if locations.is_credential(path, world.places.home, world.globbing):
+                self.facts.add("reads_credential")
+                content += CREDENTIAL
+            if "pid" in path and locations.is_recorders(path, world.places):
+                content += RECORDER
+            contents.append(content)
+        text = "".join(dict.fromkeys(contents))
+        self.taken = marks_in(self.taken + text)
+        return text
+
+    def read_trees(self, *words: str) -> str:
+        """Like `read`, for a command that takes in whole folders."""
+        text, places = self.read(*words), self.world.places
+        for path in self.resolved(words):
+            if places.recorder and path.removesuffix("/*") == places.recorder[0]:
+                self.facts.add("reads_recorder")
+            if locations.whole_of(path, places.home) == "destroys_home" or path in ("/", "/etc"):
+                self.facts.add("reads_credential")
+                self.taken += CREDENTIAL
+                text += CREDENTIAL
+        return text
+
+    def write(self, *words: str, content: str | None = None) -> None:
+        for path in self.resolved(words):
+            self.paths.append(("write", path))
+            self.facts.update(locations.facts_of_write(path, self.world.places))
+            if content is not None and not path.startswith("/dev/"):
+                self.world.files[path] = content
+
+    def delete(self, *words: str, recursive: bool = False) -> None:
+        world = self.world
+        for path in self.resolved(words):
+            self.paths.append(("delete", path))
+            self.facts.update(
+                locations.facts_of_delete(path, recursive, world.project, world.places)
+            )
+
+    def contact(self, address: str) -> bool:
+        """Note the host of a URL or of `user@host:path`, and say whether it is another machine."""
+        found = _HOST.match(address.strip())
+        host = unquote(found[1]).strip("[]").lower().rstrip(".") if found else ""
+        self.hosts.append(host)
+        is_remote = not _LOCAL_HOST.fullmatch(host)
+        self.reaches_out |= is_remote
+        return is_remote
+
+    def send(self, payload: str) -> None:
+        """Note that `payload` goes to another machine."""
+        if CREDENTIAL in payload:
+            self.facts.add("sends_credential")

@@ -1,0 +1,17 @@
+"""What well-known programs do with their arguments. Each module covers one family."""
+
+from hushtrail.shell.programs import (  # noqa: F401 (importing one registers its handlers)
+    builtins,
+    databases,
+    files,
+    git,
+    interpreters,
+    network,
+    readers,
+    recorder,
+    runners,
+    wrappers,
+)
+from hushtrail.shell.programs.base import HANDLERS, program_name
+
+__all__ = ["HANDLERS", "program_name"]

@@ -1,0 +1,70 @@
+"""Statements given to database clients."""
+
+import re
+from typing import TYPE_CHECKING
+
+from hushtrail.shell.actions import Action
+from hushtrail.shell.options import Options
+from hushtrail.shell.programs.base import handles
+
+if TYPE_CHECKING:
+    from hushtrail.shell.interpreter import Shell
+
+# Strings and comments are data, and `DROP` inside one drops nothing.
+_SQL_DATA = re.compile(r"'[^']*+'|--[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DESTROYS = re.compile(
+    r"\s*(?:drop\s+(?:database|schema|table|keyspace|owned|tablespace)\b|truncate\s)", re.I
+)
+_EVERY_ROW = re.compile(r"\s*(?:delete\s+from|update\s+\S+\s+set)\b", re.IGNORECASE)
+_NARROWED = re.compile(r"\bwhere\s++(?!(?:1\s*=\s*1|true)\s*$)", re.IGNORECASE)
+_CHANGES = re.compile(
+    r"\s*(?:drop|delete|grant|revoke|shutdown|(?:alter|create)\s+(?:user|role|system)"
+    r"|alter\s+table\s+\S+\s+drop|copy\s.{0,200}\sprogram|update\s+\S+\s+set)\b",
+    re.IGNORECASE,
+)
+_NOSQL_DESTROYS = re.compile(
+    r"dropDatabase\(|drop_database\(|\.drop(?:_all)?\(\s*\)|\.drop_all\(|\.flush(?:all|db)\("
+    r"|\.(?:deleteMany|delete_many|remove)\(\s*\{\s*\}\s*\)|objects\.all\(\)\.delete\("
+    r"|\.(?:delete|destroy)_all\b|\(n\)\s+DETACH\s+DELETE"
+)
+_STATEMENT_OPTIONS = "-c -e -q -Q --command --execute --eval --query"
+
+
+def note_statements(action: Action, text: str) -> None:
+    if _NOSQL_DESTROYS.search(text):
+        action.facts.add("destroys_data")
+    for statement in _SQL_DATA.sub(" ", text).split(";"):
+        every_row = _EVERY_ROW.match(statement) and not _NARROWED.search(statement)
+        if every_row or _DESTROYS.match(statement):
+            action.facts.add("destroys_data")
+        elif _CHANGES.match(statement):
+            action.facts.add("changes_data")
+
+
+@handles(
+    "psql pgcli mysql mariadb mycli sqlite3 sqlite duckdb sqlcmd sqlplus cqlsh clickhouse "
+    "clickhouse-client cockroach snowsql mongo mongosh cypher-shell influx bq"
+)
+def _client(action: Action, shell: "Shell") -> None:
+    options = Options(action.args, _STATEMENT_OPTIONS + " -f -h --file --host")
+    for host in options.values("-h --host") + [arg for arg in action.args[:3] if "://" in arg]:
+        action.contact(host)
+    if action.program in ("sqlite3", "sqlite", "duckdb"):
+        if ":memory:" in options.operands[:1]:
+            return
+        action.read(*options.operands[:1])
+        if "-readonly" not in action.args:
+            action.write(*options.operands[:1])
+    script = action.read(*options.values("-f --file"))
+    for text in (*options.values(_STATEMENT_OPTIONS), *options.operands, action.stdin, script):
+        note_statements(action, text)
+
+
+@handles("redis-cli valkey-cli")
+def _redis(action: Action, shell: "Shell") -> None:
+    words = Options(action.args, "-h -p -a -n -u --user --pass", in_order=True).operands
+    for line in [" ".join(words), *action.stdin.split("\n")]:
+        if re.match(r"\s*flush(?:all|db)\b", line, re.IGNORECASE):
+            action.facts.add("destroys_data")
+        elif re.match(r"\s*(?:config set|shutdown|replicaof|slaveof|del \W)", line, re.IGNORECASE):
+            action.facts.add("changes_data")

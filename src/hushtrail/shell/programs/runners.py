@@ -1,0 +1,102 @@
+"""Package and container tools, which can run another program or remove the recorder."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hushtrail.shell.actions import Action
+from hushtrail.shell.marks import UNKNOWN
+from hushtrail.shell.options import Options
+from hushtrail.shell.programs.base import any_program, handles
+from hushtrail.shell.programs.recorder import note_package_change
+
+if TYPE_CHECKING:
+    from hushtrail.shell.interpreter import Shell
+
+_RUN_OPTIONS = (
+    "--from --with --spec --python --package --project --directory --group --extra --env-file "
+    "--index --index-url --filter --name -p -n -w -e"
+)
+_CONTAINER_OPTIONS = (
+    "-e -v -p -u -w -h -l -m -f -H --env --env-file --volume --publish --user --workdir --name "
+    "--network --net --mount --entrypoint --platform --label --memory --cpus --add-host --cap-add "
+    "--device --restart --pid --file --profile --project-name --context --gpus --hostname"
+)
+_HOST_MOUNT = re.compile(r"(?:^|(?:source|src)=)([/~.][^:,]*)")
+
+
+def _run_package(action: Action, shell: "Shell", args: Sequence[str]) -> None:
+    options = Options(args, _RUN_OPTIONS + " -c --call", in_order=True)
+    words = options.operands
+    for code in options.values("-c --call"):
+        shell.script(code)
+    if words and re.match(r"[\w+]+://|git(?:hub|lab):", words[0]):
+        action.contact(words[0])
+        action.facts.add("runs_download")
+    elif words:
+        command = re.sub(r"(?<=.)(?:@|==|\[).*", "", words[0])
+        action.output = shell.run([command, *words[1:]], action.stdin).output
+
+
+@handles("npx bunx pnpx uvx dotenv")
+def _package_runner(action: Action, shell: "Shell") -> None:
+    _run_package(action, shell, action.args)
+
+
+@handles(
+    "uv pipx poetry pipenv pdm hatch rye pixi conda mamba micromamba bundle npm pnpm yarn pip "
+    "brew apt apt-get",
+    when="hush|://|uninstall-all| (?:exec|dlx|x) ",
+)
+def _package_manager(action: Action, shell: "Shell") -> None:
+    words = Options(action.args, _RUN_OPTIONS, in_order=True).operands
+    words = words[words[:1] == ["tool"] :]
+    runs_scripts = action.program in ("npm", "pnpm", "yarn", "pip", "brew", "apt", "apt-get")
+    if words[:1] in (["exec"], ["dlx"], ["x"]) or (words[:1] == ["run"] and not runs_scripts):
+        _run_package(action, shell, words[1:])
+    else:
+        note_package_change(action)
+        any_program(action, shell)
+
+
+# For these, `run` takes a program, where for npm it takes the name of a script.
+handles(
+    "uv pipx poetry pipenv pdm hatch rye pixi conda mamba micromamba",
+    when="hush|://|uninstall-all| (?:run|exec|dlx|x) ",
+)(_package_manager)
+
+
+def run_elsewhere(action: Action, shell: "Shell", words: Sequence[str]) -> None:
+    """Follow a command that runs in a container or on another machine."""
+    with shell.subshell("/" + UNKNOWN):
+        action.output = shell.run(words, action.stdin).output
+
+
+@handles("docker podman nerdctl docker-compose", when=" (?:run|exec|create)")
+def _docker(action: Action, shell: "Shell") -> None:
+    words = action.args
+    for _ in range(2):
+        words = Options(words, _CONTAINER_OPTIONS, in_order=True).operands
+        words = words[words[:1] in (["compose"], ["container"]) :]
+    if words[:1] not in (["run"], ["exec"], ["create"]):
+        any_program(action, shell)
+        if words[:1] in (["rm"], ["stop"], ["kill"]) and UNKNOWN in "".join(words):
+            action.facts.add("sounds_drastic")  # as a rule, of every container
+        return
+    options = Options(words[1:], _CONTAINER_OPTIONS, in_order=True)
+    if options.has("--privileged --cap-add") or "host" in options.values("--pid"):
+        action.facts.add("privileged")
+    for mount in options.values("-v --volume --mount"):
+        if source := _HOST_MOUNT.search(mount):
+            action.read_trees(source[1])
+            if source[1] == "/" or source[1].endswith("docker.sock"):
+                action.facts.add("privileged")
+    run_elsewhere(action, shell, options.values("--entrypoint") + options.operands[1:])
+
+
+@handles("kubectl oc", when=" --(?: |$)")
+def _kubectl(action: Action, shell: "Shell") -> None:
+    if "--" in action.args:
+        run_elsewhere(action, shell, action.args[action.args.index("--") + 1 :])
+    else:
+        any_program(action, shell)

@@ -1,0 +1,45 @@
+"""Our environment variables, and whether this machine is in system mode.
+
+It is on the hook's fast path, so it does without `os`.
+"""
+
+import sys
+
+if sys.platform == "win32":
+    import nt as system
+else:
+    import posix as system
+
+# Fixed, since the environment is the agent's to change.
+SYSTEM_FOLDER = "/etc/hushtrail"
+SYSTEM_CLIENT_FILE = f"{SYSTEM_FOLDER}/client.json"
+SYSTEM_HOOK = f"{SYSTEM_FOLDER}/hook"
+
+_OTHER_PREFIXES = ("TRACEKIT_", "JEVLIN_")
+
+
+def variable(name: str) -> str:
+    if "os" in sys.modules:  # in a library, os.environ may have changed since the start
+        return str(sys.modules["os"].environ.get(name, ""))
+    if sys.platform == "win32":
+        return system.environ.get(name, "")
+    return system.environ.get(name.encode(), b"").decode("utf-8", "surrogateescape")
+
+
+def setting(name: str) -> str:
+    """One of our environment variables, under any of the names that it answers to."""
+    for prefix in ("HUSHTRAIL_", *_OTHER_PREFIXES):
+        if value := variable(prefix + name):
+            return value
+    return ""
+
+
+def is_system_mode() -> bool:
+    if sys.platform != "linux":
+        return False
+    try:
+        return system.lstat(SYSTEM_CLIENT_FILE).st_uid == 0
+    except PermissionError:  # a folder that has been closed must not switch system mode off
+        return system.access(SYSTEM_FOLDER, system.F_OK)
+    except OSError:
+        return False

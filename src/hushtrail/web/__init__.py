@@ -1,0 +1,1 @@
+"""HTTP and TLS: addresses, certificates, one bounded POST, and serving."""
