@@ -10,11 +10,12 @@ LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
 TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai hypothesis jsonschema \
 	langchain-anthropic openai opentelemetry-proto playwright pytest pytest-timeout pytest-xdist
 
-.PHONY: help demo test lint bench faults fuzz agents
+.PHONY: help demo test test-quick lint bench faults fuzz agents
 
 help:
 	@echo "make demo     record, show, export and verify a run in a scratch folder"
 	@echo "make test     run the tests (ARGS='tests/scrub -x' passes arguments to pytest)"
+	@echo "make test-quick  run all tests but those with the real agents or the browser"
 	@echo "make lint     check style, types and the direction of imports"
 	@echo "make bench    run the benchmarks (ARGS=NAME runs one)"
 	@echo "make faults   run the long form of the fault tests"
@@ -26,6 +27,9 @@ demo: $(VENV)/.product
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
+
+test-quick: $(VENV)/.test
+	$(BIN)/python -m pytest -n 3 --dist worksteal -m "not agent and not browser" $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

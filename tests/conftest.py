@@ -1,9 +1,34 @@
+import gc
 import os
 
 import pytest
 
+from tests.support.forks import FORKS
 from tests.support.postgres import Cluster
 from tests.support.sandbox import Sandbox
+
+
+def pytest_itemcollected(item):
+    if item.path.name.startswith("test_real_agent"):
+        item.add_marker("agent")
+    if "browser" in item.fixturenames:
+        item.add_marker("browser")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every imported SDK
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forks():
+    with FORKS.installed():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _fresh_if_marked(request, monkeypatch):
+    if request.node.get_closest_marker("fresh"):
+        monkeypatch.setattr(FORKS, "is_on", False)
 
 
 @pytest.fixture
@@ -15,6 +40,7 @@ def box(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("HOME", "HUSHTRAIL_HOME"):
         monkeypatch.setenv(name, sandbox.env[name])
+    monkeypatch.setenv("LANG", sandbox.env["LANG"])
     monkeypatch.chdir(sandbox.project)
     yield sandbox
     sandbox.kill_signer()

@@ -28,6 +28,7 @@ def daemons(box):
     return found
 
 
+@pytest.mark.fresh
 def test_16_racing_hooks_start_one_daemon_and_one_run(alone):
     calls = [alone.payload("PreToolUse", tool_use_id=f"c{n}", tool_name="Read") for n in range(16)]
     hooks = [alone.box.start_hook(call, env={"AGENT_KEY": secret()}) for call in calls]
@@ -117,6 +118,7 @@ def test_an_idle_run_is_ended_and_its_session_goes_on_in_another(alone):
     assert [info.continues for info in runs] == [None, None, first, runs[1].run_id]
 
 
+@pytest.mark.fresh
 def test_up_status_and_down(box):
     assert box.json("status")[0]["pid"] is None and not box.home.root.exists()
     box.cli("up")

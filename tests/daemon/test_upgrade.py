@@ -11,6 +11,8 @@ from tests.support import wheel
 from tests.support.programs import need
 from tests.support.session import DENIED, decision_of
 
+pytestmark = pytest.mark.fresh
+
 
 @pytest.fixture
 def newer(box):

@@ -139,6 +139,7 @@ def test_in_closed_mode_an_answer_that_was_not_recorded_is_not_completed(box, pr
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex", "opencode"])
+@pytest.mark.agent
 def test_a_real_agent_works_through_it_and_its_calls_link_to_the_hooks(box, agent):
     serve = "hushtrail gateway serve --upstream $RIG_MOCK_URL --listen 127.0.0.1:8400"
     before = (

@@ -14,6 +14,7 @@ from hushtrail.agents import hook_files
 from hushtrail.client import control
 from hushtrail.home.layout import Home
 from hushtrail.transport import launch
+from tests.support.forks import FORKS
 
 
 class Sandbox:
@@ -28,6 +29,7 @@ class Sandbox:
             "HUSHTRAIL_HOME": str(self.home.root),
             "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
+            **FORKS.env,
         }
 
     def cli(self, *args, code=0, env=None, stdin=""):
@@ -117,5 +119,5 @@ def eventually(look, seconds=30):
     deadline = time.monotonic() + seconds
     while not (seen := look()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return seen
