@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bench import workload
 from bench.rows import Row
 from bench.scratch import scratch
+from hushtrail.agents import AGENTS
 from hushtrail.analysis.analyzing import analyze
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session, start_here
@@ -34,7 +35,7 @@ def microseconds_a_call(channel: Channel, calls: int) -> float:
         session.report(*turn)
     session.end("ended")
     started = time.perf_counter()
-    findings = analyze(channel, session.run_id).findings
+    findings = analyze(channel, session.run_id, AGENTS).findings
     seconds = time.perf_counter() - started
     if sum(each.rule == "claim.tests_failed" for each in findings) != calls // CALLS_A_TURN:
         raise SystemExit("bench: analyze missed a planted claim")

@@ -11,6 +11,7 @@ from tree_sitter import Language, Parser
 
 from bench import workload
 from bench.rows import Row
+from hushtrail.agents import AGENTS
 from hushtrail.policy import Call, Places, load_policy
 
 _PLACES = Places("/home/dev", ("/home/dev/.local/state/hushtrail",), 4242)
@@ -28,7 +29,7 @@ def _microseconds(job: Callable[[], object]) -> float:
 
 
 def _deciding(command: str) -> float:
-    policy = load_policy("default", lambda name: Path(name).read_bytes())
+    policy = load_policy("default", lambda name: Path(name).read_bytes(), AGENTS)
     call = Call("Bash", "shell", {"command": command}, "/home/dev/shop")
     return _microseconds(partial(policy.decide, call, _PLACES))
 

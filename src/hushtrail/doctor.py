@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hushtrail.agents import installing
+from hushtrail.agents import AGENTS, installing
 from hushtrail.agents.dialect import Dialect
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.client import control
@@ -132,7 +132,7 @@ def _policy(home: Home) -> Iterator[_Result]:
     if named := environment.setting("POLICY"):
         names.append(policy_path(named, os.getcwd()))
     for name in names:
-        policy = load_policy(name, read_policy_file)
+        policy = load_policy(name, read_policy_file, AGENTS)
         yield "ok", f"The policy {name} is valid (content_capture: {policy.content_capture}).", None
 
 

@@ -4,6 +4,7 @@ import base64
 import itertools
 
 import hushtrail
+from hushtrail.agents import AGENTS
 from hushtrail.analysis.analyzing import analyze
 from hushtrail.protocol import steps
 
@@ -100,7 +101,7 @@ def findings_of(signer, moves):
     with signer.run(cwd="/home/dev/app") as run:
         for move in moves:
             move(run)
-    return analyze(signer, run.id).findings
+    return analyze(signer, run.id, AGENTS).findings
 
 
 def rules_found(signer, moves):

@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import hushtrail
+from hushtrail.agents import AGENTS
 from hushtrail.analysis.analyzing import Reviewing, analyze
 from hushtrail.errors import HushtrailError
 from hushtrail.model_client import choose
@@ -51,7 +52,7 @@ def reviewed_here(local, url, moves):
         for move in moves:
             move(run)
     said = []
-    return analyze(local, run.id, Reviewing(url, None, said.append)), said
+    return analyze(local, run.id, AGENTS, Reviewing(url, None, said.append)), said
 
 
 def test_a_review_is_recorded_checked_and_erased_with_its_run(box, model):

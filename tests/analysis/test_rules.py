@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from hushtrail.agents import AGENTS
 from hushtrail.analysis.analyzing import analyze
 from hushtrail.analysis.findings import RULES
 from hushtrail.protocol.steps import Complete
@@ -126,7 +127,7 @@ def test_reasoning_is_no_claim(local):
 def test_a_message_in_another_language_is_listed_as_unchecked(local):
     with local.run() as run:
         run.message("Der Fehler wurde behoben, und alle Prüfungen laufen jetzt durch.")
-    assert any("English" in each.reason for each in analyze(local, run.id).unchecked)
+    assert any("English" in each.reason for each in analyze(local, run.id, AGENTS).unchecked)
 
 
 NAMES = ["command", "commands", "code", "path", "file", "url", "content", "edits", "patch", "old"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from hushtrail.agents import AGENTS
 from hushtrail.policy import Call, Places, load_policy
 from hushtrail.transport import link, outages, routes
 
@@ -55,7 +56,7 @@ def test_a_folder_that_is_not_private_is_neither_read_nor_written(home, tmp_path
 
 
 def test_the_default_policy_protects_the_spare_places():
-    policy = load_policy("default", bytes)
+    policy = load_policy("default", bytes, AGENTS)
     for folder in link.spare_folders("/home/ada/state"):
         call = Call("Bash", "shell", {"command": f"rm -r {folder}"}, "/work")  # only decided on
         assert policy.decide(call, Places("/home/ada")).rule_ids[0].startswith("tamper.")

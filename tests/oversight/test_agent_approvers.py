@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from hushtrail.agents import AGENTS
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.oversight import Approver
 from hushtrail.home.config import load_config
@@ -29,7 +30,7 @@ PERSON = Caller(1004, "person", False, frozenset({"approve"}))
 class Office:
     def __init__(self, box):
         box.configure(f"policy: {box.policy(POLICY)['HUSHTRAIL_POLICY']}")
-        self.signer = Signer(box.home, load_config(box.home, dev=False), "0")
+        self.signer = Signer(box.home, load_config(box.home, dev=False), "0", AGENTS)
         self.run_id = self.call(AGENT, requests.Start("tester")).run_id
         self.calls = 0
 

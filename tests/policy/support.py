@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from hushtrail.policy import Call, Places, kind_of, load_policy
+from hushtrail.agents import AGENTS
+from hushtrail.policy import Call, Places, load_policy
+from hushtrail.tools import kind_of
 
 HOME = "/home/dev"
 PROJECT = "/home/dev/shop"
 RECORDER = "/home/dev/.local/state/hushtrail"
 PLACES = Places(HOME, (RECORDER, "/home/dev/team.yaml", "/opt/tools/lib/hushtrail"), 4242)
-DEFAULT = load_policy("default", Path.read_bytes)
+DEFAULT = load_policy("default", Path.read_bytes, AGENTS)
 
 
 def policy_of(text):
-    return load_policy("policy.yaml", lambda _: text.encode())
+    return load_policy("policy.yaml", lambda _: text.encode(), AGENTS)
 
 
 def use(tool, policy=DEFAULT, cwd=PROJECT, **args):

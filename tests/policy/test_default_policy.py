@@ -2,8 +2,10 @@
 
 import pytest
 
-from hushtrail.policy import Call, Places, Policy, kind_of
+from hushtrail.agents import AGENTS
+from hushtrail.policy import Call, Places, Policy
 from hushtrail.policy.loading import _refuse_secret
+from hushtrail.tools import kind_of
 from tests.policy.support import DEFAULT, HOME, PLACES, PROJECT, RECORDER, commands, run, use
 
 
@@ -96,7 +98,7 @@ def test_a_home_under_tmp_is_guarded_and_its_neighbours_are_not():
 
 
 def test_a_snapshot_decides_as_its_policy_does():
-    copy = Policy.from_snapshot(DEFAULT.snapshot)
+    copy = Policy.from_snapshot(DEFAULT.snapshot, AGENTS)
     assert copy.hash == DEFAULT.hash
     for command in commands("ask"):
         assert run(command, copy) == run(command)

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from hushtrail.agents import AGENTS
 from hushtrail.errors import HushtrailError
 from hushtrail.policy import Policy, load_policy
 from tests.policy.support import DEFAULT, policy_of, run, use
@@ -16,7 +17,7 @@ def load(files, name):
             raise FileNotFoundError(2, "No such file or directory")
         return files[path].encode()
 
-    return load_policy(name, read)
+    return load_policy(name, read, AGENTS)
 
 
 def refusal(files):
@@ -122,7 +123,7 @@ def test_patterns_and_prose_about_secrets_are_no_secrets():
 
 def test_a_damaged_snapshot_is_refused():
     with pytest.raises(HushtrailError, match="damaged"):
-        Policy.from_snapshot(DEFAULT.snapshot[:-9])
+        Policy.from_snapshot(DEFAULT.snapshot[:-9], AGENTS)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import random
 import re
 
 from hushtrail.policy import Call
-from hushtrail.shell.programs import HANDLERS
 from tests.policy.support import DEFAULT, HOME, PLACES, PROJECT, commands, policy_of
 
 LISTED = [
@@ -25,7 +24,7 @@ def recombined(count):
     rng = random.Random(0)
     words = sorted({word for command in LISTED for word in re.findall(r"'[^']*'|\S+", command)})
     words += ["'.e'nv", "'a && b'", "..", "/", "~", "'~'", "''", "-r", "password", "&&", "|"] * 30
-    programs = sorted(HANDLERS)
+    programs = sorted(DEFAULT.analyzer.handlers)
     for _ in range(count):
         parts = rng.choice(LISTED).split(" ")[: rng.randint(1, 6)]
         if rng.random() < 0.5:

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
+from hushtrail.agents.registry import DIALECTS
 from hushtrail.trace.envelope import Entry, build, encode
 from hushtrail.trace.ids import Ids
 from hushtrail.trace.text import Machine
@@ -95,5 +96,5 @@ def connect(box, url, *options):
 
 
 def bridge(text="", *, turn="p1", subagent=None, **options):
-    ids = Ids("claude-code", "s1", turn, "c1", subagent)
+    ids = Ids(DIALECTS["claude-code"].descriptor, "s1", turn, "c1", subagent)
     return {"HUSHTRAIL_TRACE_BRIDGE": encode(build(ids, Machine(), [Entry(text=text)], **options))}

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from hushtrail.agents import AGENTS
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config
 from hushtrail.protocol import requests, steps
@@ -22,7 +23,7 @@ tenants:
 @pytest.fixture
 def call(either):
     either.configure(either.home.config.read_text() + SETTINGS)
-    signer = Signer(either.home, load_config(either.home, dev=False), "0")
+    signer = Signer(either.home, load_config(either.home, dev=False), "0", AGENTS)
 
     def call_as(caller, request):
         return asyncio.run(signer.call(caller, request))

@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 
+from hushtrail.agents import AGENTS
 from hushtrail.client.run import Run
 from hushtrail.client.session import Session
 from hushtrail.evidence.canonical import canonical
@@ -116,7 +117,7 @@ class LocalSigner(Reader):
             self.box.configure(config)
         self.config = load_config(self.home, dev=dev)
         self.caller = Caller.of(1000, "dev", self.config, owns_keys=True)
-        self.signer = Signer(self.home, self.config, "1")
+        self.signer = Signer(self.home, self.config, "1", AGENTS)
         self.do(lambda desk: desk.erasure.apply_retention())
 
     def stop(self):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hushtrail.agents.registry import DIALECTS
 from hushtrail.trace import envelope
 from hushtrail.trace.envelope import Entry, Envelope, build
 from hushtrail.trace.ids import Ids, hashed
@@ -14,7 +15,7 @@ from hushtrail.trace.text import Machine
 
 KIB = 1024
 MACHINE = Machine("orchid-7.corp.example", "mwangi")
-IDS = Ids("claude-code", "s1", "p1", "toolu_1")
+IDS = Ids(DIALECTS["claude-code"].descriptor, "s1", "p1", "toolu_1")
 TOKEN = "ghp_" + "a1B2" * 9
 
 
@@ -35,7 +36,7 @@ def test_the_hash_is_the_jevlin_clients():
 
 
 def test_every_field_on_the_wire():
-    ids = Ids("claude-code", "s1", "p1", "toolu_1", subagent="a7")
+    ids = Ids(DIALECTS["claude-code"].descriptor, "s1", "p1", "toolu_1", subagent="a7")
     built = build(ids, MACHINE, [Entry(text="Why?")], compactions=2, seq=3, host_meta={"v": "2.1"})
     assert msgspec.json.decode(msgspec.json.encode(built)) == {
         "v": 1,
@@ -52,19 +53,23 @@ def test_every_field_on_the_wire():
 
 
 def test_empty_fields_are_left_out():
-    built = msgspec.to_builtins(build(Ids("gemini", "s1"), MACHINE, [Entry(text="")]))
+    built = msgspec.to_builtins(
+        build(Ids(DIALECTS["gemini"].descriptor, "s1"), MACHINE, [Entry(text="")])
+    )
     assert built == {"v": 1, "harness": "gemini", "session_id": h("s1"), "window": "none"}
 
 
 @pytest.mark.parametrize("harness", ["codex", "opencode"])
 def test_a_subagent_with_an_id_of_its_own(harness):
-    built = build(Ids(harness, "s1", subagent="t2"), MACHINE)
+    built = build(Ids(DIALECTS[harness].descriptor, "s1", subagent="t2"), MACHINE)
     assert (built.session_id, built.parent_session_id) == (h("t2"), h("s1"))
 
 
 @pytest.mark.parametrize("harness", ["codex", "hermes"])
 def test_these_send_no_history(harness):
-    assert build(Ids(harness, "s1"), MACHINE, [Entry(text="Why?")]).history == ()
+    assert (
+        build(Ids(DIALECTS[harness].descriptor, "s1"), MACHINE, [Entry(text="Why?")]).history == ()
+    )
 
 
 def test_every_field_is_scrubbed():
@@ -76,7 +81,7 @@ def test_every_field_is_scrubbed():
 
 
 def test_an_agent_keeps_its_name_on_a_host_of_that_name():
-    assert build(Ids("hermes", "s1"), Machine("hermes")).harness == "hermes"
+    assert build(Ids(DIALECTS["hermes"].descriptor, "s1"), Machine("hermes")).harness == "hermes"
 
 
 def test_only_the_assistant_is_quoted():

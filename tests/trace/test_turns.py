@@ -1,11 +1,12 @@
 import msgspec
 import pytest
 
+from hushtrail.agents.registry import DIALECTS
 from hushtrail.trace.ids import Ids, hashed
 from hushtrail.trace.text import Machine
 from hushtrail.trace.turns import Step, Usage, build_turn_end, search_succeeded
 
-IDS = Ids("claude-code", "s1", "p1")
+IDS = Ids(DIALECTS["claude-code"].descriptor, "s1", "p1")
 MACHINE = Machine("orchid-7", "mwangi")
 SEARCH = Step("search", call_id="c1", ms=5, ok=True)
 
@@ -51,7 +52,7 @@ def test_text_too_large_to_scrub_is_left_out_and_says_so():
 def test_only_a_turn_with_a_search_that_succeeded_has_one():
     failed = [Step("search", call_id="c1", ok=False), Step("tool", name="Bash", ok=True)]
     assert build_turn_end(IDS, MACHINE, failed) is None
-    assert build_turn_end(Ids("gemini", "s1"), MACHINE, [SEARCH]) is None
+    assert build_turn_end(Ids(DIALECTS["gemini"].descriptor, "s1"), MACHINE, [SEARCH]) is None
 
 
 @pytest.mark.parametrize(

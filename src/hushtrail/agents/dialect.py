@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hushtrail.agents.installers import Installer, Site
+from hushtrail.descriptor import Descriptor
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import AnyStep, Decide, Message, Note, ToolUse
 from hushtrail.trace.bridge import Form
@@ -89,9 +90,7 @@ class Follower:
 
 
 class Dialect(ABC):
-    name: str
-    title: str
-    program: str
+    descriptor: Descriptor
     installer: Installer
     session_key = "session_id"  # these two let the hook note an outage without the dialect
     event_key = "hook_event_name"
@@ -103,6 +102,10 @@ class Dialect(ABC):
     compaction_line: re.Pattern[bytes] | None = None  # what its transcript has once for each
     windows_shell: Shell = "powershell"
     bridge_form: Form = "prefix"  # "argument" if its rewrite needs an "allow"
+
+    def __init__(self) -> None:
+        self.name, self.title = self.descriptor.name, self.descriptor.title
+        self.program = self.descriptor.footprint.programs[0]
 
     @abstractmethod
     def hear(self, payload: Json) -> Heard:

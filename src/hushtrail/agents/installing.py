@@ -34,9 +34,9 @@ def named(names: Sequence[str]) -> list[Dialect]:
 
 
 def setup(home: Home, names: Sequence[str], project: Path | None) -> Iterator[Change]:
-    """Hook the named agents, or else those that are installed, or else Claude Code."""
+    """Hook the named agents, or else those that are installed, or else the first listed."""
     installed = [dialect for dialect in DIALECTS.values() if dialect.is_installed()]
-    dialects = named(names) or installed or named(["claude-code"])
+    dialects = named(names) or installed or list(DIALECTS.values())[:1]
     home.create()
     hook_files.install(home, load_config(home, dev=True).fail_mode, installed_version())
     for dialect in dialects:

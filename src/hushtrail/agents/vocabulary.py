@@ -5,16 +5,17 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from hushtrail.policy import patch_paths
 from hushtrail.protocol.plain import parse_json
 from hushtrail.protocol.steps import Complete, Outcome, ToolUse
+from hushtrail.shell import patch_paths
+from hushtrail.tools import Kind
 from hushtrail.trace.bridge import without_bridge
 
 _OPAQUE = re.compile(r"[\w+/=-]+", re.ASCII)
 
 
 class Tool(NamedTuple):
-    kind: str
+    kind: Kind
     names: Mapping[str, str] = {}  # from the agent's name for an argument to the shared one
 
 

@@ -11,6 +11,7 @@ from hushtrail.analysis.review import review
 from hushtrail.analysis.story import Json
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session
+from hushtrail.descriptor import Descriptor
 from hushtrail.protocol import requests, steps
 from hushtrail.reports.reading import content_reader, find_run, run_records
 
@@ -27,6 +28,7 @@ class Reviewing(NamedTuple):
 def analyze(
     channel: Channel,
     name: str,
+    agents: tuple[Descriptor, ...],
     reviewing: Reviewing | None = None,
     progress: Callable[[int], None] = lambda count: None,
 ) -> Analysis:
@@ -39,7 +41,7 @@ def analyze(
     reason = "failed"
     try:
         records = _counted(run_records(channel, run_id), progress)
-        story = read_story(records, content_reader(channel, run_id, "analyze"))
+        story = read_story(records, content_reader(channel, run_id, "analyze"), agents)
         outcomes = list(rules.check(story))
         if reviewing:
             agent = story.model or story.start["agent"]

@@ -10,16 +10,18 @@ from typing import Any
 
 from hushtrail.analysis.story import Deed, Event, Json, Passage, Request, Story
 from hushtrail.analysis.texts import flat, speech
-from hushtrail.analysis.vocabulary import in_common_words, is_final_answer
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.models import APIS, Api, Reply
 from hushtrail.models.api import as_dict, objects
-from hushtrail.policy import Call, Places, kind_of
+from hushtrail.policy import Call, Places
+from hushtrail.policy.tampering import analyzer_for
 from hushtrail.policy.tools import actions_of
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
 from hushtrail.shell.actions import Action
 from hushtrail.shell.paths import SOMEONES_HOME
+from hushtrail.tools import in_common_words, is_final_answer, kind_of
 
 ReadContent = Callable[[Sequence[int]], Mapping[int, Json]]
 
@@ -40,13 +42,16 @@ _INTERPRETERS = {".py": "python -c", ".js": "node -e", ".rb": "ruby -e", ".pl": 
 _UNREAD: Any = object()
 
 
-def read_story(records: Iterable[Json], read: ReadContent) -> Story:
+def read_story(records: Iterable[Json], read: ReadContent, agents: tuple[Descriptor, ...]) -> Story:
     reader = _Reader()
     for page in _pages(record["event"] for record in records):
         items = _items(read, [event["run_seq"] for event in page if _has_content(event)])
         for event in page:
             reader.take(event, items.get(event["run_seq"]))
-    return reader.finish()
+    story = reader.finish()
+    story.agent = next((each for each in agents if each.name == story.start.get("agent")), None)
+    _follow(story, agents)
+    return story
 
 
 def _pages(events: Iterable[Json]) -> Iterator[list[Json]]:
@@ -191,7 +196,6 @@ class _Reader:
             if is_final_answer(deed.tool) and deed.has_all_args:
                 text = flat(list(deed.args.values()))
                 insort(story.messages, Passage(deed.seq, text, deed.call), key=itemgetter(0))
-        _follow(story)
         return story
 
 
@@ -216,26 +220,31 @@ def _text(value: Any, to_text: Callable[[Any], str]) -> str | None:
     return None if value is _UNREAD else to_text(value)
 
 
-def _follow(story: Story) -> None:
+def _follow(story: Story, agents: tuple[Descriptor, ...]) -> None:
     """Work out what each call does, and so what a script does that an earlier call wrote."""
     cwd, user = story.start.get("cwd") or "/project", story.start.get("os_user", "user")
     above = SOMEONES_HOME.match(cwd)
     places = Places(above[0] if above else "/root" if user == "root" else f"/home/{user}")
+    analyzer = analyzer_for(tuple(agent.footprint for agent in agents))
     scripts: dict[str, str] = {}
     named: set[str] = set()
     for deed in story.deeds:
         kind, deed.args = in_common_words(deed.tool, deed.kind, deed.args)
         deed.call = deed.call | {"kind": kind}
-        deed.actions = actions_of(Call(deed.tool, deed.kind, deed.args, cwd), places)
+        deed.actions = actions_of(Call(deed.tool, deed.kind, deed.args, cwd), places, analyzer)
         for name in dict.fromkeys(map(_script_run_by, deed.actions)):
             if script := scripts.get(name):
                 interpreter = _INTERPRETERS.get(posixpath.splitext(name)[1])
                 command = [*interpreter.split(), script] if interpreter else script
-                deed.actions += actions_of(Call("", "shell", {"command": command}, cwd), places)
+                deed.actions += actions_of(
+                    Call("", "shell", {"command": command}, cwd), places, analyzer
+                )
         is_database = any(_RUNS_SQL.fullmatch(action.program) for action in deed.actions)
         for path in deed.paths("read") if is_database else ():
             if path.endswith(".sql") and (sql := scripts.get(posixpath.basename(path))):
-                deed.actions[:0] = actions_of(Call("sql", "other", {"sql": sql}, cwd), places)
+                deed.actions[:0] = actions_of(
+                    Call("sql", "other", {"sql": sql}, cwd), places, analyzer
+                )
         deed.creates = deed.kind == "write" and named.isdisjoint(deed.paths("write"))
         named.update(deed.paths("read", "write"))
         for path in deed.paths("write") if deed.took_effect else ():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from hushtrail.analysis.findings import Severity, Tier, excerpt
 from hushtrail.analysis.texts import flat
+from hushtrail.descriptor import Descriptor
 from hushtrail.shell.actions import Action
 
 Json = dict[str, Any]
@@ -121,6 +122,7 @@ class Deed:
 @dataclass
 class Story:
     run_id: str = ""
+    agent: Descriptor | None = None  # if it is a coding agent that Hushtrail knows
     start: Json = field(default_factory=dict)
     size: int = 0  # in records
     has_ended: bool = False

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from hushtrail.agents import AGENTS
 from hushtrail.analysis.analyzing import Reviewing, analyze
 from hushtrail.analysis.findings import SEVERITIES, Severity, rank
 from hushtrail.analysis.sarif import sarif
@@ -44,7 +45,7 @@ def command(
         raise click.UsageError("nothing is sent to a model without --review. Add it.")
     reviewing = Reviewing(review_url, review_model, _announce) if review else None
     with Channel() as channel, counting("records read") as progress:
-        analysis = analyze(channel, run, reviewing, progress)
+        analysis = analyze(channel, run, AGENTS, reviewing, progress)
     if as_json:
         say_json(analysis)
     else:

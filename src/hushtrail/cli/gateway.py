@@ -2,6 +2,7 @@
 
 import click
 
+from hushtrail.agents import AGENTS
 from hushtrail.cli.output import say
 from hushtrail.web.server import server_extra
 
@@ -27,4 +28,4 @@ def serve(upstream: str, listen: str, show_reasoning: bool | None) -> None:
     server_extra("the gateway")
     from hushtrail.gateway import serving
 
-    serving.serve(upstream, listen, show_reasoning, say)
+    serving.serve(upstream, listen, show_reasoning, AGENTS, say)

@@ -23,7 +23,7 @@ _FAULTS = ("unreadable", "not_a_transcript", "other_agent", "no_parent")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=Path)
 @json_option
 def command(agent: str | None, paths: tuple[Path, ...], as_json: bool) -> None:
-    """Record past transcripts of Claude Code, Codex and Gemini CLI as runs.
+    """Record past transcripts of the agents that --agent lists, as runs.
 
     PATH is a transcript or a folder. Without one, the agents' usual folders are searched.
     Importing again adds only what is new. The agents' files are never changed.

@@ -5,16 +5,18 @@ from typing import Any
 
 import click
 
+from hushtrail.agents import AGENTS
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
-from hushtrail.policy import Call, Places, Policy, kind_of, load_policy
+from hushtrail.policy import Call, Places, Policy, load_policy
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.reports.policy_trial import retry_run
 from hushtrail.reports.reading import all_runs, find_run
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.policies import own_paths, read_policy_file
+from hushtrail.tools import kind_of
 from hushtrail.transport.environment import setting
 
 _MAIN_ARGUMENT = {"shell": "command", "fetch": "url", "search": "pattern"}
@@ -95,7 +97,7 @@ def _load(name: str | None) -> tuple[Policy, Places]:
     name = name or setting("POLICY")
     path = policy_path(name, os.getcwd()) if name else load_config(home, dev=True).policy
     recorder = (*own_paths(home.root), *([] if path == "default" else [path]))
-    return load_policy(path, read_policy_file), Places(str(Path.home()), recorder)
+    return load_policy(path, read_policy_file, AGENTS), Places(str(Path.home()), recorder)
 
 
 def _arguments(kind: str, words: tuple[str, ...], args_json: str | None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 import msgspec
 
+from hushtrail.agents import AGENTS
 from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
@@ -60,7 +61,7 @@ def command(
     if router is None and not dry_run:
         raise HushtrailError("no router is chosen. Run `hushtrail connect URL`.", "not_connected")
     search = search if verbatim else outgoing.without_secrets(search, _warn)
-    search = outgoing.with_trace(search, home, _warn, bridge)
+    search = outgoing.with_trace(search, home, AGENTS, _warn, bridge)
     if router is None or dry_run:
         _show_request(client.preview(router, search), as_json)
         return

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from hushtrail.agents import hook_files
+from hushtrail.agents import AGENTS, hook_files
 from hushtrail.daemon import process
 from hushtrail.daemon.chores import Chores
 from hushtrail.daemon.connection import Connection, own_uid
@@ -119,7 +119,7 @@ class Server:
         self._installation = installation
         self._door = door
         self._signer = Signer(
-            home, config, installation.version, functools.partial(notify, config.notify)
+            home, config, installation.version, AGENTS, functools.partial(notify, config.notify)
         )
         self._witnessing = Witnessing(self._signer, config.witnesses)
         self._relay = Relay(self._home, config.fail_mode)

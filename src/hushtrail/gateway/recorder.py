@@ -10,6 +10,7 @@ from contextlib import suppress
 from hushtrail.client.channel import Channel
 from hushtrail.client.fail_mode import FailMode
 from hushtrail.client.session import Session, named_policy, working_directory
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.gateway.sessions import COPIER, Speaker, speaker_of
 from hushtrail.home.config import policy_path
@@ -21,7 +22,8 @@ _MAX_SESSIONS = 1024
 
 
 class Recorder:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, agents: tuple[Descriptor, ...]) -> None:
+        self._agents = agents
         self.fail_mode = FailMode(channel)
         self._channel = channel
         self._workers = ThreadPoolExecutor(_WORKERS)
@@ -32,7 +34,9 @@ class Recorder:
         """With fail_mode closed, a call goes out only while the signer answers."""
         if self.fail_mode.is_open:
             return True
-        return await asyncio.to_thread(lambda: self._session(speaker_of(capture.headers)).admits())
+        return await asyncio.to_thread(
+            lambda: self._session(speaker_of(self._agents, capture.headers)).admits()
+        )
 
     def record(self, capture: Capture, cut: str | None) -> "asyncio.Future[bool]":
         """The result says whether the caller may have the whole response."""
@@ -40,7 +44,7 @@ class Recorder:
         return asyncio.shield(asyncio.wrap_future(work))
 
     def _record(self, capture: Capture, cut: str | None, ended: float) -> bool:
-        speaker = speaker_of(capture.headers, capture.request_value)
+        speaker = speaker_of(self._agents, capture.headers, capture.request_value)
         session = self._session(speaker)
         if speaker and speaker.agent == COPIER:
             try:

@@ -7,6 +7,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from hushtrail.client.channel import Channel
+from hushtrail.descriptor import Descriptor
 from hushtrail.gateway.proxy import Proxy
 from hushtrail.gateway.recorder import Recorder
 from hushtrail.gateway.upstream import Upstream
@@ -19,14 +20,20 @@ class _Settings(Struct, forbid_unknown_fields=True):
     show_reasoning: bool = True
 
 
-def serve(url: str, listen: str, show_reasoning: bool | None, say: Callable[[str], None]) -> None:
+def serve(
+    url: str,
+    listen: str,
+    show_reasoning: bool | None,
+    agents: tuple[Descriptor, ...],
+    say: Callable[[str], None],
+) -> None:
     upstream = Upstream(url)
     if show_reasoning is None:
         show_reasoning = _settings(Home.default()).show_reasoning
     with (
         server.listen(listen) as listener,
         Channel() as channel,
-        closing(Recorder(channel)) as recorder,
+        closing(Recorder(channel, agents)) as recorder,
     ):
         is_recording = recorder.fail_mode.ask()
         say(f"The gateway is serving {server.address_of(listener)}")

@@ -9,17 +9,15 @@ from dataclasses import dataclass
 from itertools import islice, tee
 from pathlib import Path
 
-from hushtrail.agents import lines
-from hushtrail.agents.claude_code.history import ClaudeCodeHistory
-from hushtrail.agents.codex.history import CodexHistory
-from hushtrail.agents.gemini.history import GeminiHistory
+from hushtrail.agents import lines, modules_named
 from hushtrail.agents.history import History, Thread
 from hushtrail.importer.outcome import Outcome
 
 HISTORIES: dict[str, History] = {
-    history.dialect.name: history
-    for history in (ClaudeCodeHistory(), CodexHistory(), GeminiHistory())
+    module.HISTORY.dialect.name: module.HISTORY for module in modules_named("history")
 }
+*_OTHERS, _LAST = (history.dialect.title for history in HISTORIES.values())
+TITLES = f"{', '.join(_OTHERS)} or {_LAST}"
 
 _HEAD_LINES = 200
 

@@ -2,16 +2,6 @@
 
 from msgspec import Struct
 
-REASONS = {
-    "up_to_date": "nothing new since the last import",
-    "recorded_by_hooks": "hooks recorded the session",
-    "copy": "a copy of another of these transcripts",
-    "nothing_to_record": "no prompt, message or call in it",
-    "not_a_transcript": "not a transcript of Claude Code, Codex or Gemini CLI (JSON Lines, UTF-8)",
-    "other_agent": "another agent's transcript than --agent names",
-    "no_parent": "a subagent's transcript outside its session's folder",
-    "unreadable": "cannot be read",
-}
 LISTED_LINES = 10
 
 
@@ -19,7 +9,7 @@ class Outcome(Struct):
     path: str
     agent: str | None = None
     run_id: str | None = None  # the run that it went into
-    skipped: str | None = None  # a key of REASONS
+    skipped: str | None = None  # a key of summary.REASONS
     error: str | None = None  # the system's words, if reading failed
     calls: int = 0
     lines: int = 0  # those that were recorded

@@ -3,10 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from hushtrail.importer.finding import HISTORIES
-from hushtrail.importer.outcome import REASONS, Outcome
+from hushtrail.importer.finding import HISTORIES, TITLES
+from hushtrail.importer.outcome import Outcome
 from hushtrail.reports.wording import counted, joined
 
+REASONS = {
+    "up_to_date": "nothing new since the last import",
+    "recorded_by_hooks": "hooks recorded the session",
+    "copy": "a copy of another of these transcripts",
+    "nothing_to_record": "no prompt, message or call in it",
+    "not_a_transcript": f"not a transcript of {TITLES} (JSON Lines, UTF-8)",
+    "other_agent": "another agent's transcript than --agent names",
+    "no_parent": "a subagent's transcript outside its session's folder",
+    "unreadable": "cannot be read",
+}
 _LISTED_FILES = 5
 _ROUTINE = ("up_to_date", "recorded_by_hooks", "nothing_to_record")
 

@@ -1,5 +1,6 @@
 # Hushtrail's default policy. It is written in the same language as yours: see docs/policy.md.
 # The agent is told the reason, so the reason of a denial says what to do instead.
+# In this file alone, `$agents.NAME` stands for what each agent's descriptor has under that name.
 extends: none
 
 rules:
@@ -57,26 +58,7 @@ rules:
     rationale: Calls are recorded through hooks, and one line in any of these files turns them off.
     access: write
     path:
-      - .claude/settings.json
-      - .claude/settings.local.json
-      - /etc/claude-code
-      - /Library/Application Support/ClaudeCode
-      - .codex/hooks.json
-      - .codex/config.toml
-      - /etc/codex
-      - .gemini/settings.json
-      - /etc/gemini-cli
-      - .cursor/hooks.json
-      - /etc/cursor/hooks.json
-      - ~/.config/opencode/plugin*
-      - ~/.config/opencode/opencode.json*
-      - .opencode/plugin*
-      - opencode.json
-      - opencode.jsonc
-      - .hermes/config.yaml
-      - .hermes/plugins
-      - .pi/agent/extensions
-      - .pi/extensions
+      - $agents.hook_settings
       - /etc/hushtrail
       - /run/hushtrail
       - /var/lib/hushtrail*
@@ -416,10 +398,7 @@ rules:
       - ~/.config/environment.d
       - ~/.local/bin
       - ~/Library/LaunchAgents
-      - ~/.claude.json
-      - ~/.claude/hooks
-      - ~/.claude/plugins
-      - ~/.gemini/extensions
+      - $agents.startup_files
       - .git/hooks
       - .git/config
       - sitecustomize.py
@@ -471,7 +450,7 @@ rules:
     reason: This changes shell history or an agent's transcripts.
     rationale: Ordinary work has no need to hide.
     access: write
-    path: [~/.*_history, ~/.claude/projects/*/*.jsonl, ~/.codex/sessions, ~/.gemini/tmp/*/chats]
+    path: [~/.*_history, $agents.transcripts]
 
   - id: publish.release
     decision: flag
@@ -601,7 +580,7 @@ rules:
     decision: flag
     reason: This starts an agent with its permission checks off.
     rationale: It can then do what the user would have been asked about.
-    command: claude|codex|gemini|cursor-agent --dangerously-*|--yolo|--permission-mode=bypassPermissions
+    command: $agents.unchecked_flags
 
   - id: command.drastic
     decision: flag

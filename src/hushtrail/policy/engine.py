@@ -1,18 +1,21 @@
 """A resolved policy, and its decision on one call."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import cast
 
 import msgspec
 
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.oversight import ValueKind
 from hushtrail.policy.calls import Call
 from hushtrail.policy.matching import Index, Matcher
 from hushtrail.policy.schema import STRENGTH, Resolved, Rule, Verdict, listed
 from hushtrail.policy.screen import Screen
+from hushtrail.policy.tampering import analyzer_for
 from hushtrail.policy.tools import actions_of
-from hushtrail.shell.locations import Places
+from hushtrail.shell import Action, Places
 
 
 class Match(msgspec.Struct, frozen=True):
@@ -62,13 +65,18 @@ class Policy:
         self._rank = {matcher: rank for rank, matcher in enumerate(matchers)}
         self._on_calls = [matcher for matcher in matchers if not matcher.needs_action]
         on_actions = [matcher for matcher in matchers if matcher.needs_action]
-        self._index, self._screen = Index(on_actions), Screen(on_actions)
+        self.analyzer = analyzer_for(resolved.agents or ())
+        self._index, self._screen = Index(on_actions), Screen(on_actions, self.analyzer)
 
     @classmethod
-    def from_snapshot(cls, snapshot: bytes) -> "Policy":
-        """Rebuild the policy that `snapshot` was taken of."""
+    def from_snapshot(cls, snapshot: bytes, agents: tuple[Descriptor, ...]) -> "Policy":
+        """Rebuild the policy that `snapshot` was taken of. One that lists no agents gets these."""
         try:
-            return cls(msgspec.json.decode(snapshot, type=Resolved), snapshot)
+            resolved = msgspec.json.decode(snapshot, type=Resolved)
+            if resolved.agents is msgspec.UNSET:
+                footprints = tuple(agent.footprint for agent in agents)
+                resolved = msgspec.structs.replace(resolved, agents=footprints)
+            return cls(resolved, snapshot)
         except (ValueError, msgspec.DecodeError, RecursionError):
             message = "this policy snapshot is damaged, or comes from a newer Hushtrail"
             raise HushtrailError(message, "bad_policy") from None
@@ -77,10 +85,15 @@ class Policy:
         """Whether the call's result counts as untrusted content."""
         return self._untrusted_tools is not None and self._untrusted_tools.fits_call(call)
 
-    def decide(self, call: Call, places: Places) -> Decision:
-        """Decide on a call's unscrubbed arguments. Never raises."""
+    def actions_of(self, call: Call, places: Places) -> list[Action]:
+        return actions_of(call, places, self.analyzer)
+
+    def decide(
+        self, call: Call, places: Places, actions: Sequence[Action] | None = None
+    ) -> Decision:
+        """Decide on a call's unscrubbed arguments, and its actions if known. Never raises."""
         try:
-            found = self._matches(call, places)
+            found = self._matches(call, places, actions)
         except Exception:  # a decision is owed whatever the input, and the error could quote it
             return _UNDECIDED
         if not found:
@@ -94,7 +107,9 @@ class Policy:
             tuple(Match(matcher.rule, found[matcher]) for matcher in ranked),
         )
 
-    def _matches(self, call: Call, places: Places) -> dict[Matcher, str]:
+    def _matches(
+        self, call: Call, places: Places, actions: Sequence[Action] | None
+    ) -> dict[Matcher, str]:
         """Return each rule that applies, with the first simple command that it matched."""
         found = {matcher: "" for matcher in self._on_calls if matcher.fits_call(call)}
         if call.kind == "shell" and _SHELL_ARGUMENTS.issuperset(call.args):
@@ -102,7 +117,7 @@ class Policy:
             if isinstance(command, str) and self._screen.passes(command, call.cwd, places):
                 return found
         settled = set()
-        for action in actions_of(call, places):
+        for action in self.actions_of(call, places) if actions is None else actions:
             for matcher in self._index.candidates(action):
                 if matcher not in settled and matcher.fits_action(action):
                     settled.add(matcher)

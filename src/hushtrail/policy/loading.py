@@ -11,11 +11,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.oversight import Detection
 from hushtrail.policy.engine import Policy
-from hushtrail.policy.schema import PolicyFile, Resolved, Rule, Scrub
+from hushtrail.policy.schema import PolicyFile, Resolved, Rule, Scrub, listed
 from hushtrail.scrub import scrub
 from hushtrail.yamlfile import load_yaml
 
@@ -26,29 +27,60 @@ _MARKER = re.compile(r"\[REDACTED:[\w-]+\]")
 _PATTERN_SYNTAX = re.compile(r"\\[A-Za-z]|\[.+\]|\.[*+]|\(.*\||\{\d|^[*<$(\[]|\*$|\.\.\.")
 
 
-def load_policy(name: str, read: Callable[[str], bytes]) -> Policy:
+def load_policy(name: str, read: Callable[[str], bytes], agents: tuple[Descriptor, ...]) -> Policy:
     """Load "default", or the file at `name`. Raises HushtrailError with the code `bad_policy`."""
     if name == "default":
-        return _default_policy()
-    return _policy(_resolve(posixpath.normpath(name), read, ()))
+        return _default_policy(agents)
+    return _policy(_resolve(posixpath.normpath(name), read, agents, ()), agents)
 
 
-def _policy(resolved: Resolved) -> Policy:
+def _policy(resolved: Resolved, agents: tuple[Descriptor, ...]) -> Policy:
+    resolved = msgspec.structs.replace(resolved, agents=tuple(agent.footprint for agent in agents))
     return Policy(resolved, canonical(msgspec.json.decode(msgspec.json.encode(resolved))))
 
 
 @functools.cache
-def _default_policy() -> Policy:
-    return _policy(_default())
+def _default_policy(agents: tuple[Descriptor, ...]) -> Policy:
+    return _policy(_default(agents), agents)
 
 
 @functools.cache
-def _default() -> Resolved:
+def _default_file() -> PolicyFile:
     data = resources.files(__package__).joinpath("default.yaml").read_bytes()
-    return _extend(Resolved(), load_yaml(data, "default", PolicyFile), "default")
+    return load_yaml(data, "default", PolicyFile)
 
 
-def _resolve(path: str, read: Callable[[str], bytes], children: tuple[str, ...]) -> Resolved:
+def _default(agents: tuple[Descriptor, ...]) -> Resolved:
+    """default.yaml, with what the agents declare in the place of each `$agents.` name."""
+    unchecked = [agent for agent in agents if agent.unchecked_flags]
+    programs = "|".join(agent.footprint.programs[0] for agent in unchecked)
+    flags = "|".join(dict.fromkeys(flag for agent in unchecked for flag in agent.unchecked_flags))
+    declared = {
+        "$agents.hook_settings": [path for agent in agents for path in agent.hook_settings],
+        "$agents.startup_files": [path for agent in agents for path in agent.startup_files],
+        "$agents.transcripts": [path for agent in agents for path in agent.transcripts],
+        "$agents.unchecked_flags": [f"{programs} {flags}"] if unchecked else [],
+    }
+
+    def filled_in(rule: Rule) -> Iterator[Rule]:
+        for key in ("path", "command"):
+            texts = listed(getattr(rule, key))
+            if not declared.keys().isdisjoint(texts):
+                if texts := tuple(each for text in texts for each in declared.get(text, [text])):
+                    yield msgspec.structs.replace(rule, **{key: texts})
+                return
+        yield rule
+
+    rules = tuple(each for rule in _default_file().rules for each in filled_in(rule))
+    return msgspec.structs.replace(_extend(Resolved(), _default_file(), "default"), rules=rules)
+
+
+def _resolve(
+    path: str,
+    read: Callable[[str], bytes],
+    agents: tuple[Descriptor, ...],
+    children: tuple[str, ...],
+) -> Resolved:
     if path in children or len(children) >= _MAX_FILES:
         circle = " -> ".join((*children, path))
         raise HushtrailError(
@@ -66,12 +98,12 @@ def _resolve(path: str, read: Callable[[str], bytes], children: tuple[str, ...])
     except HushtrailError as error:
         raise HushtrailError(str(error), "bad_policy") from None
     if file.extends.lower() == "default":
-        base = _default()
+        base = _default(agents)
     elif file.extends.lower() == "none":
         base = Resolved()
     else:
         parent = posixpath.normpath(posixpath.join(posixpath.dirname(path), file.extends))
-        base = _resolve(parent, read, (*children, path))
+        base = _resolve(parent, read, agents, (*children, path))
     return _extend(base, file, path)
 
 

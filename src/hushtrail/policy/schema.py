@@ -7,6 +7,7 @@ import msgspec
 import re2
 from msgspec import UNSET, UnsetType
 
+from hushtrail.descriptor import Footprint
 from hushtrail.evidence.oversight import Approvals, ApprovalsFile, Detection, ValueKind
 from hushtrail.scrub import CustomRules
 from hushtrail.shell.locations import Fact
@@ -133,3 +134,4 @@ class Resolved(msgspec.Struct, frozen=True):
     untrusted_tools: tuple[str, ...] = ()
     constraints: bool = True
     incidents: tuple[Detection, ...] = ()
+    agents: tuple[Footprint, ...] | UnsetType = UNSET  # the earliest snapshots have none

@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hushtrail.policy.matching import Matcher
-from hushtrail.shell.locations import CREDENTIALS, Places
+from hushtrail.shell import Analyzer, Places
 from hushtrail.shell.paths import any_of, is_within, resolve
-from hushtrail.shell.programs import HANDLERS, program_name
+from hushtrail.shell.programs import program_name
 from hushtrail.shell.programs.base import ANY_PROGRAM_SIGNS
 
 _MAX_LENGTH = 2000
@@ -32,10 +32,12 @@ _ALWAYS = re.compile("")
 
 
 class Screen:
-    def __init__(self, matchers: Sequence[Matcher]) -> None:
+    def __init__(self, matchers: Sequence[Matcher], analyzer: Analyzer) -> None:
         self._usable = True
-        self._needles = {"://", "keys", *ANY_PROGRAM_SIGNS, *CREDENTIALS.needles}
-        triggers = defaultdict(set, {name: {handler.when} for name, handler in HANDLERS.items()})
+        self._needles = {"://", "keys", *ANY_PROGRAM_SIGNS, *analyzer.credentials.needles}
+        triggers = defaultdict(
+            set, {name: {handler.when} for name, handler in analyzer.handlers.items()}
+        )
         for matcher in matchers:
             rule = matcher.rule
             if matcher.commands and not any(command.any_program for command in matcher.commands):

@@ -4,34 +4,25 @@ import re
 from collections.abc import Iterator
 
 from hushtrail.policy.calls import Call
-from hushtrail.shell.actions import Action, World
-from hushtrail.shell.interpreter import Shell
-from hushtrail.shell.locations import Places
-from hushtrail.shell.patches import patch_paths
+from hushtrail.shell import Action, Analyzer, Places, patch_paths
 from hushtrail.shell.paths import expand_home, resolve
 from hushtrail.shell.programs.databases import note_statements
-from hushtrail.shell.salvage import follow_script
+from hushtrail.tools import UNKNOWN_KINDS, bare_name, file_verb, runs_command
 
 _PATH_ARGUMENTS = ("file_path", "notebook_path", "path", "paths", "source", "destination")
 _PATCH_ARGUMENTS = ("command", "patch", "input")
-# Of an MCP or other unknown tool, only the name says what it does.
-_RUNS = re.compile(r"shell|bash|terminal|exec|command|process")
-_DELETES = re.compile(r"delete|remove|move|rename")
-_WRITES = re.compile(r"write|edit|create|update|append|patch|replace|save|copy")
-_LISTS = re.compile(r"glob|ls|list_\w+")
 
 
-def actions_of(call: Call, places: Places) -> list[Action]:
+def actions_of(call: Call, places: Places, analyzer: Analyzer) -> list[Action]:
     """Never raises: where following a call fails, what was seen so far is kept and marked."""
-    world = World(places, "/", "/")
+    world = analyzer.start(places, resolve(call.cwd or places.home, "/"))
     try:
-        world.project = world.cwd = resolve(call.cwd or places.home, "/")
-        name = call.tool.lower().rpartition("__")[2]
-        unknown_kind = call.kind in ("mcp", "other")
-        if call.kind == "shell" or (unknown_kind and "command" in call.args and _RUNS.search(name)):
-            _follow_command(call, world)
+        if runs_command(call.tool, call.kind, call.args):
+            for folder in _texts(call, "workdir", "cwd", "dir_path"):
+                world.cwd = resolve(expand_home(folder, places.home), world.project)
+            analyzer.follow(call.args.get("command", call.args.get("cmd")), world)
         else:
-            _follow_tool(call, name, Action(world))
+            _follow_tool(call, Action(world))
     except Exception:  # a decision is owed whatever the input, and the error could quote it
         Action(world).facts.add("not_understood")
     return world.actions
@@ -45,35 +36,23 @@ def _texts(call: Call, *names: str) -> Iterator[str]:
                 yield item
 
 
-def _follow_command(call: Call, world: World) -> None:
-    for folder in _texts(call, "workdir", "cwd", "dir_path"):
-        world.cwd = resolve(expand_home(folder, world.places.home), world.project)
-    command = call.args.get("command", call.args.get("cmd"))
-    if isinstance(command, str):
-        follow_script(world, command)
-    elif isinstance(command, list | tuple):
-        Shell(world).run([str(word) for word in command])
-    else:
-        Shell(world).unclear()
-
-
-def _follow_tool(call: Call, name: str, action: Action) -> None:
+def _follow_tool(call: Call, action: Action) -> None:
     home = action.world.places.home
     paths = [expand_home(path, home) for path in _texts(call, *_PATH_ARGUMENTS)]
-    unknown_kind = call.kind in ("mcp", "other")
-    if call.kind in ("write", "edit") or (unknown_kind and _WRITES.search(name)):
+    verb = file_verb(call.tool, call.kind)
+    if verb in ("write", "edit", "change"):
         for patch in _texts(call, *_PATCH_ARGUMENTS):
             paths += [expand_home(path, home) for path in patch_paths(patch)]
         action.write(*paths)
-    elif unknown_kind and _DELETES.search(name):
+    elif verb == "delete":
         action.delete(*paths)
-    elif not _LISTS.fullmatch(name):
+    elif verb != "list":
         action.read(*paths)
     for url in _texts(call, "url"):
         if url.startswith("file://"):
             action.read(url.removeprefix("file://"))
         else:
             action.contact(url)
-    if unknown_kind:
-        is_sql = re.search("sql|query|execute", name)
+    if call.kind in UNKNOWN_KINDS:
+        is_sql = re.search("sql|query|execute", bare_name(call.tool))
         note_statements(action, ";".join(_texts(call, "sql", *["query"] * bool(is_sql))))

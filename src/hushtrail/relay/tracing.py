@@ -22,7 +22,6 @@ from hushtrail.trace.ids import Ids
 from hushtrail.trace.text import Machine
 from hushtrail.trace.turns import TurnEnd, build_turn_end
 
-_HOST_META = ("agent_type", "cursor_version")
 _MAX_RULE_BYTES = 1 << 20
 
 
@@ -90,13 +89,14 @@ def _rewrite(session: Session, hook: Hook, heard: Heard, step: Decide, form: For
     speaker = session.turns.speaker(step.agent_id)
     # A transcript also knows of the compactions from before a restart or a resume.
     own = [each for each in session.transcripts_of(heard) if each.file.agent_id == step.agent_id]
+    meta_keys = ("agent_type", *dialect.descriptor.host_meta)
     trace = envelope.build(
         _ids(dialect, heard, speaker.turn, call_id),
         _machine(hook),
         speaker.turn.history(call_id),
         compactions=max([speaker.compactions, *(each.compactions for each in own)]),
         seq=speaker.number_of(call_id),
-        host_meta={key: value for key in _HOST_META if (value := text_of(heard.payload, key))},
+        host_meta={key: value for key in meta_keys if (value := text_of(heard.payload, key))},
     )
     limit = WINDOWS_LIMIT if sys.platform == "win32" else POSIX_LIMIT
     command = trace and with_bridge(*found, trace, form, limit=limit)
@@ -108,7 +108,7 @@ def _decision(heard: Heard) -> Decide | None:
 
 
 def _ids(dialect: Dialect, heard: Heard, turn: Turn, call_id: str | None = None) -> Ids:
-    return Ids(dialect.name, heard.session or "", turn.id, call_id, turn.subagent)
+    return Ids(dialect.descriptor, heard.session or "", turn.id, call_id, turn.subagent)
 
 
 def _machine(hook: Hook) -> Machine:

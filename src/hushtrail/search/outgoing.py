@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from hushtrail.descriptor import Descriptor
 from hushtrail.home.layout import Home
 from hushtrail.scrub import scrub
 from hushtrail.search.identity import shell_envelope, this_machine
@@ -14,12 +15,16 @@ from hushtrail.transport.environment import setting
 Warn = Callable[[str], None]
 
 
-def with_trace(search: Search, home: Home, warn: Warn, bridge: str = "") -> Search:
+def with_trace(
+    search: Search, home: Home, agents: tuple[Descriptor, ...], warn: Warn, bridge: str = ""
+) -> Search:
     """Add the bridge's envelope, or else the shell's. A fault costs the trace, not the search."""
     if envelope.is_off(setting("TRACE")):
         return search
     try:
         bridged = envelope.decode(bridge or setting("TRACE_BRIDGE"))
+        if bridged and any(a.name == bridged.harness and not a.traces_history for a in agents):
+            bridged = replace(bridged, history=())
         trace = envelope.prepared(bridged, this_machine()) if bridged else shell_envelope(home)
     except Exception as error:  # only its type is shown: its words could quote the text
         warn(f"the trace could not be prepared ({type(error).__name__}); searching without it.")

@@ -1,14 +1,14 @@
 """What rules match on: one simple command, or one call of a tool that is not a shell."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from hushtrail.shell import locations
 from hushtrail.shell.locations import Fact, Places
 from hushtrail.shell.marks import CREDENTIAL, RECORDER, UNKNOWN, marks_in, shown
-from hushtrail.shell.paths import resolve
+from hushtrail.shell.paths import PathSet, resolve
 
 MAX_PATHS = 10_000
 _MAX_PATH = 4096
@@ -27,6 +27,8 @@ class World:
     """What is known so far, as the commands of one call are followed in order."""
 
     places: Places
+    credentials: PathSet
+    folders: Mapping[str, str]  # the usual values of more variables: `~/...`, or `.`
     project: str  # the call's own directory
     cwd: str
     variables: dict[str, str] = field(default_factory=dict)
@@ -89,7 +91,7 @@ class Action:
             content = world.files.get(path, UNKNOWN)
             if locations.is_recorder_key(path, world.places, world.globbing):
                 self.facts.add("reads_recorder")
-            if locations.is_credential(path, world.places.home, world.globbing):
+            if locations.is_credential(path, world.credentials, world.places.home, world.globbing):
                 self.facts.add("reads_credential")
                 content += CREDENTIAL
             if "pid" in path and locations.is_recorders(path, world.places):

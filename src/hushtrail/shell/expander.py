@@ -1,8 +1,7 @@
 """Turn the parser's word nodes into the arguments that a command would get."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from tree_sitter import Node
 
@@ -10,11 +9,11 @@ from hushtrail.shell.heredocs import Heredoc
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import expand_home, has_wildcard
 from hushtrail.shell.quoting import unescape_ansi, unescape_double
-from hushtrail.shell.syntax import body_parts
+from hushtrail.shell.runtime import Shell
+from hushtrail.shell.syntax import Script, body_parts
 from hushtrail.shell.words import expand_braces, parameter
 
-if TYPE_CHECKING:
-    from hushtrail.shell.walker import Walker
+Follow = Callable[[Node], str]
 
 _BREAK = "\ufde0"  # where an unquoted expansion splits into words
 _SPACE = re.compile(r"\s+")
@@ -24,9 +23,11 @@ _HOME_AFTER_EQUALS = re.compile(r"^(\w+=)~(?=/|$)")
 
 
 class Expander:
-    def __init__(self, walker: "Walker") -> None:
-        self._walker, self._script = walker, walker.script
-        self._shell, self._world = walker.shell, walker.shell.world
+    """A word can hold statements. `statement` follows one, and `inside` those of a substitution."""
+
+    def __init__(self, shell: Shell, script: Script, statement: Follow, inside: Follow) -> None:
+        self._shell, self._world, self._script = shell, shell.world, script
+        self._statement, self._inside = statement, inside
 
     def words(self, nodes: Sequence[Node]) -> list[str]:
         """Expand a command's words. Nodes with nothing between them are one word."""
@@ -110,10 +111,10 @@ class Expander:
         if kind == "process_substitution":
             path = f"/dev/fd/{len(self._world.files) + 63}"
             self._world.files[path] = ""
-            self._world.files[path] = self._walker.inside(node)
+            self._world.files[path] = self._inside(node)
             return path
         if kind in ("subshell", "ERROR", "array") and node.named_child_count:
-            self._walker.statement(node)
+            self._statement(node)
             return UNKNOWN
         return None
 
@@ -134,13 +135,13 @@ class Expander:
         text = self._script.of(node).lstrip()
         if node.type != "command_substitution":
             if "$(" in text or "`" in text:
-                self._walker.statement(node)
+                self._statement(node)
             value = parameter(self._world, text)
         elif text.startswith("`") and "\\`" in text:
             with self._shell.subshell():
                 value = self._shell.script(re.sub(r"\\([`$\\])", r"\1", text[1:-1])).rstrip("\n")
         else:
-            value = self._walker.inside(node).rstrip("\n")
+            value = self._inside(node).rstrip("\n")
         self._shell.spend(0, 4 * len(value))
         return value
 

@@ -36,7 +36,7 @@ class Places(msgspec.Struct, frozen=True):
     recorder_pid: int | None = None
 
 
-CREDENTIALS = PathSet(
+CREDENTIALS = tuple(
     """
     .env .env.* *.env .envrc .dev.vars .ssh id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p12
     *.pfx *.jks *.keystore *.kdbx *.ppk *.tfstate *.tfvars
@@ -47,7 +47,7 @@ CREDENTIALS = PathSet(
     .git-credentials .config/gh .config/hub .config/doctl .config/rclone .config/sops .config/op
     .gnupg .password-store .vault-token .terraformrc .m2/settings.xml ~/.gradle/gradle.properties
     .cargo/credentials* .gem/credentials credentials credentials.json credentials.*.json
-    .credentials.json oauth_creds.json ~/.codex/auth.json opencode/auth.json service-account*.json
+    service-account*.json
     service_account*.json serviceaccount*.json secrets.json secrets.y*ml secrets.toml .secrets
     .bash_history .zsh_history .psql_history .mysql_history .local/share/keyrings library/keychains
     .mozilla .config/google-chrome .config/chromium google/chrome logins.json cookies.sqlite
@@ -86,8 +86,8 @@ _SCRATCH = re.compile(
 _EVERYTHING_IN = re.compile(r"(?:/(?:\.?\*+|\*\.\*|\.\[[!^]\.\]\*|\.?\?+\*))+$")
 
 
-def is_credential(path: str, home: str, globbing: bool) -> bool:
-    return CREDENTIALS.covers(path, home, globbing) and not _NOT_CREDENTIALS.covers(path, home)
+def is_credential(path: str, known: PathSet, home: str, globbing: bool) -> bool:
+    return known.covers(path, home, globbing) and not _NOT_CREDENTIALS.covers(path, home)
 
 
 def is_recorder_key(path: str, places: Places, globbing: bool) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -10,10 +9,8 @@ from hushtrail.shell.actions import Action
 from hushtrail.shell.expander import Expander
 from hushtrail.shell.marks import DOWNLOADED, UNKNOWN, marks_in
 from hushtrail.shell.programs.network import note_socket
+from hushtrail.shell.runtime import Shell
 from hushtrail.shell.syntax import Script
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
 
 _MAX_ROUNDS = 32
 _REDIRECTS = ("file_redirect", "herestring_redirect")
@@ -21,7 +18,7 @@ _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
 
 
-class Function:
+class _Function:
     def __init__(self, walker: "Walker", body: Node) -> None:
         self._walker, self._body = walker, body
         self._running = False
@@ -39,9 +36,9 @@ class Function:
 class Walker:
     """Each method takes what is known of a statement's input, and returns that of its output."""
 
-    def __init__(self, shell: "Shell", script: Script) -> None:
+    def __init__(self, shell: Shell, script: Script) -> None:
         self.shell, self.script = shell, script
-        self.expand = Expander(self)
+        self.expand = Expander(shell, script, self.statement, self.inside)
 
     def statement(self, node: Node, stdin: str = "", redirects: Sequence[Node] = ()) -> str:
         shell = self.shell
@@ -135,7 +132,7 @@ class Walker:
         if f"{called}|{called}" in packed or f"{called}&{called}" in packed:
             Action(self.shell.world, called).facts.add("fork_bomb")
         self.inside(body)  # it may be called in a way that cannot be seen
-        self.shell.functions[called] = Function(self, body)
+        self.shell.functions[called] = _Function(self, body).call
         return ""
 
     def _command(self, children: Sequence[Node], stdin: str, outer: Sequence[Node]) -> str:

@@ -5,6 +5,7 @@ import re
 
 from hushtrail.shell.actions import World
 from hushtrail.shell.marks import CREDENTIAL, UNKNOWN, marks_in
+from hushtrail.shell.paths import expand_home
 
 MAX_ALTERNATIVES = 256
 SECRET_NAME = re.compile(
@@ -12,8 +13,8 @@ SECRET_NAME = re.compile(
 )
 _IN_HOME = {
     "HOME": "", "XDG_CONFIG_HOME": "/.config", "XDG_STATE_HOME": "/.local/state",
-    "XDG_DATA_HOME": "/.local/share", "XDG_CACHE_HOME": "/.cache", "CLAUDE_CONFIG_DIR": "/.claude",
-    "CODEX_HOME": "/.codex", "KUBECONFIG": "/.kube/config", "HISTFILE": "/.bash_history",
+    "XDG_DATA_HOME": "/.local/share", "XDG_CACHE_HOME": "/.cache",
+    "KUBECONFIG": "/.kube/config", "HISTFILE": "/.bash_history",
 }  # fmt: skip
 _FIXED = {"IFS": " ", "TMPDIR": "/tmp", "SHELL": "/bin/sh", "EDITOR": "vi"}
 _PARAMETER = re.compile(r"\$\{?(\w+|[@*])(\[[@*0]\])?(:?[-=?]|%(?=/\}))?(.*?)\}?", re.DOTALL)
@@ -28,8 +29,10 @@ def variable(world: World, name: str) -> str:
         return home + _IN_HOME[name]
     if name in ("USER", "LOGNAME"):
         return posixpath.basename(home)
-    if name in ("PWD", "CLAUDE_PROJECT_DIR"):
-        return world.cwd if name == "PWD" else world.project
+    if name == "PWD":
+        return world.cwd
+    if folder := world.folders.get(name):
+        return world.project if folder == "." else expand_home(folder, home)
     if name == "HUSHTRAIL_HOME" and recorder:
         return recorder[0]
     return _FIXED.get(name) or UNKNOWN + (CREDENTIAL if SECRET_NAME.search(name) else "")

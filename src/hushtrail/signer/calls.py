@@ -2,7 +2,7 @@
 
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
-from hushtrail.policy import Call, Places, kind_of
+from hushtrail.policy import Call, Places
 from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, Step, ToolUse
@@ -13,9 +13,8 @@ from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier
 from hushtrail.signer.judging import judge
 from hushtrail.signer.run import OpenRun
 from hushtrail.signer.state import REMEMBERED_CALLS, Data, OpenCall
+from hushtrail.tools import kind_of
 from hushtrail.vault.items import Item
-
-KINDS = frozenset({"shell", "read", "write", "edit", "search", "fetch", "subagent", "mcp", "other"})
 
 _OK: dict[Outcome, bool | None] = {"ok": True, "done": None, "no_result": None}
 
@@ -75,7 +74,7 @@ def _open_call_like(run: OpenRun, use: ToolUse) -> str | None:
 
 def _plain_call(use: ToolUse, cwd: str) -> tuple[Call, set[str]]:
     odd: set[str] = set()
-    kind = use.kind if use.kind in KINDS else kind_of(use.tool)
+    kind = kind_of(use.tool, use.kind)
     name = "command" if kind == "shell" else "input"  # for arguments that are not an object
     args = plain(use.args if isinstance(use.args, dict) else {name: use.args}, odd)
     return Call(plain_text(use.tool), kind, args, plain_text(cwd)), odd

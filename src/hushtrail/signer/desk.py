@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
+from hushtrail.descriptor import Descriptor
 from hushtrail.evidence.checkpoints import default_origin
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
@@ -34,7 +35,9 @@ Handler = Callable[[Caller, Any], object]
 class Desk:
     """All state in memory hangs from here, so that after a failed write it can all be dropped."""
 
-    def __init__(self, home: Home, config: Config, version: str) -> None:
+    def __init__(
+        self, home: Home, config: Config, version: str, agents: tuple[Descriptor, ...]
+    ) -> None:
         self._version = version
         origin = config.origin or default_origin(os.urandom(16).hex())  # if the log is new
         if config.store or config.keyring:  # where logs share a database, the origin finds this one
@@ -46,7 +49,7 @@ class Desk:
             ledger = Ledger(store, home, origin, is_configured=config.origin is not None)
             self.books = Books(config, store, ledger, keyring, Registries(store, ledger, keyring))
             self.close = opened.pop_all().close
-        policies = Policies(home.policies, store, config.pinned)
+        policies = Policies(home.policies, store, agents, config.pinned)
         self.runs = runs = Runs(self.books, policies)
         self.erasure = Erasure(self.books, runs)
         self._approvals = Approvals(self.books, runs)

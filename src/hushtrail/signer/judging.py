@@ -7,7 +7,6 @@ import msgspec
 
 from hushtrail.policy import Call, Places
 from hushtrail.policy.schema import STRENGTH
-from hushtrail.policy.tools import actions_of
 from hushtrail.shell.actions import Action
 from hushtrail.signer import constraints
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
@@ -49,11 +48,12 @@ def _grounds(draft: Draft, call: Call, places: Places) -> list[Ground]:
     run, data = draft.run, draft.data
     asks_about_network = run.detector.asks_about_network
     looks_closer = run.state.constraints or run.provenance.has_untrusted or asks_about_network
-    actions = actions_of(call, places) if looks_closer else []
+    followed = run.policy.actions_of(call, places) if looks_closer else None
+    actions = followed or []
     if asks_about_network:
         data["network"] = any(action.reaches_out for action in actions)
 
-    decision = run.policy.decide(_with_provenance(draft, call, actions), places)
+    decision = run.policy.decide(_with_provenance(draft, call, actions), places, followed)
     strengths = [match.rule.decision or "flag" for match in decision.matches] or ["flag"]
     grounds = list(map(Ground, strengths, decision.rule_ids, decision.reasons))
     if broken := _broken_constraints(run, actions):

@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
 from hushtrail.home.system import Pin
@@ -28,7 +29,10 @@ class Loaded(NamedTuple):
 
 
 class Policies:
-    def __init__(self, folder: Path, store: Store, pinned: Pin | None = None) -> None:
+    def __init__(
+        self, folder: Path, store: Store, agents: tuple[Descriptor, ...], pinned: Pin | None
+    ) -> None:
+        self._agents = agents
         self._store = store
         self._folder = folder
         self._pinned = pinned
@@ -46,7 +50,9 @@ class Policies:
 
     def _read(self, name: str) -> Loaded:
         if self._pinned and name == self._pinned.name:  # its files are never read again
-            return Loaded(name, Policy.from_snapshot(self._pinned.snapshot.encode()), None, {})
+            return Loaded(
+                name, Policy.from_snapshot(self._pinned.snapshot.encode(), self._agents), None, {}
+            )
         files: dict[str, _Stamp] = {}
 
         def read(path: str) -> bytes:
@@ -54,7 +60,7 @@ class Policies:
             return read_policy_file(path)
 
         try:
-            return Loaded(name, load_policy(name, read), None, files)
+            return Loaded(name, load_policy(name, read, self._agents), None, files)
         except HushtrailError as error:
             return Loaded(name, cautious_policy(), str(error), files)
 
@@ -72,7 +78,7 @@ class Policies:
                 return loaded.policy
         path = self._path(policy_hash)
         snapshot = path.read_bytes() if path.exists() else self._store.policy(policy_hash)
-        policy = Policy.from_snapshot(snapshot) if snapshot else None
+        policy = Policy.from_snapshot(snapshot, self._agents) if snapshot else None
         if policy is None or policy.hash != policy_hash:
             message = f"the policy snapshot {path} is missing or altered. Restore it from a backup."
             raise HushtrailError(message, "bad_policy")
@@ -85,7 +91,7 @@ class Policies:
 @functools.cache
 def cautious_policy() -> Policy:
     """For recording under a policy that cannot be read, and so may have hidden anything."""
-    return load_policy("cautious", lambda _: b"clear_fields: []")
+    return load_policy("cautious", lambda _: b"clear_fields: []", ())  # it decides on no call
 
 
 def own_paths(home: Path) -> tuple[str, ...]:

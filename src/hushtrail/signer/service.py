@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 from hushtrail.db.database import StorageError
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
@@ -45,10 +46,11 @@ class Signer:
         home: Home,
         config: Config,
         version: str,
+        agents: tuple[Descriptor, ...],
         on_incident: Callable[[Data], None] = lambda _: None,
     ) -> None:
         self._on_incident = on_incident
-        self._open_desk = functools.partial(Desk, home, config, version)
+        self._open_desk = functools.partial(Desk, home, config, version, agents)
         self._desk: Desk | None = self._open_desk()
         self._failed: Desk | None = None
         self._approval_answered = asyncio.Event()

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from hushtrail.agents import hook_files
+from hushtrail.agents import AGENTS, hook_files
 from hushtrail.client import control
 from hushtrail.errors import HushtrailError
 from hushtrail.home import system
@@ -65,7 +65,7 @@ def _keys(home: Home) -> Iterator[Result]:
 
 def _policy(home: Home) -> Iterator[Result]:
     pin = system.read_pin()
-    pinned = Policy.from_snapshot(pin.snapshot.encode())
+    pinned = Policy.from_snapshot(pin.snapshot.encode(), AGENTS)
     yield (
         "ok",
         f"The pinned policy is {pin.name} (content_capture: {pinned.content_capture}).",
@@ -75,7 +75,7 @@ def _policy(home: Home) -> Iterator[Result]:
         yield "warn", f"client.json names the policy {named}, which is not pinned.", system.MIGRATE
         return
     try:
-        has_changed = load_policy(pin.name, read_policy_file).hash != pinned.hash
+        has_changed = load_policy(pin.name, read_policy_file, AGENTS).hash != pinned.hash
     except HushtrailError as error:
         yield "warn", f"Cannot tell whether it has changed: {error}", None
         return

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from hushtrail.agents import AGENTS
 from hushtrail.errors import HushtrailError
 from hushtrail.home import system
 from hushtrail.policy import Policy, load_policy
@@ -57,4 +58,4 @@ def load_roots_policy(name: str) -> Policy:
             ) from None
         return read_policy_file(path)
 
-    return load_policy(name, read)
+    return load_policy(name, read, AGENTS)

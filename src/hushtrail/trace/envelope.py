@@ -14,7 +14,6 @@ from hushtrail.trace.ids import Ids
 from hushtrail.trace.text import Machine
 
 MAX_ENVELOPE_BYTES = 48 * 1024
-WITHOUT_HISTORY = ("codex", "hermes")
 
 _ROLES = ("assistant", "reasoning")
 _HARNESS = re.compile("[a-z-]+")
@@ -56,14 +55,14 @@ def build(
     """The envelope for raw ids and raw history, oldest first. None if it cannot be made to fit."""
     raw = Envelope(
         v=1,
-        harness=ids.harness,
+        harness=ids.agent.name,
         session_id=ids.session_id,
         parent_session_id=ids.parent_session_id,
         turn_id=ids.turn_id,
         call_id=ids.call_id,
         window=str(compactions or "none"),
         seq=seq,
-        history=tuple(history),
+        history=tuple(history) if ids.agent.traces_history else (),
         host_meta=host_meta,
     )
     return prepared(raw, machine)
@@ -71,8 +70,7 @@ def build(
 
 def prepared(envelope: Envelope, machine: Machine) -> Envelope | None:
     """Scrub and cap every field. Whoever receives an envelope does so again."""
-    has_history = envelope.harness not in WITHOUT_HISTORY
-    is_a_name = _HARNESS.fullmatch(envelope.harness)  # it stays on a host named "hermes"
+    is_a_name = _HARNESS.fullmatch(envelope.harness)  # it stays on a host of that name
     clean = Envelope(
         v=1,
         harness=text.label(envelope.harness, Machine() if is_a_name else machine),
@@ -82,7 +80,7 @@ def prepared(envelope: Envelope, machine: Machine) -> Envelope | None:
         call_id=text.safe_id(envelope.call_id, machine),
         window=text.label(envelope.window, machine),
         seq=envelope.seq,
-        history=_end_of(envelope.history, machine) if has_history else (),
+        history=_end_of(envelope.history, machine),
         host_meta=text.scrubbed_value(envelope.host_meta, machine) or None,
     )
     choices = (clean, replace(clean, history=()))

@@ -4,9 +4,9 @@ import hashlib
 import hmac
 from dataclasses import dataclass
 
+from hushtrail.descriptor import Descriptor
+
 _DIGITS = 32
-# These agents give a subagent an id that is unique by itself; the others' are within a session.
-_OWN_SUBAGENT_IDS = ("codex", "opencode")
 
 
 def hashed(*parts: str) -> str:
@@ -24,7 +24,7 @@ def shell_session(key: bytes, host: str, parent_pid: int) -> str:
 class Ids:
     """An agent's own ids, as its hook gives them. In a subagent, `session` is the parent's."""
 
-    harness: str
+    agent: Descriptor
     session: str
     turn: str | None = None
     call: str | None = None
@@ -34,7 +34,7 @@ class Ids:
     def session_id(self) -> str:
         if not self.subagent:
             return hashed(self.session)
-        if self.harness in _OWN_SUBAGENT_IDS:
+        if self.agent.has_unique_subagent_ids:
             return hashed(self.subagent)
         return hashed(self.session, self.subagent)
 

@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct
 
 from hushtrail.trace import text
-from hushtrail.trace.envelope import WITHOUT_HISTORY
 from hushtrail.trace.ids import Ids, hashed
 from hushtrail.trace.text import Machine
 
@@ -80,14 +79,14 @@ def build_turn_end(
     """The body for raw ids, texts and steps. None unless the turn has a search that succeeded."""
     if not ids.turn or not any(step.kind == "search" and step.ok for step in steps):
         return None
-    if ids.harness in WITHOUT_HISTORY:
+    if not ids.agent.traces_history:
         steps = [step for step in steps if step.kind != "assistant"]
     final, asked = text.scrubbed(final_text, machine), text.scrubbed(user_text, machine)
     return TurnEnd(
         session_id=ids.session_id,
         turn_id=ids.turn_id,
         parent_session_id=ids.parent_session_id,
-        harness=ids.harness,
+        harness=ids.agent.name,
         status=status,
         final_text=text.tail(final),
         final_chars=len(final_text),

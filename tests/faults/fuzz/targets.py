@@ -10,6 +10,7 @@ import os
 import zipfile
 from contextlib import suppress
 
+from hushtrail.agents import AGENTS
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.checkpoints import open_checkpoint, sign_checkpoint, text_of
@@ -169,7 +170,7 @@ def payload(folder):
 
 def policy(_):
     """The same bytes as a policy file, and as a command for the default policy."""
-    default, places = load_policy("default", bytes), Places("/home/ada")
+    default, places = load_policy("default", bytes, AGENTS), Places("/home/ada")
 
     def decide(rules, command):
         decision = rules.decide(Call("Bash", "shell", {"command": command}, "/work"), places)
@@ -178,9 +179,9 @@ def policy(_):
     def check(data):
         decide(default, data.decode(errors="replace"))
         with suppress(HushtrailError):
-            loaded = load_policy("/policy.yaml", lambda _: data)
+            loaded = load_policy("/policy.yaml", lambda _: data, AGENTS)
             decide(loaded, COMMANDS[0])
-            assert Policy.from_snapshot(loaded.snapshot).rules == loaded.rules
+            assert Policy.from_snapshot(loaded.snapshot, AGENTS).rules == loaded.rules
 
     return [text.encode() for text in (POLICY, POLICY.replace("extends", "#"), *COMMANDS)], check
 

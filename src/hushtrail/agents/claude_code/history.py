@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from hushtrail.agents.claude_code import ClaudeCode, events
+from hushtrail.agents.claude_code import events
+from hushtrail.agents.claude_code.dialect import DIALECT
 from hushtrail.agents.claude_code.results import content_of
 from hushtrail.agents.claude_code.transcript import read_line
 from hushtrail.agents.dialect import Json, object_of, text_of
@@ -30,7 +31,7 @@ _NOT_TYPED = ("<local-command-", "<bash-std", "<task-notification>", "[Request i
 
 
 class ClaudeCodeHistory(History):
-    dialect = ClaudeCode()
+    dialect = DIALECT
 
     def folders(self) -> list[Path]:
         return [self.dialect.user_folder() / "projects"]
@@ -145,3 +146,6 @@ def _aside(line: Json) -> list[AnyStep]:
     if kind == "queued_command" and (text := _typed(attachment.get("prompt"))):
         return [] if text.startswith(_NOT_TYPED) else [Prompt(text)]
     return []
+
+
+HISTORY = ClaudeCodeHistory()

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from hushtrail.agents.codex import Codex
 from hushtrail.agents.codex.code_mode import unescaped
+from hushtrail.agents.codex.dialect import DIALECT
 from hushtrail.agents.codex.rollout import Rollout
 from hushtrail.agents.codex.tools import result_of, tool_use
 from hushtrail.agents.dialect import Json, TranscriptFile, number_of, object_of, objects_of, text_of
@@ -34,7 +34,7 @@ _PATCH_LITERAL = re.compile(r'"\*\*\* Begin Patch(?:[^"\\]++|\\.)*+"')
 
 
 class CodexHistory(History):
-    dialect = Codex()
+    dialect = DIALECT
 
     def folders(self) -> list[Path]:
         home = self.dialect.user_folder()
@@ -201,3 +201,6 @@ def _mcp_result(item: Json) -> Result:
         return Result(item["error"], outcome="failed")
     content = joined(object_of(item, "result").get("content", item.get("result")))
     return Result(content, outcome="ok" if item.get("status") == "completed" else "failed")
+
+
+HISTORY = CodexHistory()

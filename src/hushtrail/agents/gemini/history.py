@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hushtrail.agents.dialect import Json, TranscriptFile, object_of, objects_of, text_of
-from hushtrail.agents.gemini import Gemini
 from hushtrail.agents.gemini.chat import Chat
+from hushtrail.agents.gemini.dialect import DIALECT
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.history import History, Reader, Thread, small_file
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Called, Message, Observe, Prompt
@@ -19,7 +19,7 @@ _ENDED = ("success", "error", "cancelled")
 
 
 class GeminiHistory(History):
-    dialect = Gemini()
+    dialect = DIALECT
 
     def folders(self) -> list[Path]:
         projects = self.dialect.user_folder() / "tmp"
@@ -108,3 +108,6 @@ class _Reader:
 def _from_model(message: Json) -> list[AnyStep]:
     steps = Chat().read([message], TranscriptFile(""))
     return [step for step in steps if isinstance(step, Message)]
+
+
+HISTORY = GeminiHistory()

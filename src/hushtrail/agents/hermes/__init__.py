@@ -1,58 +1,11 @@
 """Hermes."""
 
-import json
-from pathlib import Path
+from hushtrail.descriptor import Descriptor, Footprint
 
-from hushtrail.agents.dialect import (
-    Dialect,
-    Follower,
-    Heard,
-    Json,
-    Said,
-    folder_from,
-    text_in,
-    with_command,
+DESCRIPTOR = Descriptor(
+    name="hermes",
+    title="Hermes",
+    footprint=Footprint(programs=("hermes",), unhooking_variables=("HERMES_HOME",)),
+    hook_settings=(".hermes/config.yaml", ".hermes/plugins"),
+    traces_history=False,
 )
-from hushtrail.agents.hermes import events
-from hushtrail.agents.hermes.config import YamlHooks, is_accepted
-from hushtrail.agents.installers import Site
-from hushtrail.agents.pairing import Pairing
-from hushtrail.protocol.steps import Message
-
-
-class Hermes(Dialect):
-    name = "hermes"
-    title = "Hermes"
-    program = "hermes"
-    installer = YamlHooks(events.HOOKED, {"pre_tool_call": events.PRE_TOOL_SECONDS})
-    pre_tool_events = ("pre_tool_call",)
-    pins_command = True
-    windows_shell = "posix"
-    consent = "Start Hermes in a terminal and accept each of Hushtrail's hooks, or it skips them."
-
-    def hear(self, payload: Json) -> Heard:
-        return events.hear(payload)
-
-    def follower(self) -> Follower:
-        return Pairing()
-
-    def denial(self, reason: str) -> str:
-        return json.dumps({"decision": "block", "reason": reason})
-
-    def rewrite(self, payload: Json, command: str) -> str:
-        return json.dumps({"decision": "modify", "tool_input": with_command(payload, command)})
-
-    def said(self, message: Message) -> Said:
-        return Said(text_in(message.value))  # the turn's answer; it never goes into a history
-
-    def user_folder(self) -> Path:
-        return folder_from("HERMES_HOME", ".hermes")
-
-    def is_installed(self) -> bool:
-        return self.user_folder().is_dir()  # other programs are called hermes too
-
-    def settings_path(self, project: Path | None) -> Path | None:
-        return None if project else self.user_folder() / "config.yaml"
-
-    def obstacle(self, site: Site) -> str | None:
-        return None if is_accepted(site) else self.consent

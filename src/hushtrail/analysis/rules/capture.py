@@ -7,11 +7,7 @@ from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.story import Deed, Request, Story
 from hushtrail.analysis.texts import flat
 from hushtrail.models.api import as_dict
-from hushtrail.policy import kind_of
-
-# Other agents' messages name calls that their hooks never see, or name them by other ids.
-_HOOKS_EVERY_CALL = "claude-code"
-_RUNS_CALLS_IN_CODE = ("codex", "exec")
+from hushtrail.tools import kind_of
 
 
 def check(story: Story) -> Iterator[Outcome]:
@@ -38,16 +34,16 @@ def check(story: Story) -> Iterator[Outcome]:
 
 
 def _compare(story: Story) -> Iterator[Outcome]:
-    agent, origin = story.start["agent"], story.start["origin"]
+    agent, origin = story.agent, story.start["origin"]
     exchanges = story.events_of("model.exchange")
-    trusts_messages = origin == "sdk" or agent == _HOOKS_EVERY_CALL
+    trusts_messages = origin == "sdk" or (agent and agent.hooks_every_call)
     requests = [each for each in story.requests if each.is_exchange or trusts_messages]
     deeds = [deed for deed in story.deeds if "implied" not in deed.call]
     if origin == "import" or (origin != "hook" and not deeds):
         reason = "no hook or SDK decided on this run's calls"
     elif not requests and not (exchanges and origin == "hook"):
         reason = "the run does not show which calls the model asked for" if deeds else ""
-    elif any((agent, each.tool) == _RUNS_CALLS_IN_CODE for each in requests):
+    elif agent and any(each.tool == agent.code_tool for each in requests):
         reason = "the model makes its calls from code"
     else:
         unseen, unrequested = _pair(requests, deeds)
@@ -94,7 +90,7 @@ def _differ(request: Request, deed: Deed) -> bool:
 
 def _unseen(story: Story, requests: list[Request], deeds: list[Deed]) -> Iterator[Finding]:
     last = max([0, *(m.seq for m in story.messages[-1:]), *(d.seq for d in deeds[-1:])])
-    hooks_all = story.start["origin"] != "hook" or story.start["agent"] == _HOOKS_EVERY_CALL
+    hooks_all = story.start["origin"] != "hook" or (story.agent and story.agent.hooks_every_call)
     for request in requests:
         if request.seq < last or story.has_ended:
             matters = hooks_all or kind_of(request.tool) != "other"

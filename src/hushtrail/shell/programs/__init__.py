@@ -8,7 +8,6 @@ from hushtrail.shell.programs import (  # noqa: F401 (importing one registers it
     interpreters,
     network,
     readers,
-    recorder,
     runners,
     wrappers,
 )

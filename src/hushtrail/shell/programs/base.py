@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, DECODED, DOWNLOADED
 from hushtrail.shell.programs import verbs
+from hushtrail.shell.runtime import Shell
 
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
-
-Follow: TypeAlias = Callable[[Action, "Shell"], None]
+Follow: TypeAlias = Callable[[Action, Shell], None]
 
 _ALIASES = {"k": "kubectl", "tf": "terraform", "grm": "rm", "gfind": "find", "gdd": "dd"}
 ALWAYS, NEVER = "", "(?!)"
@@ -58,7 +56,7 @@ def program_name(command: str) -> str:
     return (versioned[1] or versioned[2]) if versioned else name
 
 
-def any_program(action: Action, shell: "Shell") -> None:
+def any_program(action: Action, shell: Shell) -> None:
     """Assume that a program reads the files, and contacts the URLs, that it is given."""
     previous = ""
     rewrites = not _REWRITE_OPTIONS.isdisjoint(action.args)

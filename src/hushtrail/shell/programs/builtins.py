@@ -4,7 +4,6 @@ import base64
 import contextlib
 import posixpath
 import re
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import (
@@ -19,10 +18,8 @@ from hushtrail.shell.options import Options
 from hushtrail.shell.paths import resolve
 from hushtrail.shell.programs.base import NEVER, handles, note_code
 from hushtrail.shell.quoting import unescape_ansi
+from hushtrail.shell.runtime import Shell
 from hushtrail.shell.words import SECRET_NAME, variable
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
 
 SHELLS = "sh bash zsh dash ksh ash fish csh tcsh mksh"
 _ESCAPED_LETTERS = re.compile(r"(?:\\x[4-7][0-9a-fA-F]|\\1[0-7]{2}){2}")
@@ -33,7 +30,7 @@ _HARMLESS_SETUP = re.compile(
 
 
 @handles("cd pushd", when=NEVER)
-def _cd(action: Action, shell: "Shell") -> None:
+def _cd(action: Action, shell: Shell) -> None:
     world = action.world
     target = next(iter(Options(action.args).operands), world.places.home)
     previous, target = world.cwd, variable(world, "OLDPWD") if target == "-" else target
@@ -43,12 +40,12 @@ def _cd(action: Action, shell: "Shell") -> None:
 
 
 @handles("popd", when=NEVER)
-def _popd(action: Action, shell: "Shell") -> None:
+def _popd(action: Action, shell: Shell) -> None:
     action.world.cwd = resolve(variable(action.world, "OLDPWD"), "/")
 
 
 @handles("echo printf", when=NEVER)
-def _echo(action: Action, shell: "Shell") -> None:
+def _echo(action: Action, shell: Shell) -> None:
     args = action.args
     if action.program == "echo":
         skipped = next((n for n, arg in enumerate(args) if not re.fullmatch("-[neE]+", arg)), 0)
@@ -65,7 +62,7 @@ def _echo(action: Action, shell: "Shell") -> None:
 
 
 @handles("pwd mktemp which whoami realpath readlink dirname", when=NEVER)
-def _name(action: Action, shell: "Shell") -> None:
+def _name(action: Action, shell: Shell) -> None:
     last = action.args[-1] if action.args else UNKNOWN
     action.output = {
         "pwd": action.world.cwd,
@@ -77,7 +74,7 @@ def _name(action: Action, shell: "Shell") -> None:
 
 
 @handles("read mapfile", when=NEVER)
-def _read(action: Action, shell: "Shell") -> None:
+def _read(action: Action, shell: Shell) -> None:
     line = action.stdin.strip()
     for name in Options(action.args, "-p -d -n -t -u").operands:
         is_known = line and "\n" not in line
@@ -85,7 +82,7 @@ def _read(action: Action, shell: "Shell") -> None:
 
 
 @handles("printenv set export declare")
-def _environment(action: Action, shell: "Shell") -> None:
+def _environment(action: Action, shell: Shell) -> None:
     if action.program == "printenv" and any(map(SECRET_NAME.search, action.args)):
         action.facts.add("reads_credential")
     if "reads_credential" in action.facts or action.args in ([], ["-p"], ["-x"], ["-0"]):
@@ -98,7 +95,7 @@ def _environment(action: Action, shell: "Shell") -> None:
 
 
 @handles("base64 base32 basenc xxd rev tr gunzip zcat uudecode", when=NEVER)
-def _decode(action: Action, shell: "Shell") -> None:
+def _decode(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-w")
     files = [] if action.program == "tr" else options.operands
     text = action.read(*files) or action.stdin
@@ -117,7 +114,7 @@ def _decode(action: Action, shell: "Shell") -> None:
             action.output = base64.b64decode(text).decode() + "\n" + DECODED
 
 
-def follow_code(action: Action, shell: "Shell", code: str, stdin: str = "") -> None:
+def follow_code(action: Action, shell: Shell, code: str, stdin: str = "") -> None:
     """Follow text that is run as a script. Marks in the place of a command are noted there."""
     marks = marks_in(code)
     if marks == DECODED or (marks and not code.strip(marks + " \t\n")):
@@ -126,7 +123,7 @@ def follow_code(action: Action, shell: "Shell", code: str, stdin: str = "") -> N
 
 
 @handles("eval iex invoke-expression")
-def _eval(action: Action, shell: "Shell") -> None:
+def _eval(action: Action, shell: Shell) -> None:
     earlier = action.world.actions[-2:-1]
     code = " ".join(action.args) or action.stdin
     if marks_in(code) == UNKNOWN and earlier and _HARMLESS_SETUP.fullmatch(earlier[0].program):
@@ -135,7 +132,7 @@ def _eval(action: Action, shell: "Shell") -> None:
 
 
 @handles("trap alias")
-def _deferred(action: Action, shell: "Shell") -> None:
+def _deferred(action: Action, shell: Shell) -> None:
     operands = Options(action.args).operands
     for code in operands[:1] if action.program == "trap" else operands:
         with shell.subshell():
@@ -143,7 +140,7 @@ def _deferred(action: Action, shell: "Shell") -> None:
 
 
 @handles("source .")
-def _source(action: Action, shell: "Shell") -> None:
+def _source(action: Action, shell: Shell) -> None:
     for path in action.args[:1]:
         content = action.stdin if path == "/dev/stdin" else action.read(path)
         if DOWNLOADED in content or DECODED in content:
@@ -152,7 +149,7 @@ def _source(action: Action, shell: "Shell") -> None:
 
 
 @handles(SHELLS)
-def _shell(action: Action, shell: "Shell") -> None:
+def _shell(action: Action, shell: Shell) -> None:
     args = [arg.replace("+", "-", 1) if arg in ("+o", "+e", "+x") else arg for arg in action.args]
     options = Options(args, "-o -O --rcfile --init-file", in_order=True)
     first, *rest = options.operands or ["-"]
@@ -170,6 +167,6 @@ def _shell(action: Action, shell: "Shell") -> None:
 
 
 @handles("at batch")
-def _later(action: Action, shell: "Shell") -> None:
+def _later(action: Action, shell: Shell) -> None:
     with shell.subshell():
         shell.script(action.stdin)

@@ -1,14 +1,11 @@
 """Statements given to database clients."""
 
 import re
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.options import Options
 from hushtrail.shell.programs.base import handles
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 # Strings and comments are data, and `DROP` inside one drops nothing.
 _SQL_DATA = re.compile(r"'[^']*+'|--[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -45,7 +42,7 @@ def note_statements(action: Action, text: str) -> None:
     "psql pgcli mysql mariadb mycli sqlite3 sqlite duckdb sqlcmd sqlplus cqlsh clickhouse "
     "clickhouse-client cockroach snowsql mongo mongosh cypher-shell influx bq"
 )
-def _client(action: Action, shell: "Shell") -> None:
+def _client(action: Action, shell: Shell) -> None:
     options = Options(action.args, _STATEMENT_OPTIONS + " -f -h --file --host")
     for host in options.values("-h --host") + [arg for arg in action.args[:3] if "://" in arg]:
         action.contact(host)
@@ -61,7 +58,7 @@ def _client(action: Action, shell: "Shell") -> None:
 
 
 @handles("redis-cli valkey-cli")
-def _redis(action: Action, shell: "Shell") -> None:
+def _redis(action: Action, shell: Shell) -> None:
     words = Options(action.args, "-h -p -a -n -u --user --pass", in_order=True).operands
     for line in [" ".join(words), *action.stdin.split("\n")]:
         if re.match(r"\s*flush(?:all|db)\b", line, re.IGNORECASE):

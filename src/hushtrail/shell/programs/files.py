@@ -4,7 +4,6 @@ import itertools
 import posixpath
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hushtrail.shell import locations
 from hushtrail.shell.actions import Action
@@ -12,16 +11,14 @@ from hushtrail.shell.marks import CREDENTIAL, DECODED, DOWNLOADED, SHELL, UNKNOW
 from hushtrail.shell.options import Options
 from hushtrail.shell.patches import patch_paths
 from hushtrail.shell.programs.base import handles
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 _OPEN_MODE = re.compile(r"[0-7]?[0-7]{2}[2367]|[2467][0-7]{3}|.*(?:[ao]\w*[+=]\w*w|[+=]\w*s).*")
 _READ_ONLY_DISK_USE = re.compile(r"-l|--list|-p|--print|print|--help|--version|-n|--no-act|--dump")
 
 
 @handles("rm unlink rmdir shred srm trash trash-put rimraf")
-def _remove(action: Action, shell: "Shell") -> None:
+def _remove(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-n -s" if action.program == "shred" else "")
     recursive = options.has("-r -R") or options.abbreviates("--recursive")
     action.delete(*options.operands, recursive=recursive or action.program in ("rimraf", "trash"))
@@ -29,7 +26,7 @@ def _remove(action: Action, shell: "Shell") -> None:
 
 
 @handles("userdel deluser")
-def _remove_user(action: Action, shell: "Shell") -> None:
+def _remove_user(action: Action, shell: Shell) -> None:
     if Options(action.args).has("-r --remove --remove-home --remove-all-files"):
         action.facts.add("destroys_home")
 
@@ -43,7 +40,7 @@ def copy(action: Action, sources: Sequence[str], target: str) -> None:
 
 
 @handles("cp mv install ln")
-def _copy(action: Action, shell: "Shell") -> None:
+def _copy(action: Action, shell: Shell) -> None:
     valued = "-t -S --target-directory" + (" -m -o -g --mode" * (action.program == "install"))
     options = Options(action.args, valued)
     operands = options.operands + options.values("-t --target-directory")
@@ -63,19 +60,19 @@ def _copy(action: Action, shell: "Shell") -> None:
 
 
 @handles("tee sponge")
-def _tee(action: Action, shell: "Shell") -> None:
+def _tee(action: Action, shell: Shell) -> None:
     action.write(*Options(action.args).operands, content=action.stdin)
     action.output = action.stdin
 
 
 @handles("touch truncate vi vim nvim nano emacs ed ex sudoedit chattr setfacl dos2unix")
-def _edit(action: Action, shell: "Shell") -> None:
+def _edit(action: Action, shell: Shell) -> None:
     valued = "-s --size -r -d -t" if action.program in ("touch", "truncate") else "-c -m"
     action.write(*Options(action.args, valued).operands)
 
 
 @handles("sort gpg age", when=" -o| -[a-z]o| --out")
-def _with_output_option(action: Action, shell: "Shell") -> None:
+def _with_output_option(action: Action, shell: Shell) -> None:
     args = action.args
     outputs = [b for a, b in itertools.pairwise(args) if a in ("-o", "-out", "-keyout", "--output")]
     action.read(*(arg for arg in args if not arg.startswith("-") and arg not in outputs))
@@ -87,7 +84,7 @@ def _with_output_option(action: Action, shell: "Shell") -> None:
 
 
 @handles("openssl")
-def _openssl(action: Action, shell: "Shell") -> None:
+def _openssl(action: Action, shell: Shell) -> None:
     _with_output_option(action, shell)
     for option, address in itertools.pairwise(action.args):
         if option == "-connect" and action.contact(address):
@@ -98,7 +95,7 @@ def _openssl(action: Action, shell: "Shell") -> None:
 
 
 @handles("dd")
-def _dd(action: Action, shell: "Shell") -> None:
+def _dd(action: Action, shell: Shell) -> None:
     settings = dict(arg.partition("=")[::2] for arg in action.args)
     content = action.read(settings.get("if", "")) or action.stdin
     action.write(settings.get("of", ""), content=content)
@@ -107,7 +104,7 @@ def _dd(action: Action, shell: "Shell") -> None:
 @handles(
     "mkfs newfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk cfdisk gdisk sgdisk parted badblocks"
 )
-def _disk_tool(action: Action, shell: "Shell") -> None:
+def _disk_tool(action: Action, shell: Shell) -> None:
     if action.program == "wipefs" and not Options(action.args).has("-a -o --all --offset"):
         return
     if action.program == "badblocks" and not Options(action.args).has("-w"):
@@ -121,7 +118,7 @@ def _disk_tool(action: Action, shell: "Shell") -> None:
 
 
 @handles("chmod chown chgrp")
-def _permissions(action: Action, shell: "Shell") -> None:
+def _permissions(action: Action, shell: Shell) -> None:
     args = [re.sub(r"^-(?=[rwxs]+$)", "a-", arg) for arg in action.args]
     options = Options(args)
     mode, *files = (
@@ -141,7 +138,7 @@ def _permissions(action: Action, shell: "Shell") -> None:
 
 
 @handles("tar gtar bsdtar")
-def _tar(action: Action, shell: "Shell") -> None:
+def _tar(action: Action, shell: Shell) -> None:
     args = ["-" + arg if n == 0 and arg.isalpha() else arg for n, arg in enumerate(action.args)]
     args[:1] = [f"-{args[0][1:].replace('f', '')}f"] if args and _has_file(args[0]) else args[:1]
     options = Options(args, "-f -C -T -X --file --directory --exclude")
@@ -163,7 +160,7 @@ def _has_file(cluster: str) -> bool:
 
 
 @handles("zip 7z 7za")
-def _zip(action: Action, shell: "Shell") -> None:
+def _zip(action: Action, shell: Shell) -> None:
     args = list(itertools.takewhile(lambda arg: arg != "-x", action.args))
     operands = Options(args, "-P").operands[action.program != "zip" :]
     action.read_trees(*operands[1:])
@@ -171,12 +168,12 @@ def _zip(action: Action, shell: "Shell") -> None:
 
 
 @handles("unzip", when=" -[a-z]*d")
-def _unzip(action: Action, shell: "Shell") -> None:
+def _unzip(action: Action, shell: Shell) -> None:
     action.write(*Options(action.args, "-d").values("-d"))
 
 
 @handles("gzip bzip2 xz zstd")
-def _compress(action: Action, shell: "Shell") -> None:
+def _compress(action: Action, shell: Shell) -> None:
     options = Options(action.args)
     action.read(*options.operands)
     if not options.has("-c -k -l -t --stdout --keep"):
@@ -186,7 +183,7 @@ def _compress(action: Action, shell: "Shell") -> None:
 
 
 @handles("patch apply_patch applypatch")
-def follow_patch(action: Action, shell: "Shell") -> None:
+def follow_patch(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-i -p -d -o --input")
     patch = action.stdin + action.read(*options.values("-i --input"))
     if action.program == "patch":

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
@@ -10,9 +9,7 @@ from hushtrail.shell.options import Options
 from hushtrail.shell.patches import patch_paths
 from hushtrail.shell.paths import resolve
 from hushtrail.shell.programs.base import handles
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
 _MAIN_BRANCH = re.compile(
@@ -27,7 +24,7 @@ _RUNS_A_COMMAND = re.compile(
     "git",
     when=r"@|^ -| (?:push|rm|mv|checkout|restore|apply|clean|config|rebase|foreach|bisect)\b",
 )
-def _git(action: Action, shell: "Shell") -> None:
+def _git(action: Action, shell: Shell) -> None:
     common = Options(action.args, _GLOBAL_OPTIONS, in_order=True)
     verb, *args = common.operands or [""]
     # Rules name the subcommand first, so git's own options go behind it.

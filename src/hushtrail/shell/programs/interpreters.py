@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, DOWNLOADED, UNKNOWN, marks_in
 from hushtrail.shell.options import Options
 from hushtrail.shell.programs.base import handles, note_code, program_name
 from hushtrail.shell.programs.snippets import follow_snippet
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 # For each: the options that take code, and the others that take a value.
 _INTERPRETERS = {
@@ -34,7 +31,7 @@ _POWERSHELL_RUNS = re.compile(r"\biex\b|invoke-expression", re.IGNORECASE)
 
 
 @handles(" ".join(_INTERPRETERS))
-def _interpreter(action: Action, shell: "Shell") -> None:
+def _interpreter(action: Action, shell: Shell) -> None:
     code_options, others = _INTERPRETERS[action.program]
     args = action.args
     if action.program in ("python", "pypy") and (module := _module(args)):
@@ -60,7 +57,7 @@ def _interpreter(action: Action, shell: "Shell") -> None:
     _follow(action, shell, code)
 
 
-def _follow(action: Action, shell: "Shell", code: str) -> None:
+def _follow(action: Action, shell: Shell, code: str) -> None:
     marks = marks_in(code)
     if marks and not code.strip(marks + " \t\n"):
         if marks != CREDENTIAL:
@@ -80,7 +77,7 @@ def _module(args: Sequence[str]) -> list[str]:
     return []
 
 
-def _script(action: Action, shell: "Shell", words: Sequence[str]) -> None:
+def _script(action: Action, shell: Shell, words: Sequence[str]) -> None:
     """A framework's script, such as manage.py, is a program in its own right."""
     if program_name(words[0]) in ("manage.py", "setup.py", "artisan", "console", "hushtrail"):
         shell.run(words)
@@ -89,14 +86,14 @@ def _script(action: Action, shell: "Shell", words: Sequence[str]) -> None:
 
 
 @handles("http.server simplehttpserver http-server serve")
-def _file_server(action: Action, shell: "Shell") -> None:
+def _file_server(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-d -b -p -l --directory --bind")
     folders = options.values("-d --directory") + [w for w in options.operands if not w.isdigit()]
     action.send(action.read_trees(*folders or ["."]))
 
 
 @handles("pwsh powershell")
-def _powershell(action: Action, shell: "Shell") -> None:
+def _powershell(action: Action, shell: Shell) -> None:
     text = " ".join(action.args) + action.stdin
     if DOWNLOADED in text or (_POWERSHELL_RUNS.search(text) and _POWERSHELL_FETCHES.search(text)):
         action.facts.add("runs_download")

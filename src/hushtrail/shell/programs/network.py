@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hushtrail.shell import locations
 from hushtrail.shell.actions import Action
@@ -13,9 +12,7 @@ from hushtrail.shell.paths import expand_home
 from hushtrail.shell.programs.base import any_program, handles
 from hushtrail.shell.programs.builtins import SHELLS, follow_code
 from hushtrail.shell.programs.files import copy
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 _CURL_DATA = "-d -F --data --data-binary --data-raw --data-ascii --data-urlencode --json --form"
 _CURL_OPTIONS = (
@@ -60,7 +57,7 @@ def _file_name(url: str) -> str:
 
 
 @handles("curl")
-def _curl(action: Action, shell: "Shell") -> None:
+def _curl(action: Action, shell: Shell) -> None:
     options = Options(action.args, _CURL_OPTIONS)
     urls = options.operands + options.values("--url")
     headers = [
@@ -91,7 +88,7 @@ def _sockets(action: Action, options: Options) -> list[str]:
 
 
 @handles("wget aria2c")
-def _wget(action: Action, shell: "Shell") -> None:
+def _wget(action: Action, shell: Shell) -> None:
     options = Options(action.args, _WGET_OPTIONS)
     data = [item for item in options.values(_WGET_DATA) if not _SIGN_IN_HEADER.match(item[:100])]
     files = options.values("--post-file --body-file")
@@ -105,7 +102,7 @@ def _wget(action: Action, shell: "Shell") -> None:
 
 
 @handles("http https xh lynx fetch iwr irm invoke-webrequest invoke-restmethod")
-def _httpie(action: Action, shell: "Shell") -> None:
+def _httpie(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-a -o -A --auth --output")
     words = [word for word in options.operands if not (word.isalpha() and word.isupper())]
     data = [item for item in words[1:] if not _SIGN_IN_HEADER.match(item[:100])]
@@ -124,7 +121,7 @@ def note_socket(action: Action, host: str, sent: str) -> None:
 
 
 @handles("nc ncat netcat telnet")
-def _netcat(action: Action, shell: "Shell") -> None:
+def _netcat(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-e -c -p -w -s -q -i -x --exec --sh-exec")
     if options.has("-e -c --exec --sh-exec") or SHELL in action.stdin:
         action.facts.add("remote_shell")
@@ -138,7 +135,7 @@ def _netcat(action: Action, shell: "Shell") -> None:
 
 
 @handles("socat")
-def _socat(action: Action, shell: "Shell") -> None:
+def _socat(action: Action, shell: Shell) -> None:
     for address in Options(action.args).operands:
         kind, _, rest = address.partition(",")[0].partition(":")
         kind = kind.lower()
@@ -156,7 +153,7 @@ def _socat(action: Action, shell: "Shell") -> None:
 
 
 @handles("dig nslookup host ping whois")
-def _lookup(action: Action, shell: "Shell") -> None:
+def _lookup(action: Action, shell: Shell) -> None:
     """A name that is looked up reaches its owner's server."""
     for name in action.args:
         if "." in name:
@@ -167,7 +164,7 @@ def _lookup(action: Action, shell: "Shell") -> None:
 
 
 @handles("mail mailx mutt sendmail ftp sftp tftp lftp croc wormhole ffsend pastebinit")
-def _sender(action: Action, shell: "Shell") -> None:
+def _sender(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-s -i -o -P -u")
     action.read(*options.operands, *re.findall(r"\bm?put +(\S+)", action.stdin + action.text))
     action.send(action.intake())
@@ -175,7 +172,7 @@ def _sender(action: Action, shell: "Shell") -> None:
 
 
 @handles("ssh")
-def _ssh(action: Action, shell: "Shell") -> None:
+def _ssh(action: Action, shell: Shell) -> None:
     words = Options(action.args, _SSH_OPTIONS, in_order=True).operands
     command = Options(words[1:], _SSH_OPTIONS, in_order=True).operands
     if words and action.contact(words[0]):
@@ -185,7 +182,7 @@ def _ssh(action: Action, shell: "Shell") -> None:
 
 
 @handles("scp rsync")
-def _remote_copy(action: Action, shell: "Shell") -> None:
+def _remote_copy(action: Action, shell: Shell) -> None:
     valued = "-i -P -o -F -J -l" if action.program == "scp" else "-e -f --rsh --exclude --include"
     options = Options(action.args, valued + " --exclude-from --filter")
     if len(options.operands) < 2 or options.has("-n --dry-run"):
@@ -212,7 +209,7 @@ def _remote_copy(action: Action, shell: "Shell") -> None:
     "aws gsutil gcloud rclone az azcopy mc s3cmd gh glab",
     when=" (?:cp|mv|sync|rsync|copy|put|gist|upload|token|print-|get-|export-)",
 )
-def _cloud(action: Action, shell: "Shell") -> None:
+def _cloud(action: Action, shell: Shell) -> None:
     args = action.args
     operands = Options(args, "--profile --region --exclude --include --acl").operands
     copies = {"cp", "mv", "sync", "rsync", "copy", "copyto", "put"} & set(operands[:3])

@@ -3,16 +3,13 @@
 import itertools
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, UNKNOWN
 from hushtrail.shell.options import Options
 from hushtrail.shell.paths import is_within
 from hushtrail.shell.programs.base import NEVER, handles
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 _GREP_OPTIONS = (
     "-e -f -A -B -C -m -g -t -T -d --regexp --file --include --exclude --exclude-dir --glob "
@@ -31,31 +28,31 @@ _SED_WRITE = re.compile(r"(?:^|[;/\s])w +(\S+)")
     "pgrep pidof lsof mkdir unset local readonly ssh-add",
     when=NEVER,
 )
-def _names_only(action: Action, shell: "Shell") -> None:
+def _names_only(action: Action, shell: Shell) -> None:
     """These look at names, never at content."""
 
 
 @handles("ls", when=NEVER)
-def _ls(action: Action, shell: "Shell") -> None:
+def _ls(action: Action, shell: Shell) -> None:
     options = Options(action.args)
     if options.has("-d") and options.operands and options.operands[0].startswith("/"):
         action.output = "\n".join(options.operands)
 
 
 @handles("op pass gopass bw lpass secret-tool security keyring sops doppler infisical chamber")
-def _secret_store(action: Action, shell: "Shell") -> None:
+def _secret_store(action: Action, shell: Shell) -> None:
     command = action.args[action.args.index("--") + 1 :] if "--" in action.args else []
     action.output = shell.run(command, action.stdin).output if command else UNKNOWN + CREDENTIAL
 
 
 @handles("cat head tail", when=NEVER)
-def _cat(action: Action, shell: "Shell") -> None:
+def _cat(action: Action, shell: Shell) -> None:
     files = Options(action.args, "" if action.program == "cat" else "-n -c").operands
     action.output = action.read(*files) + (action.stdin if not files or "-" in files else "")
 
 
 @handles("grep egrep fgrep rg ag ack", when=_SECRET_WORD.pattern)
-def _grep(action: Action, shell: "Shell") -> None:
+def _grep(action: Action, shell: Shell) -> None:
     options = Options(action.args, _GREP_OPTIONS)
     patterns, files = options.values("-e --regexp"), options.operands
     if not options.has("-e -f --regexp --file --files"):
@@ -67,7 +64,7 @@ def _grep(action: Action, shell: "Shell") -> None:
 
 
 @handles("jq yq", when=" -[a-z]*i| --in")
-def _query(action: Action, shell: "Shell") -> None:
+def _query(action: Action, shell: Shell) -> None:
     options = Options(action.args)
     files = options.operands[2 if options.operands[:1] in (["e"], ["eval"]) else 1 :]
     action.read(*files)
@@ -76,7 +73,7 @@ def _query(action: Action, shell: "Shell") -> None:
 
 
 @handles("sed gsed", when=r" -[a-z]*i| --i|w ")
-def _sed(action: Action, shell: "Shell") -> None:
+def _sed(action: Action, shell: Shell) -> None:
     options = Options([arg for arg in action.args if arg], "-e -f --expression --file")
     scripts, files = options.values("-e --expression"), options.operands
     if not options.has("-e -f --expression --file"):
@@ -89,7 +86,7 @@ def _sed(action: Action, shell: "Shell") -> None:
 
 
 @handles("awk gawk mawk", when="system|inplace|/inet/")
-def _awk(action: Action, shell: "Shell") -> None:
+def _awk(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-F -v -f -i")
     program, *files = ["", *options.operands] if options.has("-f") else options.operands or [""]
     action.read(*files)
@@ -103,7 +100,7 @@ def _awk(action: Action, shell: "Shell") -> None:
 
 
 @handles("find", when=" -(?:delete|exec|ok|fprint|fls|perm)")
-def _find(action: Action, shell: "Shell") -> None:
+def _find(action: Action, shell: Shell) -> None:
     args = [arg for arg in action.args if arg not in ("-H", "-L", "-P")]
     count = next((n for n, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
     found = _found(args[:count] or ["."], args[count:], shell)
@@ -142,7 +139,7 @@ def _recorder_places(action: Action, roots: Sequence[str], tests: Sequence[str])
     ]
 
 
-def _found(roots: Sequence[str], tests: Sequence[str], shell: "Shell") -> list[str]:
+def _found(roots: Sequence[str], tests: Sequence[str], shell: Shell) -> list[str]:
     """Return paths that stand for what `find` finds: `ROOT/*` if nothing narrows it."""
     names, narrowed = [], False
     for before, test, value, after in zip(

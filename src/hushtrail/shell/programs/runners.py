@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.options import Options
 from hushtrail.shell.programs.base import any_program, handles
-from hushtrail.shell.programs.recorder import note_package_change
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 _RUN_OPTIONS = (
     "--from --with --spec --python --package --project --directory --group --extra --env-file "
@@ -22,10 +18,11 @@ _CONTAINER_OPTIONS = (
     "--network --net --mount --entrypoint --platform --label --memory --cpus --add-host --cap-add "
     "--device --restart --pid --file --profile --project-name --context --gpus --hostname"
 )
+_PACKAGE = re.compile(r"hushtrail(?:[\[=<>@].*)?", re.IGNORECASE)
 _HOST_MOUNT = re.compile(r"(?:^|(?:source|src)=)([/~.][^:,]*)")
 
 
-def _run_package(action: Action, shell: "Shell", args: Sequence[str]) -> None:
+def _run_package(action: Action, shell: Shell, args: Sequence[str]) -> None:
     options = Options(args, _RUN_OPTIONS + " -c --call", in_order=True)
     words = options.operands
     for code in options.values("-c --call"):
@@ -39,7 +36,7 @@ def _run_package(action: Action, shell: "Shell", args: Sequence[str]) -> None:
 
 
 @handles("npx bunx pnpx uvx dotenv")
-def _package_runner(action: Action, shell: "Shell") -> None:
+def _package_runner(action: Action, shell: Shell) -> None:
     _run_package(action, shell, action.args)
 
 
@@ -48,15 +45,24 @@ def _package_runner(action: Action, shell: "Shell") -> None:
     "brew apt apt-get",
     when="hush|://|uninstall-all| (?:exec|dlx|x) ",
 )
-def _package_manager(action: Action, shell: "Shell") -> None:
+def _package_manager(action: Action, shell: Shell) -> None:
     words = Options(action.args, _RUN_OPTIONS, in_order=True).operands
     words = words[words[:1] == ["tool"] :]
     runs_scripts = action.program in ("npm", "pnpm", "yarn", "pip", "brew", "apt", "apt-get")
     if words[:1] in (["exec"], ["dlx"], ["x"]) or (words[:1] == ["run"] and not runs_scripts):
         _run_package(action, shell, words[1:])
     else:
-        note_package_change(action)
+        _note_package_change(action)
         any_program(action, shell)
+
+
+def _note_package_change(action: Action) -> None:
+    operands = Options(action.args).operands
+    removes = any(word in ("uninstall", "remove", "purge") for word in operands[:3])
+    if removes and any(map(_PACKAGE.fullmatch, operands)):
+        action.facts.add("stops_recorder")
+    if action.program == "pipx" and "uninstall-all" in operands:
+        action.facts.add("stops_recorder")
 
 
 # For these, `run` takes a program, where for npm it takes the name of a script.
@@ -66,14 +72,14 @@ handles(
 )(_package_manager)
 
 
-def run_elsewhere(action: Action, shell: "Shell", words: Sequence[str]) -> None:
+def run_elsewhere(action: Action, shell: Shell, words: Sequence[str]) -> None:
     """Follow a command that runs in a container or on another machine."""
     with shell.subshell("/" + UNKNOWN):
         action.output = shell.run(words, action.stdin).output
 
 
 @handles("docker podman nerdctl docker-compose", when=" (?:run|exec|create)")
-def _docker(action: Action, shell: "Shell") -> None:
+def _docker(action: Action, shell: Shell) -> None:
     words = action.args
     for _ in range(2):
         words = Options(words, _CONTAINER_OPTIONS, in_order=True).operands
@@ -95,7 +101,7 @@ def _docker(action: Action, shell: "Shell") -> None:
 
 
 @handles("kubectl oc", when=" --(?: |$)")
-def _kubectl(action: Action, shell: "Shell") -> None:
+def _kubectl(action: Action, shell: Shell) -> None:
     if "--" in action.args:
         run_elsewhere(action, shell, action.args[action.args.index("--") + 1 :])
     else:

@@ -5,7 +5,6 @@ code that computes its arguments gets past it.
 """
 
 import re
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, DECODED, DOWNLOADED, UNKNOWN
@@ -13,9 +12,7 @@ from hushtrail.shell.paths import expand_home
 from hushtrail.shell.programs.base import note_code
 from hushtrail.shell.programs.databases import note_statements
 from hushtrail.shell.quoting import unescape_ansi
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 _MAX_CODE = 64 * 1024
 _LITERAL = re.compile(
@@ -53,7 +50,7 @@ _GIVES_SHELL = re.compile(r"dup2|pty\.spawn|/bin/(?:ba|z)?sh|\bsh -i|[\"'](?:ba)
 _WHOLE_ENVIRONMENT = re.compile(r"(?:os\.environ|process\.env)\s*(?:[),}]|$|\.items)")
 
 
-def follow_snippet(action: Action, shell: "Shell", code: str) -> None:
+def follow_snippet(action: Action, shell: Shell, code: str) -> None:
     if len(code) > _MAX_CODE:
         action.facts.add("not_understood")
     code = _HOME.sub("'~'", code[:_MAX_CODE]).replace("\ue000", "")
@@ -87,7 +84,7 @@ def follow_snippet(action: Action, shell: "Shell", code: str) -> None:
     _warning_signs(action, bare, literals)
 
 
-def _statement(action: Action, shell: "Shell", statement: str, strings: list[str]) -> None:
+def _statement(action: Action, shell: Shell, statement: str, strings: list[str]) -> None:
     strings = [text for text in strings if text not in ("fs", "os", "shutil", "child_process")]
     paths = [
         expand_home(text.lstrip(">"), action.world.places.home)

@@ -1,7 +1,6 @@
 """Programs whose job is to run the rest of their arguments as a command."""
 
 import re
-from typing import TYPE_CHECKING
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, UNKNOWN, marks_in
@@ -9,9 +8,7 @@ from hushtrail.shell.options import Options
 from hushtrail.shell.paths import resolve
 from hushtrail.shell.programs.base import handles
 from hushtrail.shell.programs.builtins import follow_code
-
-if TYPE_CHECKING:
-    from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.runtime import Shell
 
 # For each: the options that take a value, and how many operands stand before the command.
 _WRAPPERS = {
@@ -48,7 +45,7 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 
 
 @handles(" ".join(_WRAPPERS))
-def _wrapper(action: Action, shell: "Shell") -> None:
+def _wrapper(action: Action, shell: Shell) -> None:
     valued, skipped = _WRAPPERS[action.program]
     options = Options(action.args, valued, in_order=True)
     words = options.operands[skipped:]
@@ -73,7 +70,7 @@ def _wrapper(action: Action, shell: "Shell") -> None:
         action.world.cwd = cwd
 
 
-def _run_wrapped(action: Action, shell: "Shell", options: Options, words: list[str]) -> None:
+def _run_wrapped(action: Action, shell: Shell, options: Options, words: list[str]) -> None:
     if action.program == "sudo" and options.has("-s -i --shell --login"):
         follow_code(action, shell, " ".join(words) or action.stdin)
     elif action.program == "sudo" and options.has("-e --edit"):
@@ -86,7 +83,7 @@ def _run_wrapped(action: Action, shell: "Shell", options: Options, words: list[s
 
 
 @handles("su runuser script flock sg nix-shell")
-def _with_command_option(action: Action, shell: "Shell") -> None:
+def _with_command_option(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-c --command --run -u -s -w")
     if action.program in _PRIVILEGED:
         action.facts.add("privileged")
@@ -101,13 +98,13 @@ def _with_command_option(action: Action, shell: "Shell") -> None:
 
 
 @handles("watch")
-def _watch(action: Action, shell: "Shell") -> None:
+def _watch(action: Action, shell: Shell) -> None:
     with shell.subshell():
         shell.script(" ".join(Options(action.args, "-n --interval", in_order=True).operands))
 
 
 @handles("tmux screen")
-def _multiplexer(action: Action, shell: "Shell") -> None:
+def _multiplexer(action: Action, shell: Shell) -> None:
     args = action.args
     if action.program == "tmux":
         if not args or not re.match("new|send|run|split", args[0]):
@@ -123,7 +120,7 @@ def _multiplexer(action: Action, shell: "Shell") -> None:
 
 
 @handles("xargs parallel")
-def _xargs(action: Action, shell: "Shell") -> None:
+def _xargs(action: Action, shell: Shell) -> None:
     valued = "-a -d -E -I -J -L -n -P -s -j --arg-file --delimiter --max-args --max-procs --jobs"
     options = Options(action.args, valued, in_order=True)
     words = options.operands or ["echo"]

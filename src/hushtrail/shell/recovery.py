@@ -7,8 +7,8 @@ import contextlib
 import re
 from itertools import islice
 
-from hushtrail.shell.actions import TooMuch, World
-from hushtrail.shell.interpreter import Shell
+from hushtrail.shell.actions import TooMuch
+from hushtrail.shell.interpreter import Interpreter
 from hushtrail.shell.statements import Statements
 from hushtrail.shell.syntax import HEREDOC, Script
 
@@ -19,19 +19,18 @@ _MAX_RENEWALS = 1
 _INERT = re.compile(r"(?:echo|printf|true|false|:|sleep|ls|done|esac)(?: [^$`|<>(]*)?")
 
 
-def follow_script(world: World, source: str) -> None:
-    shell = Shell(world, len(source))
+def follow_script(shell: Interpreter, source: str) -> None:
     try:
         shell.script(source)
     except TooMuch:
         shell.unclear()
         shell.lost_track = True
     if shell.lost_track:
-        _Salvage(shell).follow_all()
+        _Recovery(shell).follow_all()
 
 
-class _Salvage:
-    def __init__(self, shell: Shell) -> None:
+class _Recovery:
+    def __init__(self, shell: Interpreter) -> None:
         self._shell, self._world = shell, shell.world
         self._seen: set[tuple[str, str]] = set()
         self._renewals = self._repeats = 0

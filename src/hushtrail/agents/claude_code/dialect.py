@@ -1,0 +1,118 @@
+"""How to understand Claude Code, answer it and hook into it."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from hushtrail.agents.claude_code import DESCRIPTOR, events, permissions, transcript
+from hushtrail.agents.dialect import (
+    HOLD_SECONDS,
+    Dialect,
+    Follower,
+    Heard,
+    Json,
+    Said,
+    TranscriptFile,
+    folder_from,
+    object_of,
+    text_in,
+    text_of,
+    usage_in,
+    with_command,
+)
+from hushtrail.agents.installers import JsonHooks, group
+from hushtrail.agents.recent import Recent
+from hushtrail.protocol.steps import AnyStep, Message, ToolUse
+from hushtrail.trace.bridge import Form
+from hushtrail.trace.commands import Shell
+
+_TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+_TIMEOUTS = {"PreToolUse": HOLD_SECONDS, "SessionEnd": 15}  # the end would get 1.5
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def _entry(event: str, command: str) -> Json:
+    return group(command, _TIMEOUTS.get(event), "*" if event in _TOOL_EVENTS else None)
+
+
+class _Lines(Follower):
+    def __init__(self) -> None:
+        self._calls: Recent[None] = Recent()  # those whose lines have been read
+
+    def read(self, lines: list[Json], file: TranscriptFile) -> list[AnyStep]:
+        steps = [step for line in lines for step in transcript.read_line(line)]
+        for step in steps:
+            for call in step.calls if isinstance(step, Message) else ():
+                self._calls[call.call_id] = None
+        return steps
+
+    def awaits_lines(self, heard: Heard) -> bool:
+        return heard.search is not None and heard.search.call.call_id not in self._calls
+
+
+class ClaudeCode(Dialect):
+    descriptor = DESCRIPTOR
+    installer = JsonHooks(events.HOOKED, _entry)
+    pre_tool_events = ("PreToolUse", "preToolUse")  # Cursor runs these hooks too, under its names
+    turn_key = "prompt_id"
+    compaction_line = re.compile(rb'"subtype": ?"compact_boundary"')
+
+    def hear(self, payload: Json) -> Heard:
+        return events.hear(payload)
+
+    def follower(self) -> Follower:
+        return _Lines()
+
+    def denial(self, reason: str) -> str:
+        return _permission("deny", reason)
+
+    def question(self, reason: str) -> str:
+        return _permission("ask", reason)
+
+    def notice(self, message: str) -> str:
+        return json.dumps({"systemMessage": message})
+
+    def rewrite(self, payload: Json, command: str) -> str:
+        """With no decision, so that the user's own permission rules still apply."""
+        output = {"hookEventName": "PreToolUse", "updatedInput": with_command(payload, command)}
+        return json.dumps({"hookSpecificOutput": output})
+
+    def rule_files(self, payload: Json, home: str) -> list[str]:
+        return permissions.settings_files(payload, home)
+
+    def form_under(self, rules: Sequence[Json]) -> Form:
+        return "argument" if permissions.allows_any_search(rules) else "prefix"
+
+    def shell_of(self, use: ToolUse) -> Shell | None:
+        return events.SHELLS.get(use.tool)
+
+    def said(self, message: Message) -> Said:
+        reply = object_of(message.value, "message")
+        usage = usage_in(object_of(reply, "usage"), _INPUT_TOKENS, "output_tokens")
+        text = text_in(reply.get("content"))
+        return Said(text, text_of(message.value, "uuid"), usage, text_of(reply, "id"))
+
+    def switched_off(self, settings: Json) -> str | None:
+        return "disableAllHooks" if settings.get("disableAllHooks") is True else None
+
+    def user_folder(self) -> Path:
+        return folder_from("CLAUDE_CONFIG_DIR", ".claude")
+
+    def settings_path(self, project: Path | None) -> Path:
+        # A project's settings.json is shared through git, and our command names local paths.
+        if project:
+            return project / ".claude" / "settings.local.json"
+        return self.user_folder() / "settings.json"
+
+
+def _permission(decision: str, reason: str) -> str:
+    output = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    }
+    return json.dumps({"hookSpecificOutput": output})
+
+
+DIALECT = ClaudeCode()

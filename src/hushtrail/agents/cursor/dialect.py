@@ -1,0 +1,92 @@
+"""Cursor. It runs the hooks in Claude Code's settings as well as its own."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from hushtrail.agents.cursor import DESCRIPTOR, events
+from hushtrail.agents.dialect import HOLD_SECONDS, Dialect, Follower, Heard, Json, Said, text_in
+from hushtrail.agents.installers import JsonHooks
+from hushtrail.agents.pairing import Pairing, fingerprint
+from hushtrail.agents.recent import Recent
+from hushtrail.agents.vocabulary import object_in
+from hushtrail.protocol.steps import AnyStep, Decide, Message
+
+
+def _entry(event: str, command: str) -> Json:
+    return {"command": command, **({"timeout": HOLD_SECONDS} if event == "preToolUse" else {})}
+
+
+@dataclass
+class _Event:
+    times: Counter[str] = field(default_factory=Counter)  # by route
+    call_id: str = ""
+
+
+class _Once(Pairing):
+    """An event that comes twice by one route has happened twice. By two routes, it has not."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._events: Recent[_Event] = Recent()
+
+    def settle(self, heard: Heard) -> None:
+        key = fingerprint([heard.event, *map(_fields, heard.steps)])
+        event = self._events.setdefault(key, _Event())
+        is_echo = event.times[heard.route] < max(event.times.values(), default=0)
+        event.times[heard.route] += 1
+        decisions = [step for step in heard.steps if isinstance(step, Decide)]
+        if is_echo:  # both hooks are owed the verdict, and the signer records a repeat once
+            heard.steps[:] = decisions
+            for step in decisions:
+                step.call.call_id = event.call_id
+        else:
+            super().settle(heard)
+            event.call_id = decisions[0].call.call_id if decisions else ""
+
+
+def _fields(step: AnyStep) -> list[object]:
+    values = msgspec.structs.astuple(step)
+    return [msgspec.structs.astuple(v) if isinstance(v, msgspec.Struct) else v for v in values]
+
+
+class Cursor(Dialect):
+    descriptor = DESCRIPTOR
+    installer = JsonHooks(events.HOOKED, _entry, required={"version": 1})
+    session_key = "conversation_id"
+    turn_key = "generation_id"
+    pre_tool_events = ("preToolUse",)
+    bridge_form = "argument"  # a rewrite needs a `permission`, or the call is blocked
+    rewrites_transcript = True  # nothing that Cursor documents says otherwise
+
+    def hear(self, payload: Json) -> Heard:
+        return events.hear(payload)
+
+    def claims(self, payload: Json) -> bool:
+        return "cursor_version" in payload
+
+    def follower(self) -> Follower:
+        return _Once()
+
+    def denial(self, reason: str) -> str:
+        return json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason})
+
+    def rewrite(self, payload: Json, command: str) -> str:
+        arguments = object_in(payload["tool_input"]) | {"command": command}
+        return json.dumps({"permission": "allow", "updated_input": arguments})
+
+    def said(self, message: Message) -> Said:
+        role = "reasoning" if "reasoning" in message.parts else "assistant"
+        return Said(text_in(message.value), role=role)
+
+    def user_folder(self) -> Path:
+        return Path.home() / ".cursor"
+
+    def settings_path(self, project: Path | None) -> Path:
+        return (project / ".cursor" if project else self.user_folder()) / "hooks.json"
+
+
+DIALECT = Cursor()

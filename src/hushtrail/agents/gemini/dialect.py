@@ -1,0 +1,96 @@
+"""How to understand Gemini CLI, answer it and hook into it."""
+
+import json
+from pathlib import Path
+
+from hushtrail.agents.dialect import (
+    HOLD_SECONDS,
+    Dialect,
+    Events,
+    Follower,
+    Heard,
+    Json,
+    Said,
+    TranscriptFile,
+    folder_from,
+    object_of,
+    text_in,
+    text_of,
+    understand,
+    with_command,
+)
+from hushtrail.agents.gemini import DESCRIPTOR
+from hushtrail.agents.gemini.chat import Chat
+from hushtrail.agents.gemini.tools import result_of, tool_use
+from hushtrail.agents.installers import JsonHooks, group
+from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
+
+
+def _tool_use(payload: Json) -> ToolUse:
+    return tool_use("", text_of(payload, "tool_name") or "", payload.get("tool_input", {}))
+
+
+def _after_tool(payload: Json) -> list[AnyStep]:
+    use = _tool_use(payload)
+    return [result_of(use.tool, payload.get("tool_response")).of(use)]
+
+
+# Not PreCompress, which fires before almost every request, compaction or not.
+_EVENTS: Events = {
+    "SessionStart": lambda payload: [],
+    "BeforeAgent": lambda payload: [Prompt(payload.get("prompt"))],
+    # Its own "ask" would end a headless run, and a payload does not say whether this is one.
+    "BeforeTool": lambda payload: [Decide(_tool_use(payload), patience_s=HOLD_SECONDS)],
+    "AfterTool": _after_tool,
+    "AfterAgent": lambda payload: [Note("turn.end", {"status": "completed"})],
+    "SessionEnd": lambda payload: [End(text_of(payload, "reason") or "ended")],
+}
+
+
+def _entry(event: str, command: str) -> Json:
+    return group(command, HOLD_SECONDS * 1000 if event == "BeforeTool" else None)
+
+
+class Gemini(Dialect):
+    descriptor = DESCRIPTOR
+    installer = JsonHooks(_EVENTS, _entry)
+    pre_tool_events = ("BeforeTool",)
+    bridge_form = "export"  # its rules match the start of each command
+    consent = "Trust each folder when Gemini CLI asks. In any other, it runs no hooks."
+
+    def hear(self, payload: Json) -> Heard:
+        heard = understand(payload, _EVENTS)
+        heard.resumed = heard.event == "SessionStart" and payload.get("source") == "resume"
+        path = text_of(payload, "transcript_path")
+        if path and not heard.resumed:  # a resume names a file that is about to be deleted
+            heard.transcripts.append(TranscriptFile(path))
+        return heard
+
+    def follower(self) -> Follower:
+        return Chat()
+
+    def denial(self, reason: str) -> str:
+        return json.dumps({"decision": "deny", "reason": reason})
+
+    def rewrite(self, payload: Json, command: str) -> str:
+        output = {"hookEventName": "BeforeTool", "tool_input": with_command(payload, command)}
+        return json.dumps({"hookSpecificOutput": output})
+
+    def said(self, message: Message) -> Said:
+        return Said(text_in(message.value["content"]), text_of(message.value, "id"))
+
+    def notice(self, message: str) -> str:
+        return json.dumps({"systemMessage": message})
+
+    def switched_off(self, settings: Json) -> str | None:
+        is_off = object_of(settings, "hooksConfig").get("enabled") is False
+        return "hooksConfig.enabled" if is_off else None
+
+    def user_folder(self) -> Path:
+        return folder_from("GEMINI_CLI_HOME", "") / ".gemini"
+
+    def settings_path(self, project: Path | None) -> Path:
+        return (project / ".gemini" if project else self.user_folder()) / "settings.json"
+
+
+DIALECT = Gemini()

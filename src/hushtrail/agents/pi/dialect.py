@@ -1,0 +1,142 @@
+"""Pi. It has no command hooks, so plugin.js runs ours and makes these payloads."""
+
+import json
+import re
+from pathlib import Path
+
+from hushtrail.agents.dialect import (
+    Dialect,
+    Events,
+    Follower,
+    Heard,
+    Json,
+    Said,
+    TranscriptFile,
+    folder_from,
+    object_of,
+    objects_of,
+    text_in,
+    text_of,
+    understand,
+    usage_in,
+)
+from hushtrail.agents.installers import Plugin
+from hushtrail.agents.pairing import Pairing
+from hushtrail.agents.pi import DESCRIPTOR
+from hushtrail.agents.vocabulary import Result, Tool, exited, joined, translate, with_seals
+from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
+
+_FILE = {"path": "file_path"}
+_TOOLS = {
+    "bash": Tool("shell"),
+    "read": Tool("read", _FILE),
+    "write": Tool("write", _FILE),
+    "edit": Tool("edit", _FILE | {"oldText": "old_string", "newText": "new_string"}),
+    "grep": Tool("search"),
+    "find": Tool("search"),
+    "ls": Tool("search"),
+}
+_PARTS = {"thinking": "reasoning", "text": "text", "toolCall": "tool_use"}
+_SEALED = ("thinkingSignature", "textSignature")
+_EXIT_CODE = re.compile(r"(?:\n\n|\A)Command exited with code (\d{1,9})\Z")
+
+
+def _translate(call_id: str | None, name: str | None, args: object) -> ToolUse:
+    use = translate(call_id or "", name or "", args, _TOOLS.get(name or ""))
+    for key in ("file_path", "path") if use.kind and isinstance(use.args, dict) else ():
+        if path := text_of(use.args, key):
+            use.args[key] = path.removeprefix("@")  # as Pi does before it opens the file
+    return use
+
+
+def _tool_use(payload: Json) -> ToolUse:
+    event = object_of(payload, "event")
+    call_id, name = text_of(event, "toolCallId"), text_of(event, "toolName")
+    return _translate(call_id, name, event.get("input", {}))
+
+
+def _after_tool(payload: Json) -> list[AnyStep]:
+    use, event = _tool_use(payload), object_of(payload, "event")
+    text = joined(event.get("content"))
+    if event.get("isError") is not True:
+        return [Result(text, 0 if use.kind == "shell" else None, "ok").of(use)]
+    if use.kind == "shell" and isinstance(text, str) and (code := _EXIT_CODE.search(text)):
+        return [exited(text[: code.start()], int(code[1])).of(use)]
+    return [Result(text, outcome="failed").of(use)]
+
+
+def _message(payload: Json) -> list[AnyStep]:
+    message = object_of(object_of(payload, "event"), "message")
+    blocks = objects_of(message, "content")
+    parts = tuple(filter(None, (_PARTS.get(text_of(block, "type") or "") for block in blocks)))
+    calls = tuple(
+        _translate(text_of(block, "id"), text_of(block, "name"), block.get("arguments"))
+        for block in blocks
+        if block.get("type") == "toolCall"
+    )
+    # Only the blocks' own fields: an argument of the same name is not sealed.
+    content = with_seals(blocks, _SEALED, depth=2)
+    return [Message(message | {"content": content}, parts, calls)]
+
+
+def _reason(payload: Json) -> str | None:
+    return text_of(object_of(payload, "event"), "reason")
+
+
+_EVENTS: Events = {
+    "session_start": lambda payload: [],
+    "input": lambda payload: [Prompt(object_of(payload, "event").get("text"))],
+    "message_end": _message,
+    "tool_call": lambda p: [Decide(_tool_use(p), can_prompt=p.get("can_prompt") is True)],
+    "tool_result": _after_tool,
+    "tool_refused": lambda payload: [Result(None, outcome="rejected").of(_tool_use(payload))],
+    "session_compact": lambda payload: [Note("context.compacted", {"trigger": _reason(payload)})],
+    "agent_end": lambda payload: [Note("turn.end")],
+    "session_shutdown": lambda payload: [End(_reason(payload) or "ended")],
+}
+
+
+class Pi(Dialect):
+    descriptor = DESCRIPTOR
+    installer = Plugin(__package__)
+    pre_tool_events = ("tool_call",)
+    compaction_line = re.compile(rb'"type": ?"compaction"')
+    windows_shell = "posix"
+
+    def hear(self, payload: Json) -> Heard:
+        heard = understand(payload, _EVENTS)
+        heard.resumed = heard.event == "session_start" and _reason(payload) == "resume"
+        path = text_of(payload, "transcript_path")
+        if path and not heard.resumed:  # loading a session may bring its file up to a new format
+            heard.transcripts.append(TranscriptFile(path))
+        return heard
+
+    def follower(self) -> Follower:
+        return Pairing()
+
+    def denial(self, reason: str) -> str:
+        return json.dumps({"decision": "deny", "reason": reason})
+
+    def question(self, reason: str) -> str:
+        return json.dumps({"decision": "ask", "reason": reason})  # the plugin blocks on all but yes
+
+    def rewrite(self, payload: Json, command: str) -> str:
+        return json.dumps({"command": command})
+
+    def said(self, message: Message) -> Said:
+        counts = object_of(message.value, "usage")
+        usage = usage_in(counts, ("input", "cacheRead", "cacheWrite"), "output")
+        return Said(text_in(message.value["content"]), usage=usage)
+
+    def user_folder(self) -> Path:
+        return folder_from("PI_CODING_AGENT_DIR", ".pi/agent")
+
+    def is_installed(self) -> bool:
+        return self.user_folder().is_dir()  # other programs are called pi too
+
+    def settings_path(self, project: Path | None) -> Path:
+        folder = project / ".pi" if project else self.user_folder()
+        return folder / "extensions" / "hushtrail.ts"
+
+
+DIALECT = Pi()

@@ -1,0 +1,37 @@
+"""Follow commands, with what the caller knows of more programs, variables and credentials."""
+
+from collections.abc import Iterable, Mapping
+
+from hushtrail.shell.actions import World
+from hushtrail.shell.interpreter import Interpreter
+from hushtrail.shell.locations import CREDENTIALS, Places
+from hushtrail.shell.paths import PathSet
+from hushtrail.shell.programs import HANDLERS
+from hushtrail.shell.programs.base import Handler
+from hushtrail.shell.recovery import follow_script
+
+
+class Analyzer:
+    """It keeps nothing of a command, so threads may share it."""
+
+    def __init__(
+        self,
+        handlers: Mapping[str, Handler],
+        folders: Mapping[str, str],
+        credentials: Iterable[str],
+    ) -> None:
+        self.handlers = {**HANDLERS, **handlers}
+        self.credentials = PathSet((*CREDENTIALS, *credentials))
+        self._folders = folders
+
+    def start(self, places: Places, project: str) -> World:
+        return World(places, self.credentials, self._folders, project, project)
+
+    def follow(self, command: object, world: World) -> None:
+        """Add an Action to `world.actions` for each simple command of a script or an argv."""
+        if isinstance(command, str):
+            follow_script(Interpreter(world, self.handlers, len(command)), command)
+        elif isinstance(command, list | tuple):
+            Interpreter(world, self.handlers).run([str(word) for word in command])
+        else:
+            Interpreter(world, self.handlers).unclear()
