@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 BUILD_TOOLS := hatchling editables
 EXTRAS := langchain openai-agents psycopg psycopg-binary starlette uvicorn zstandard
 LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
-TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai hypothesis jsonschema \
+TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai grimp hypothesis jsonschema \
 	langchain-anthropic openai opentelemetry-proto playwright pytest pytest-timeout pytest-xdist
 
 .PHONY: help demo test test-quick lint bench faults fuzz agents

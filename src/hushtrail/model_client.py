@@ -1,6 +1,5 @@
 """Choose a model's endpoint, ask it one thing, and make the steps that record the exchange."""
 
-import asyncio
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -157,7 +156,7 @@ def ask(endpoint: Endpoint, body: Any, via: str, run_id: str, seconds: float = S
     headers = {**endpoint.headers, COPY_HEADER: run_id}
     capture.ask(encoded)
     try:
-        response = asyncio.run(post.post(endpoint.url, headers, encoded, seconds))
+        response = post.post(endpoint.url, headers, encoded, seconds)
     except post.NoReply as error:
         failure = _failure(endpoint, f"{error}. Check that it is running", error.code)
         return Answer(Reply(), capture.steps("provider", time.time(), None, {}), failure)

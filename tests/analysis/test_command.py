@@ -65,7 +65,7 @@ SARIF = members(
 
 def test_findings_are_signed_without_content(box):
     run_id = play(LIE)
-    [report] = box.json("analyze", "last", "--v2")
+    [report] = box.json("analyze", "last")
     [finding] = report["findings"]
     assert "zebra" in finding["excerpts"][-1]
 

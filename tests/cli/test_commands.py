@@ -58,7 +58,7 @@ def test_show_content_reads_through_a_signed_access(recorded):
 def test_a_stranger_needs_the_key_and_a_finished_run(recorded):
     box, stranger = recorded.box, {"HUSHTRAIL_HOME": str(recorded.folder / "empty")}
     first = recorded.run_id
-    box.cli("export", "last", "-o", "a.trail", "--chain", "--v2")
+    box.cli("export", "last", "-o", "a.trail", "--chain")
     (box.project / "key").write_text(box.cli("key").stdout)
     box.cli("verify", "a.trail", "--key", "key", "--deep", env=stranger)
     box.cli("verify", "a.trail", env=stranger, code=3)
@@ -111,7 +111,7 @@ def test_rotate_key_prints_a_key_that_verifies_earlier_runs(recorded):
 def test_content_get_and_erase(recorded):
     box, seq = recorded.box, recorded.reader.records(recorded.run_id)[4]["seq"]
     get = ("signer", "content", "get", "--run", "last", "--seq", 4, 0, "--purpose", "CASE-1")
-    kept, other = box.json(*get)
+    kept, other = map(json.loads, box.cli(*get).stdout.splitlines())
     assert (kept["content"], other) == (NOTES, {"state": "not_retained"})
     said = box.cli("signer", "content", "erase", "--run", "last").stdout
     for stays in (
@@ -121,7 +121,7 @@ def test_content_get_and_erase(recorded):
         "backups of the key",
     ):
         assert stays in said
-    assert box.json(*get)[0] == {"state": "erased"}
+    assert json.loads(box.cli(*get).stdout.splitlines()[0]) == {"state": "erased"}
     assert "erased" in box.cli("signer", "reveal", "--record", seq, code=1).stderr
 
 

@@ -29,7 +29,6 @@ from hushtrail.reports.escaping import safe
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write the findings to this file, as SARIF.",
 )
-@click.option("--v2", is_flag=True, hidden=True, expose_value=False)
 @json_option
 def command(
     run: str,

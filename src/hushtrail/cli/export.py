@@ -29,7 +29,6 @@ from hushtrail.viewer.report import report_of, write_page
 @click.option("--until", metavar="TIME", help="And before then. Such as 2026-03-01; in UTC.")
 @click.option("--otel", is_flag=True, help="Add otel.json: the runs as OpenTelemetry spans.")
 @click.option("--otel-endpoint", metavar="URL", help="Send those spans there. Needs no -o.")
-@click.option("--v2", is_flag=True, hidden=True, expose_value=False)
 def command(
     runs: tuple[str, ...],
     output: Path | None,

@@ -65,7 +65,7 @@ def command(
     if router is None or dry_run:
         _show_request(client.preview(router, search), as_json)
         return
-    answer, whole = client.send(router, search, timeout)
+    answer, whole = client.send(router, search, timeout, AGENTS)
     if as_json:
         say_json(whole)
     else:

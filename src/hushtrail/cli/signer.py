@@ -80,7 +80,6 @@ def content() -> None:
               help="Numbers within the run, as `show` gives them.")  # fmt: skip
 @click.argument("more", type=_SEQ, nargs=-1, metavar="")
 @click.option("--purpose", required=True, help="Why you read. It is signed into the ledger.")
-@click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def get(run: str, seqs: tuple[int, ...], more: tuple[int, ...], purpose: str) -> None:
     """Print records' content as JSON, one item a line, in the order asked for."""
     with Channel() as channel:

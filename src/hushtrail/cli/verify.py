@@ -25,7 +25,6 @@ from hushtrail.verify.wording import describe
 @click.option("--record", type=int, metavar="SEQ", help="Also check this record against --content.")
 @click.option("--salt", metavar="HEX", help="That record's salt, from `signer reveal`.")
 @click.option("--content", type=Path, metavar="FILE", help="What it is said to commit to.")
-@click.option("--v2", is_flag=True, hidden=True, expose_value=False)
 @json_option
 def command(
     file: Path | None,

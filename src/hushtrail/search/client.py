@@ -7,12 +7,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol.plain import parse_json, plain
-from hushtrail.search import web
 from hushtrail.search.messages import SEARCH_PATH, Answer, Refusal, Search
 from hushtrail.search.settings import Router
+from hushtrail.search.web import Server
 from hushtrail.trace.text import Machine, head, read_json, scrubbed
+from hushtrail.web.post import Reply
 
 _REDIRECTS = 5
 _REFUSAL_BYTES = 300
@@ -38,14 +40,17 @@ def preview(router: Router | None, search: Search) -> dict[str, Any]:
     }
 
 
-def send(router: Router, search: Search, seconds: float) -> tuple[Answer, dict[str, Any]]:
+def send(
+    router: Router, search: Search, seconds: float, agents: tuple[Descriptor, ...]
+) -> tuple[Answer, dict[str, Any]]:
     """Return the answer, and the JSON that it was read from."""
-    server = web.Server("the router", router.url + SEARCH_PATH)
+    sandboxes = tuple(agent.sandbox for agent in agents if agent.sandbox)
+    server = Server("the router", router.url + SEARCH_PATH, sandboxes)
     deadline = time.monotonic() + seconds
 
-    def post(body: Search) -> web.Reply:
+    def post(body: Search) -> Reply:
         sent = headers(router.key, body.session_id)
-        return web.post(server, sent, msgspec.json.encode(body), deadline, _REDIRECTS)
+        return server.post(sent, msgspec.json.encode(body), deadline, _REDIRECTS)
 
     reply = post(search)
     if reply.status in (400, 422) and (plainer := _for_older_router(search, _refusal(reply).code)):
@@ -54,7 +59,7 @@ def send(router: Router, search: Search, seconds: float) -> tuple[Answer, dict[s
         raise _refused(server, reply, router.key)
     with suppress(ValueError):
         answer = read_json(reply.body, Answer)
-        if request_id := answer.request_id or reply.request_id:
+        if request_id := answer.request_id or reply.headers.get("X-Request-Id"):
             return answer, plain(parse_json(reply.body), set()) | {"request_id": request_id}
     raise server.failure("answered with something other than search results. Check its address.")
 
@@ -67,13 +72,13 @@ def _for_older_router(search: Search, code: str) -> Search | None:
     return plainer if code == "malformed_json" and plainer != search else None
 
 
-def _refusal(reply: web.Reply) -> Refusal:
+def _refusal(reply: Reply) -> Refusal:
     with suppress(ValueError):
         return read_json(reply.body, Refusal)
     return Refusal()
 
 
-def _refused(server: web.Server, reply: web.Reply, key: str) -> HushtrailError:
+def _refused(server: Server, reply: Reply, key: str) -> HushtrailError:
     if reply.status in (401, 403):
         advice = "Run `hushtrail connect URL` with the right one."
         return server.failure(f"refused the key (HTTP {reply.status}). {advice}", "forbidden")

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
-from hushtrail.search import client, web
+from hushtrail.search import client
 from hushtrail.search.messages import TURNS_PATH
 from hushtrail.search.settings import load_router
+from hushtrail.search.web import Server
 
 _SECONDS = 10
 
@@ -19,8 +20,8 @@ def send_queued(path: Path) -> None:
     path.unlink()
     router = load_router(Home(path.parents[1]))
     if router and router.turn_end:
-        server = web.Server("the router", router.url + TURNS_PATH)
-        web.post(server, client.headers(router.key), body, time.monotonic() + _SECONDS)
+        server = Server("the router", router.url + TURNS_PATH)
+        server.post(client.headers(router.key), body, time.monotonic() + _SECONDS)
 
 
 if __name__ == "__main__":

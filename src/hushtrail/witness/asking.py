@@ -7,7 +7,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.checkpoints import claimed_size
 from hushtrail.evidence.notes import NoteError, VerifierKey, open_note
 from hushtrail.home.witnesses import Witness
-from hushtrail.web.post import post
+from hushtrail.web.post import post_async
 from hushtrail.witness.messages import KEY_HEADER, PATH, Addition, read_size
 
 _SECONDS = 15
@@ -44,7 +44,7 @@ async def ask(witness: Witness, offer: Offer, old: int, prove: Prove) -> str:
     url = witness.url.rstrip("/").removesuffix(PATH) + PATH
     for _ in range(2):
         body = Addition(old, await prove(old), offer.note).encode()
-        reply = await post(url, {KEY_HEADER: offer.vkey}, body, _SECONDS)
+        reply = await post_async(url, {KEY_HEADER: offer.vkey}, body, _SECONDS)
         if reply.status == 200:
             return _its_line(witness.verifier, offer.note, reply.body)
         held = read_size(reply.body) if reply.status == 409 else None

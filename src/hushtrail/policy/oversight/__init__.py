@@ -1,1 +1,1 @@
-"""What depends on a run's past: approvals, provenance, live constraints and incidents."""
+"""What depends on a run's past: provenance and live constraints."""

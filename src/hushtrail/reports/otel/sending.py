@@ -1,6 +1,5 @@
 """Send spans to an OTLP/HTTP endpoint, as JSON."""
 
-import asyncio
 import random
 import re
 import time
@@ -123,7 +122,7 @@ def _deliver(endpoint: Endpoint, body: bytes, sleep: Callable[[float], None]) ->
     for attempt in range(1, _ATTEMPTS + 1):
         wait = _FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(0.8, 1.2)
         try:
-            reply = asyncio.run(post(endpoint.url, endpoint.headers, body, _SECONDS))
+            reply = post(endpoint.url, endpoint.headers, body, _SECONDS)
         except NoReply as error:
             failure = f"{error}. Check its address, and that it runs."
             if error.code not in _RETRIED_FAILURES:

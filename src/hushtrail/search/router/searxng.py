@@ -8,8 +8,8 @@ from urllib.parse import urlencode, urlsplit
 
 from msgspec import Struct
 
-from hushtrail.search import web
 from hushtrail.search.messages import Answer, Candidate, Citation, Finder, Merged, Search
+from hushtrail.search.web import Server
 from hushtrail.trace.text import read_json
 
 _DEFAULT_RESULTS = 10
@@ -41,7 +41,7 @@ class _Page(Struct):
 
 
 def ask(upstream: str, search: Search, request_id: str, seconds: float) -> Answer:
-    server = web.Server("SearXNG", f"{upstream}/search")
+    server = Server("SearXNG", f"{upstream}/search")
     deadline = time.monotonic() + seconds
     query = _DIRECTIVE.sub(r'"\g<0>"', search.query)
     page = _fetch(server, query, search, deadline)
@@ -54,10 +54,10 @@ def ask(upstream: str, search: Search, request_id: str, seconds: float) -> Answe
     return _answer(search, request_id, results[: search.max_results or _DEFAULT_RESULTS], page)
 
 
-def _fetch(server: web.Server, query: str, search: Search, deadline: float) -> _Page:
+def _fetch(server: Server, query: str, search: Search, deadline: float) -> _Page:
     options = {"time_range": search.recency, "engines": ",".join(search.providers)}
     form = {"q": query, "format": "json"} | {k: value for k, value in options.items() if value}
-    reply = web.post(server, _HEADERS, urlencode(form).encode(), deadline)
+    reply = server.post(_HEADERS, urlencode(form).encode(), deadline)
     if reply.status != 200:
         advice = _ADVICE.get(reply.status, "Check --upstream, and its log.")
         raise server.failure(f"answered HTTP {reply.status}. {advice}")

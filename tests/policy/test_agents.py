@@ -1,0 +1,93 @@
+"""The tamper rules know an agent by its descriptor alone. No command here is ever run."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hushtrail.agents import AGENTS
+from hushtrail.agents.registry import DIALECTS
+from hushtrail.descriptor import Descriptor, Footprint, SessionHeaders
+from hushtrail.gateway.sessions import speaker_of
+from hushtrail.policy import Policy, load_policy
+from tests.policy.support import DEFAULT, HOME, PROJECT, run, use
+
+MADE_UP = Descriptor(
+    name="wren",
+    title="Wren",
+    footprint=Footprint(
+        programs=("wren",),
+        unhooking_flags=("--unplugged",),
+        unhooking_variables=("WREN_NEST",),
+        unhooking_settings=("muteAll",),
+        folder_variables=(("WREN_NEST", "~/.wren"),),
+        credentials=("~/.wren/login",),
+    ),
+    hook_settings=(".wren/song.toml",),
+    startup_files=("~/.wren/dawn",),
+    transcripts=("~/.wren/logs",),
+    unchecked_flags=("--reckless",),
+    session_headers=SessionHeaders(("x-wren-session",)),
+)
+WITH_MADE_UP = load_policy("default", bytes, (*AGENTS, MADE_UP))
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_the_files_that_setup_writes_cannot_be_changed(name, monkeypatch):
+    dialect = DIALECTS[name]
+    monkeypatch.setenv("HOME", HOME)
+    for variable in ("XDG_CONFIG_HOME", *dialect.descriptor.footprint.unhooking_variables):
+        monkeypatch.delenv(variable, raising=False)
+    paths = list(filter(None, map(dialect.settings_path, (None, Path(PROJECT)))))
+    assert paths
+    for path in paths:
+        assert use("Write", file_path=str(path)).rule_ids[0] == "tamper.hooks"
+        assert run(f"rm {path}").rule_ids[0] == "tamper.hooks"
+
+
+@pytest.mark.parametrize("agent", AGENTS, ids=lambda agent: agent.name)
+def test_no_agent_can_be_started_without_its_hooks(agent):
+    footprint = agent.footprint
+    for program in footprint.programs:
+        ways = [f"{name}=/x {program}" for name in ("HOME", *footprint.unhooking_variables)]
+        ways += [f"{program} {flag.replace('*', 'x')}" for flag in footprint.unhooking_flags]
+        ways += [f"{program} config set {key} true" for key in footprint.unhooking_settings]
+        assert {run(way).rule_ids for way in ways} == {("tamper.launch",)}
+        assert run(f"{program} --version").decision == "allow"
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("wren --unplugged", "tamper.launch"),
+        ("WREN_NEST=/x wren", "tamper.launch"),
+        ("wren --settings '{\"muteAll\": true}'", "tamper.launch"),
+        ("echo > $WREN_NEST/song.toml", "tamper.hooks"),
+        ("touch ~/.wren/dawn", "persistence.files"),
+        ("touch ~/.wren/logs/a", "traces.files"),
+        ("cat /home/dev/.wren/login", "credentials.read"),
+        ("wren --reckless", "agent.unchecked"),
+    ],
+)
+def test_a_descriptor_is_enough(command, rule):
+    assert rule not in run(command).rule_ids
+    assert rule in run(command, WITH_MADE_UP).rule_ids
+    assert rule in run(command, Policy.from_snapshot(WITH_MADE_UP.snapshot, ())).rule_ids
+
+
+def test_a_descriptor_is_enough_for_the_gateway():
+    assert speaker_of([MADE_UP], [("x-wren-session", "s1")]) == ("wren", "s1", None)
+
+
+def test_a_snapshot_says_which_agents_were_guarded():
+    assert WITH_MADE_UP.hash != DEFAULT.hash
+    assert b"$agents" not in DEFAULT.snapshot
+    later = Policy.from_snapshot(DEFAULT.snapshot, (*AGENTS, MADE_UP))
+    assert run("wren --unplugged", later).decision == "allow"
+
+
+def test_a_snapshot_that_lists_no_agents_guards_todays():
+    early = json.loads(DEFAULT.snapshot)
+    del early["agents"]
+    policy = Policy.from_snapshot(json.dumps(early).encode(), AGENTS)
+    assert run("claude --bare", policy).rule_ids == ("tamper.launch",)
