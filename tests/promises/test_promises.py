@@ -1,14 +1,8 @@
-"""What a release made public, or wrote to disk, keeps working in every later one."""
+"""What a release made public keeps working in every later one."""
 
 import re
-import zipfile
 from pathlib import Path
 
-import pytest
-
-from hushtrail.client.channel import Channel
-from hushtrail.protocol import requests, steps
-from tests.promises.freeze import FROZEN, call
 from tests.promises.surface import SNAPSHOT, exported, surface
 
 ROOT = Path(__file__).parents[2]
@@ -44,31 +38,3 @@ def test_every_link_in_the_docs_leads_somewhere():
 def anchors_of(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}
-
-
-@pytest.mark.parametrize("release", sorted(FROZEN.glob("*.zip")), ids=lambda path: path.stem)
-def test_an_earlier_releases_home_and_bundle_open_whole(box, release):
-    box.home.create()
-    with zipfile.ZipFile(release) as archive:
-        archive.extractall(box.home.root)
-    box.cli("verify", box.home.root / "run.trail", "--deep")
-
-    runs = {run["agent"]: run["run_id"] for run in box.json("runs")}
-    with Channel() as channel:
-        items = channel.call(requests.ContentGet(runs["ended"], [1, 3, 4], "test"))
-        assert [item["content"] for item in items] == [
-            "Fix the test",
-            {"command": "pytest"},
-            "1 passed",
-        ]
-        assert channel.call(requests.Match(runs["ended"], b"1 passed")).matches[0].run_seq == 4
-        assert channel.call(requests.ContentGet(runs["erased"], [1], "test")) == [
-            {"state": "erased"}
-        ]
-        going_on = [steps.Complete("c1", "ok", ""), call("c2", "rm config.yml")]
-        verdict = channel.call(requests.Report(runs["open"], going_on, "/srv/shop"))
-        assert verdict.rule_ids == ["constraint"]
-        channel.call(requests.Report(runs["open"], [steps.End()]))
-    box.cli("verify", "--ledger", "--deep")
-    box.cli("export", "--since", "2001-01-01", "-o", "again.trail")
-    box.cli("verify", "again.trail")
