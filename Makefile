@@ -26,10 +26,10 @@ demo: $(VENV)/.product
 	@$(BIN)/hushtrail demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
 
 test-quick: $(VENV)/.test
-	$(BIN)/python -m pytest -n 3 --dist worksteal -m "not agent and not browser" $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal -m "not agent and not browser" $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -1,11 +1,14 @@
 import gc
 import os
+import sys
 
 import pytest
 
 from tests.support.forks import FORKS
 from tests.support.postgres import Cluster
 from tests.support.sandbox import Sandbox
+
+sys.dont_write_bytecode = False  # or each worker compiles the source and every test again
 
 
 def pytest_itemcollected(item):

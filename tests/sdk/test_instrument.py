@@ -8,18 +8,20 @@ import subprocess
 import sys
 import threading
 
-import anthropic
 import httpx
 import httpx2
-import openai
 import pytest
-from google import genai
 
 import hushtrail
 from hushtrail.client import control, fail_mode
 from tests.gateway.provider import HANG_UP, KEY, break_signer, events, kept, runs, verified
 from tests.models.samples import CHAT, MESSAGES, SAMPLES, SECRET, name_of, scrubbed
+from tests.sdk.lazy import Lazy
 from tests.support.sandbox import eventually
+
+anthropic = Lazy("anthropic")
+genai = Lazy("google.genai")
+openai = Lazy("openai")
 
 
 def call(sample, url, *, stream=False, is_async=False):

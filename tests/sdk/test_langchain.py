@@ -1,29 +1,31 @@
 import asyncio
 
 import pytest
-from langchain.agents import create_agent
-from langchain.tools import ToolRuntime, tool
-from langchain_anthropic import ChatAnthropic
-from langchain_core.messages import ToolMessage
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import Command
 
 import hushtrail
-from hushtrail.sdk.langchain import Callbacks, Middleware
 from tests.gateway.provider import KEY, events, kept, scripted
 from tests.models.samples import MESSAGES, SEAL, SECRET
+from tests.sdk.lazy import Lazy
+
+adapter = Lazy("hushtrail.sdk.langchain")
+agents = Lazy("langchain.agents")
+anthropic = Lazy("langchain_anthropic")
+core = Lazy("langchain_core.messages")
+graphs = Lazy("langgraph.graph")
+prebuilt = Lazy("langgraph.prebuilt")
+toolkit = Lazy("langchain.tools")
+types = Lazy("langgraph.types")
 
 DENIED = "rm -rf /"  # only ever decided on
 SCRIPT = {"prompt": "Tidy up.", "steps": [{"thinking": "Look.", "shell": "ls"}, {"shell": DENIED}]}
 
 
 def model_at(url):
-    return ChatAnthropic(model="m", base_url=url, api_key=KEY, max_tokens=64)
+    return anthropic.ChatAnthropic(model="m", base_url=url, api_key=KEY, max_tokens=64)
 
 
 def shell_tool(ran):
-    @tool
+    @toolkit.tool
     def shell(command: str) -> str:
         """Pretend to run a command."""
         ran.append(command)
@@ -33,18 +35,18 @@ def shell_tool(ran):
 
 
 def ready_made(model, tools):
-    return create_agent(model, tools, middleware=[Middleware()])
+    return agents.create_agent(model, tools, middleware=[adapter.Middleware()])
 
 
 def hand_made(model, tools):
-    recorder, model = Middleware(), model.bind_tools(tools)
+    recorder, model = adapter.Middleware(), model.bind_tools(tools)
     wrappers = {name: getattr(recorder, name) for name in ("wrap_tool_call", "awrap_tool_call")}
-    graph = StateGraph(MessagesState)
+    graph = graphs.StateGraph(graphs.MessagesState)
     graph.add_node("model", lambda state: {"messages": model.invoke(state["messages"])})
-    graph.add_node("tools", ToolNode(tools, **wrappers))
-    graph.add_edge(START, "model").add_edge("tools", "model")
-    graph.add_conditional_edges("model", tools_condition)
-    return graph.compile().with_config(callbacks=[Callbacks()])
+    graph.add_node("tools", prebuilt.ToolNode(tools, **wrappers))
+    graph.add_edge(graphs.START, "model").add_edge("tools", "model")
+    graph.add_conditional_edges("model", prebuilt.tools_condition)
+    return graph.compile().with_config(callbacks=[adapter.Callbacks()])
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -81,25 +83,27 @@ def test_handoffs_and_agents_inside_tools_are_subagents(box, provider, run):
     model = model_at(provider.url)
 
     def agent(name, tools):
-        return create_agent(model, tools, middleware=[Middleware()], name=name)
+        return agents.create_agent(model, tools, middleware=[adapter.Middleware()], name=name)
 
-    @tool
+    @toolkit.tool
     def ask(question: str) -> str:
         """Ask for help."""
         return agent("helper", [shell_tool([])]).invoke({"messages": question})["messages"][-1].text
 
-    @tool
-    def transfer(runtime: ToolRuntime) -> Command:
+    @toolkit.tool
+    def transfer(runtime: toolkit.ToolRuntime) -> types.Command:
         """Hand over."""
-        messages = [*runtime.state["messages"], ToolMessage("Over.", tool_call_id="transfer")]
-        return Command(goto="closer", graph=Command.PARENT, update={"messages": messages})
+        messages = [*runtime.state["messages"], core.ToolMessage("Over.", tool_call_id="transfer")]
+        return types.Command(
+            goto="closer", graph=types.Command.PARENT, update={"messages": messages}
+        )
 
     says(provider, *MESSAGES.response["content"][:2], use("transfer"))
     says(provider, use("ask", question="Tidy up."))
     says(provider, use("shell", command="ls"))
     says(provider, {"type": "text", "text": "Done."})
-    graph = StateGraph(MessagesState).add_node("main", agent("main", [transfer]))
-    graph.add_node("closer", agent("closer", [ask])).add_edge(START, "main")
+    graph = graphs.StateGraph(graphs.MessagesState).add_node("main", agent("main", [transfer]))
+    graph.add_node("closer", agent("closer", [ask])).add_edge(graphs.START, "main")
     graph.compile().invoke({"messages": "Begin."})
 
     starts = events(box, "subagent.start")

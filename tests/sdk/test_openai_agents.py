@@ -2,15 +2,17 @@ import asyncio
 import json
 import sys
 
-import agents
-import openai
 import pytest
-from agents.mcp import MCPServerStdio
 
 import hushtrail
-from hushtrail.sdk.openai_agents import record
 from tests.gateway.provider import KEY, events, kept, scripted
 from tests.models.samples import RESPONSES, SEAL, SECRET
+from tests.sdk.lazy import Lazy
+
+agents = Lazy("agents")
+mcp = Lazy("agents.mcp")
+openai = Lazy("openai")
+adapter = Lazy("hushtrail.sdk.openai_agents")
 
 DENIED = "rm -rf /"  # only ever decided on
 
@@ -59,7 +61,7 @@ def test_calls_are_decided_before_they_run_and_the_model_is_told(box, run, strea
     steps = [{"thinking": "First look.", "shell": "ls"}, {"shell": DENIED}]
     with scripted(box.folder, {"prompt": "Tidy up.", "steps": steps}) as url:
         agent = agents.Agent("Main", model=model_at(url), tools=[shell_tool(ran)], hooks=Theirs())
-        result = asyncio.run(work(record(record(agent))))
+        result = asyncio.run(work(adapter.record(adapter.record(agent))))
     assert (ran, heard, result.final_output) == (["ls"], ["shell"], "Done.")
     assert "Hushtrail denied this call" in json.dumps(result.to_input_list())
     assert [each["content"]["text"] for each in events(box, "user.prompt")] == ["Tidy up."]
@@ -82,7 +84,7 @@ def test_handoffs_and_agents_as_tools_are_subagents_under_policy(box, provider, 
     says(provider, function_call("ask", input="Tidy up."))
     says(provider, function_call("shell", command=DENIED))
     says(provider, FINAL)
-    main = record(agents.Agent("Main", model=model, handoffs=[agents.handoff(closer)]))
+    main = adapter.record(agents.Agent("Main", model=model, handoffs=[agents.handoff(closer)]))
     asyncio.run(agents.Runner.run(main, "Begin."))
 
     first, second = events(box, "subagent.start")
@@ -107,7 +109,7 @@ def test_the_sdks_own_shell_tool_is_under_policy(box, provider, run):
         }
         says(provider, call | {"action": {"commands": ["true", command]}})
     shell = agents.ShellTool(executor=lambda r: ran.append(r.data.action.commands) or "a.txt")
-    agent = record(agents.Agent("Main", model=model_at(provider.url), tools=[shell]))
+    agent = adapter.record(agents.Agent("Main", model=model_at(provider.url), tools=[shell]))
     with pytest.raises(hushtrail.Denied):
         asyncio.run(agents.Runner.run(agent, "Begin."))
     assert ran == [["true", "ls"]]
@@ -131,9 +133,9 @@ def test_a_tool_of_an_mcp_server_is_recorded(box, provider, run):
 
     async def work():
         command = {"command": sys.executable, "args": ["-c", SERVER]}
-        async with MCPServerStdio(command, client_session_timeout_seconds=60) as server:
+        async with mcp.MCPServerStdio(command, client_session_timeout_seconds=60) as server:
             agent = agents.Agent("Main", model=model_at(provider.url), mcp_servers=[server])
-            await agents.Runner.run(record(agent), "Begin.")
+            await agents.Runner.run(adapter.record(agent), "Begin.")
 
     asyncio.run(work())
     assert [call["kind"] for call in events(box, "tool.call")] == ["mcp"]
@@ -146,7 +148,7 @@ def test_a_run_that_pauses_for_the_sdks_own_approval_goes_on_under_policy(box, p
     shell.needs_approval = True
     says(provider, function_call("shell", command=DENIED))
     says(provider, FINAL)
-    agent = record(agents.Agent("Main", model=model_at(provider.url), tools=[shell]))
+    agent = adapter.record(agents.Agent("Main", model=model_at(provider.url), tools=[shell]))
 
     async def work():
         paused = await agents.Runner.run(agent, "Begin.")

@@ -1,5 +1,8 @@
 """A scratch machine: a private mount namespace with its own /etc, /var/lib, /run and users."""
 
+import compileall
+import functools
+import importlib.metadata
 import json
 import os
 import shlex
@@ -8,6 +11,8 @@ import sys
 import sysconfig
 import tempfile
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 import hushtrail
 from tests.support.programs import absent, need
@@ -40,6 +45,23 @@ def _reachable(places):
     return "\n".join([*stage, *cover, *restore])
 
 
+def _hidden(places):
+    """Shell lines that cover these folders with empty ones."""
+    quoted = [shlex.quote(str(place)) for place in places if place.is_dir()]
+    return "\n".join(f"mount -n -t tmpfs -o mode=755 scratch {place}" for place in quoted)
+
+
+@functools.cache
+def _installed_with(name):
+    """The entries of site-packages that a distribution and all that it needs are made of."""
+    distribution = importlib.metadata.distribution(name)
+    entries = {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}
+    for needed in map(Requirement, distribution.requires or ()):
+        if not needed.marker or needed.marker.evaluate({"extra": ""}):
+            entries |= _installed_with(needed.name)
+    return entries
+
+
 class Machine:
     def __init__(self):
         if sys.platform != "linux" or os.geteuid() != 0:
@@ -50,9 +72,12 @@ class Machine:
             need(program)
         libraries = Path(sysconfig.get_path("purelib"))
         reachable = _reachable({Path(sys.base_prefix), libraries})
+        # `migrate` inspects every file that Python could import, so there are only those needed.
+        unused = {Path(sysconfig.get_path("stdlib"), name) for name in ("site-packages", "test")}
+        hidden = _hidden(unused - {libraries})
         self._holder = subprocess.Popen(
             ["unshare", "--mount", "--net", "--propagation", "private", "sh", "-ec",
-             f"umask 022\n{_MOUNTS}\n{reachable}\necho ready; read _"],
+             f"umask 022\n{_MOUNTS}\n{reachable}\n{hidden}\necho ready; read _"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd="/",
         )  # fmt: skip
         if (said := self._holder.stdout.readline()) != b"ready\n":
@@ -68,10 +93,12 @@ class Machine:
         """A root-owned copy of the package, whoever owns the checkout."""
         self.run("root", sys._base_executable, "-m", "venv", "--without-pip", VENV)
         (packages,) = self.path(VENV).glob("lib/*/site-packages")
+        compileall.compile_dir(hushtrail.__path__[0], quiet=1)  # only root could, in the copy
         subprocess.run(["cp", "-r", "--preserve=timestamps", *hushtrail.__path__, packages])
-        (packages / "libraries.pth").write_text(str(libraries))
+        for entry in _installed_with("hushtrail"):
+            if not entry.endswith(".pth") and not (packages / entry).exists():
+                (packages / entry).symlink_to(libraries / entry)
         self.sh("root", f"chmod -R go=rX {VENV}")
-        self.run("root", PYTHON, "-c", "import hushtrail.daemon.server, hushtrail.doctor")
 
     def close(self):
         for process in self._started:

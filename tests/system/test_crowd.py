@@ -10,7 +10,7 @@ from tests.system.machine import PYTHON, SOCKET, call
 
 HOLD = """
 import socket, sys
-from hushtrail.hook import link
+from hushtrail.transport import link
 held = []
 for _ in range({count}):
     held.append(connection := socket.socket(socket.AF_UNIX))

@@ -11,7 +11,7 @@ import sys
 SOCKET = "socket"
 LANG = "C.UTF-8"
 
-_READ_AT_START = ("PYTHON", "LD_", "LC_", "SSL_", "OPENSSL_", "COVERAGE_")
+_READ_AT_START = ("PYTHON", "LD_", "LC_", "OPENSSL_", "COVERAGE_")
 _ENTRY_POINTS = (["-m", "hushtrail"], ["-m", "hushtrail.daemon"])
 
 
