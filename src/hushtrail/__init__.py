@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from hushtrail.client.blocking import Client as Client
     from hushtrail.errors import HushtrailError as HushtrailError
     from hushtrail.sdk.calls import Denied as Denied
-    from hushtrail.sdk.instrumenting import instrument as instrument
-    from hushtrail.sdk.instrumenting import uninstrument as uninstrument
+    from hushtrail.sdk.instrumentation import instrument as instrument
+    from hushtrail.sdk.instrumentation import uninstrument as uninstrument
     from hushtrail.sdk.tools import tool as tool
 
 __all__ = [
@@ -28,9 +28,9 @@ _MODULES = {
     "Client": "hushtrail.client.blocking",
     "Denied": "hushtrail.sdk.calls",
     "HushtrailError": "hushtrail.errors",
-    "instrument": "hushtrail.sdk.instrumenting",
+    "instrument": "hushtrail.sdk.instrumentation",
     "tool": "hushtrail.sdk.tools",
-    "uninstrument": "hushtrail.sdk.instrumenting",
+    "uninstrument": "hushtrail.sdk.instrumentation",
 }
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hushtrail.agents import AGENTS, installing
+from hushtrail.agents import AGENTS, installation
 from hushtrail.agents.dialect import Dialect
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.client import control
@@ -75,7 +75,7 @@ def _hooks(home: Home) -> Iterator[_Result]:
 
 def _hooks_of(home: Home, dialect: Dialect) -> Iterator[_Result]:
     for path in filter(None, dict.fromkeys(map(dialect.settings_path, (None, Path.cwd())))):
-        site = installing.site_at(home, path)
+        site = installation.site_at(home, path)
         try:
             commands, problem = dialect.installer.inspect(site)
         except HushtrailError as error:  # the other agents are still to be checked
@@ -86,7 +86,7 @@ def _hooks_of(home: Home, dialect: Dialect) -> Iterator[_Result]:
         if problem := problem or next(filter(None, map(_unrunnable, commands)), None):
             mend = _SETUP if path == dialect.settings_path(None) else _SETUP_PROJECT
             yield "fail", f"{dialect.title}: {problem}, in {path}.", mend
-        elif off := installing.switched_off(dialect, path):
+        elif off := installation.switched_off(dialect, path):
             yield "fail", off, None
         elif mend := dialect.obstacle(site) or "":
             yield "warn", f"{dialect.title} does not run the hooks in {path} yet.", mend

@@ -19,7 +19,7 @@ def heard_call(agent, tool, args):
     payload = {"hook_event_name": DIALECTS[agent].pre_tool_events[0]}
     payload |= {"tool_name": tool, "tool_input": args, "event": {"toolName": tool, "input": args}}
     payload |= {"input": {"tool": tool}, "output": {"args": args}}
-    return DIALECTS[agent].hear(payload).steps[0].call
+    return DIALECTS[agent].parse_event(payload).steps[0].call
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,6 @@ def test_no_shape_of_payload_or_line_breaks_a_dialect(payload):
         follower = dialect.follower()
         follower.read([payload, payload | {"type": "gemini"}], TranscriptFile("chat.jsonl"))
         for event in (*dialect.pre_tool_events, *EVENTS.split()):
-            heard = dialect.hear(payload | {"hook_event_name": event})
-            assert heard.steps
-            follower.settle(heard)
+            hook_event = dialect.parse_event(payload | {"hook_event_name": event})
+            assert hook_event.steps
+            follower.settle(hook_event)

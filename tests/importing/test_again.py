@@ -4,8 +4,8 @@ import pytest
 
 from hushtrail.client.channel import Channel
 from hushtrail.importer import batches
-from hushtrail.importer.finding import Finder
-from hushtrail.importer.importer import import_sessions
+from hushtrail.importer.session import import_sessions
+from hushtrail.importer.sources import Finder
 from hushtrail.protocol.requests import Report
 from hushtrail.transport import launch
 from tests.importing.transcripts import CANARY, Session, commands, events, steps

@@ -81,8 +81,10 @@ def test_a_subagent_goes_into_its_parents_run_in_its_place(box, agent):
 def test_results_are_the_text_that_the_hooks_commit_to(box, agent):
     readable(box)
     imported(CAPTURES / agent / "basic", CAPTURES / agent / "subagent")
-    heard = (DIALECTS[agent].hear(line) for line in lines_of(CAPTURES / agent / "hooks.jsonl"))
-    steps = (step for one in heard for step in one.steps if isinstance(step, Complete))
+    hook_event = (
+        DIALECTS[agent].parse_event(line) for line in lines_of(CAPTURES / agent / "hooks.jsonl")
+    )
+    steps = (step for one in hook_event for step in one.steps if isinstance(step, Complete))
     hooked = [step.result for step in steps if not step.second_hand and CANARY not in step.result]
     outputs = [result["output"] for result in events("tool.result")]
     assert len(hooked) >= 9

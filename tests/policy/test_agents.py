@@ -8,7 +8,7 @@ import pytest
 from hushtrail.agents import AGENTS
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.descriptor import Descriptor, Footprint, SessionHeaders
-from hushtrail.gateway.sessions import speaker_of
+from hushtrail.gateway.sessions import session_of
 from hushtrail.policy import Policy, load_policy
 from tests.policy.support import DEFAULT, HOME, PROJECT, run, use
 
@@ -76,7 +76,7 @@ def test_a_descriptor_is_enough(command, rule):
 
 
 def test_a_descriptor_is_enough_for_the_gateway():
-    assert speaker_of([MADE_UP], [("x-wren-session", "s1")]) == ("wren", "s1", None)
+    assert session_of([MADE_UP], [("x-wren-session", "s1")]) == ("wren", "s1", None)
 
 
 def test_a_snapshot_says_which_agents_were_guarded():

@@ -4,7 +4,7 @@ import pytest
 
 from hushtrail.agents import AGENTS
 from hushtrail.policy import Call, Places, Policy
-from hushtrail.policy.loading import _refuse_secret
+from hushtrail.policy.loader import _refuse_secret
 from hushtrail.tools import kind_of
 from tests.policy.support import DEFAULT, HOME, PLACES, PROJECT, RECORDER, commands, run, use
 

@@ -150,7 +150,7 @@ def test_a_request_whose_answer_is_lost_in_a_restart_is_recorded_once(company, u
         post(connection, body, seconds)
         company.kill()
         company.launch()
-        raise https.Away("closed the connection")
+        raise https.Unavailable("closed the connection")
 
     post = https.Connection.post
     use(company.start().access(company.token()))

@@ -10,7 +10,7 @@ import pytest
 
 import hushtrail
 from hushtrail.daemon.web import peer
-from hushtrail.daemon.web.door import Door
+from hushtrail.daemon.web.listener import HttpsListener
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config
 from hushtrail.protocol import requests, steps, wire
@@ -136,8 +136,8 @@ def test_a_stalled_peer_is_dropped(company, monkeypatch, stage):
             return connection.recv(100)[:12]
 
     async def serve():
-        door = Door(company.home, load_config(company.home, dev=False), "127.0.0.1:0")
-        company.address = door.open(signer=None, answer=None)
+        https = HttpsListener(company.home, load_config(company.home, dev=False), "127.0.0.1:0")
+        company.address = https.open(signer=None, answer=None)
         return await asyncio.to_thread(stall)
 
     monkeypatch.setattr(peer, "STALL_SECONDS", 0.5)
@@ -147,7 +147,7 @@ def test_a_stalled_peer_is_dropped(company, monkeypatch, stage):
 @pytest.mark.parametrize("address", ["0.0.0.0:8443", "[::]:8443", "signer.example:8443"])
 def test_plain_http_is_refused_off_loopback_before_anything_is_bound(box, address):
     with pytest.raises(HushtrailError, match="loopback only"):
-        Door(box.home, load_config(box.home, dev=False), address)
+        HttpsListener(box.home, load_config(box.home, dev=False), address)
 
 
 @pytest.mark.parametrize(

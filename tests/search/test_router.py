@@ -218,7 +218,7 @@ def test_it_says_why_it_cannot_start(box, upstream, monkeypatch):
 
     assert "HOST:PORT" in refusal("127.0.0.1:port")
     assert "in use" in refusal(upstream.url.removeprefix("http://"))
-    monkeypatch.delattr(router_package, "serving")
-    monkeypatch.delitem(sys.modules, "hushtrail.search.router.serving")
+    monkeypatch.delattr(router_package, "server")
+    monkeypatch.delitem(sys.modules, "hushtrail.search.router.server")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert ".[server]" in refusal("127.0.0.1:0")

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from hushtrail import HushtrailError
-from hushtrail.daemon.chores import Chores
+from hushtrail.daemon.maintenance import Maintenance
 from hushtrail.db.database import StorageError
 from hushtrail.db.sqlite import Sqlite
 from hushtrail.protocol.requests import ContentErase
@@ -154,11 +154,11 @@ def test_retention_at_the_start_destroys_only_the_vault_key_of_old_runs(local, w
 
 def test_retention_runs_every_hour(local, wait):
     local.restart("content: {retention_days: 0.01}")
-    chores = Chores(local.home, local.config, local.signer, None)
-    local.loop.run_until_complete(chores.do_those_due())
+    maintenance = Maintenance(local.home, local.config, local.signer, None)
+    local.loop.run_until_complete(maintenance.run_due_jobs())
     old = recorded(local)
     wait(3601)
-    local.loop.run_until_complete(chores.do_those_due())
+    local.loop.run_until_complete(maintenance.run_due_jobs())
     assert erased_runs(local) == [old]
 
 

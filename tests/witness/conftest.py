@@ -2,7 +2,7 @@ import pytest
 
 from hushtrail.home.layout import Home
 from hushtrail.witness.cosigner import Cosigner
-from hushtrail.witness.memory import Memory
+from hushtrail.witness.state import WitnessState
 from hushtrail.witness.trust import KeyFiles
 
 
@@ -18,7 +18,7 @@ class Bench:
 
     def start(self, public=False):
         self.stop()
-        self.memory = Memory(self.home)
+        self.memory = WitnessState(self.home)
         return Cosigner(self.memory, KeyFiles([self.key_file], self.warnings.append), public=public)
 
     def stop(self):

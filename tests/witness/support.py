@@ -12,7 +12,7 @@ from tests.support.sandbox import Sandbox
 
 
 @contextmanager
-def witnessing(folder, *options, port=0):
+def collector(folder, *options, port=0):
     """Run `hushtrail witness serve` in a home of its own, and kill it afterwards."""
     box = Sandbox(folder)
     command = ["witness", "serve", "--listen", f"127.0.0.1:{port}", *map(str, options)]

@@ -8,7 +8,7 @@ from hushtrail.evidence.merkle import consistency_proof
 from hushtrail.evidence.notes import WitnessKey
 from hushtrail.home.config import load_config
 from hushtrail.home.witnesses import Witness
-from hushtrail.witness.asking import Offer, ask
+from hushtrail.witness.client import Offer, ask
 from tests.search.support import serving
 from tests.verify.logs import two_runs
 from tests.witness.support import addition

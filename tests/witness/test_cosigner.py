@@ -7,8 +7,8 @@ import pytest
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.checkpoints import sign_checkpoint
 from hushtrail.witness.limits import Allowance
-from hushtrail.witness.memory import Memory, Seen
 from hushtrail.witness.messages import Addition
+from hushtrail.witness.state import Seen, WitnessState
 from tests.verify.logs import Log, key_of, two_runs
 from tests.witness.support import addition, status_of
 
@@ -44,7 +44,7 @@ def test_a_fork_or_rollback_is_refused_also_after_a_restart(bench, public):
 def test_two_processes_cannot_both_advance_a_log(bench):
     bench.start()
     old, one, other = (Seen("key", size, bytes([size]) * 32, 1) for size in (1, 2, 3))
-    with closing(Memory(bench.home)) as twin:
+    with closing(WitnessState(bench.home)) as twin:
         assert bench.memory.advance("log", None, old) and not twin.advance("log", None, other)
         assert bench.memory.advance("log", old, one) and not twin.advance("log", old, other)
         assert twin.seen("log") == one

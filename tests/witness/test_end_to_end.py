@@ -17,7 +17,7 @@ from tests.search.support import serving
 from tests.support.local import secret
 from tests.support.sandbox import eventually
 from tests.verify.logs import two_runs
-from tests.witness.support import addition, witnessing
+from tests.witness.support import addition, collector
 
 KEY = WitnessKey("w.example", bytes(32))
 
@@ -48,7 +48,7 @@ def cosign(request):
 
 def test_an_operator_with_the_real_key_cannot_get_a_rewrite_witnessed(box, tmp_path):
     store, backup = box.home.store.parent, tmp_path / "backup"
-    with witnessing(tmp_path / "w", "--public") as witness:
+    with collector(tmp_path / "w", "--public") as witness:
         configure(box, (witness.url, witness.key))
         trust = ("--witness", witness.key_file)
         record()
@@ -62,7 +62,7 @@ def test_an_operator_with_the_real_key_cannot_get_a_rewrite_witnessed(box, tmp_p
         box.cli("down")
     shutil.rmtree(store)
     shutil.copytree(backup, store)
-    with witnessing(tmp_path / "w", "--public", port=witness.port) as again:
+    with collector(tmp_path / "w", "--public", port=witness.port) as again:
         assert again.key == witness.key
         record("echo harmless")
         assert "holds another history" in export(box)
@@ -73,7 +73,7 @@ def test_an_operator_with_the_real_key_cannot_get_a_rewrite_witnessed(box, tmp_p
 
 
 def test_a_rotated_key_is_witnessed_once_the_witness_lists_it(box, tmp_path):
-    with witnessing(tmp_path / "w") as witness:
+    with collector(tmp_path / "w") as witness:
         configure(box, (witness.url, witness.key))
         run = record()
         assert "does not know this log" in export(box)
@@ -127,7 +127,7 @@ def test_the_servers_answers(tmp_path):
     log = two_runs()
     (tmp_path / "log.vkey").write_text(log.key.vkey)
     options = ("--log", tmp_path / "log.vkey", "--name", "w.example")
-    with witnessing(tmp_path / "w", *options) as witness, httpx.Client(trust_env=False) as client:
+    with collector(tmp_path / "w", *options) as witness, httpx.Client(trust_env=False) as client:
         url = witness.url + "/add-checkpoint"
         assert client.post(url, content=addition(log, 0)).text.startswith("— w.example ")
         conflict = client.post(url, content=addition(log, 0))

@@ -4,8 +4,8 @@ from base64 import b64decode
 
 from hushtrail.evidence.notes import open_note
 from hushtrail.witness.cosigner import Refusal
-from hushtrail.witness.memory import Seen
 from hushtrail.witness.messages import Addition
+from hushtrail.witness.state import Seen
 from tests.evidence import test_vectors as vectors
 
 pytestmark = vectors.pytestmark

@@ -37,7 +37,7 @@ def file_id(session: str, file: TranscriptFile) -> str:
 
 
 @dataclass
-class Heard:
+class HookEvent:
     """What one payload means, in the vocabulary that all agents share."""
 
     session: str | None
@@ -52,7 +52,7 @@ class Heard:
     search: Decide | None = None  # the step, if its call is a search that is to carry a trace
 
 
-class Said(NamedTuple):
+class MessageText(NamedTuple):
     """What the trace takes from a model's message."""
 
     text: str = ""
@@ -78,14 +78,14 @@ class Follower:
         """The files that lines have named since this was last asked."""
         return []
 
-    def awaits_lines(self, heard: Heard) -> bool:
+    def awaits_lines(self, hook_event: HookEvent) -> bool:
         """Whether it is worth a moment to let the transcript catch up with this event."""
         return False
 
-    def settle(self, heard: Heard) -> None:
+    def settle(self, hook_event: HookEvent) -> None:
         """Finish an event's steps with what its payload does not say."""
 
-    def answered(self, heard: Heard, verdict: Verdict) -> None:
+    def answered(self, hook_event: HookEvent, verdict: Verdict) -> None:
         """Take note of the last word on the event's call."""
 
 
@@ -108,7 +108,7 @@ class Dialect(ABC):
         self.program = self.descriptor.footprint.programs[0]
 
     @abstractmethod
-    def hear(self, payload: Json) -> Heard:
+    def parse_event(self, payload: Json) -> HookEvent:
         """Understand a payload. An event that it does not know becomes `opaque`."""
 
     def claims(self, payload: Json) -> bool:
@@ -152,8 +152,8 @@ class Dialect(ABC):
             return None
         return self.windows_shell if sys.platform == "win32" else "posix"
 
-    def said(self, message: Message) -> Said:
-        return Said()
+    def message_text(self, message: Message) -> MessageText:
+        return MessageText()
 
     def refusals(self, reason: str) -> dict[str, str]:
         """The output that stops a call, for each event that can stop one."""
@@ -184,7 +184,7 @@ def folder_from(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser()
 
 
-def understand(payload: Json, events: Events, session_key: str = "session_id") -> Heard:
+def understand(payload: Json, events: Events, session_key: str = "session_id") -> HookEvent:
     """Read the fields that most agents name alike, and have `events` make the steps."""
     event = text_of(payload, "hook_event_name")
     translate = events.get(event or "")
@@ -194,11 +194,11 @@ def understand(payload: Json, events: Events, session_key: str = "session_id") -
     for step in steps:
         step.agent_id = step.agent_id or text_of(payload, "agent_id")
     cwd, model = text_of(payload, "cwd"), text_of(payload, "model")
-    return Heard(text_of(payload, session_key), event, steps, cwd, model)
+    return HookEvent(text_of(payload, session_key), event, steps, cwd, model)
 
 
-def has_note(heard: Heard, note_type: str) -> bool:
-    return any(isinstance(step, Note) and step.type == note_type for step in heard.steps)
+def has_note(hook_event: HookEvent, note_type: str) -> bool:
+    return any(isinstance(step, Note) and step.type == note_type for step in hook_event.steps)
 
 
 def opaque(event: str | None, reason: str, content: Any) -> Note:

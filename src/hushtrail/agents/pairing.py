@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from hushtrail.agents.dialect import Follower, Heard, has_note
+from hushtrail.agents.dialect import Follower, HookEvent, has_note
 from hushtrail.agents.recent import Recent
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
@@ -51,14 +51,14 @@ class Pairing(Follower):
     def __init__(self) -> None:
         self.running: Recent[KnownCall] = Recent()
 
-    def settle(self, heard: Heard) -> None:
-        for step in heard.steps:
+    def settle(self, hook_event: HookEvent) -> None:
+        for step in hook_event.steps:
             if isinstance(step, Decide) and not step.call.call_id:
                 self.name(step)
                 self.running[step.call.call_id] = KnownCall.of(step.call, step.agent_id)
             elif isinstance(step, Complete) and step.call and not step.call_id:
                 self._pair(step, step.call)
-        if has_note(heard, "turn.end"):
+        if has_note(hook_event, "turn.end"):
             self.running.clear()  # what the user refused has had no result, and will have none
 
     def name(self, step: Decide) -> None:
@@ -77,8 +77,8 @@ class Pairing(Follower):
             step.agent_id = call.agent_id
             self.running.pop(call.call_id, None)
 
-    def answered(self, heard: Heard, verdict: Verdict) -> None:
-        for step in heard.steps:
+    def answered(self, hook_event: HookEvent, verdict: Verdict) -> None:
+        for step in hook_event.steps:
             call = self.running.get(step.call.call_id) if isinstance(step, Decide) else None
             if call and verdict.decision in ("deny", "ask"):
                 del self.running[call.call_id]

@@ -26,6 +26,6 @@ def serve(upstream: str, listen: str, show_reasoning: bool | None) -> None:
     Everything else passes through.
     """
     server_extra("the gateway")
-    from hushtrail.gateway import serving
+    from hushtrail.gateway import server
 
-    serving.serve(upstream, listen, show_reasoning, AGENTS, say)
+    server.serve(upstream, listen, show_reasoning, AGENTS, say)

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from hushtrail.cli.output import counting, json_option, say, say_json
-from hushtrail.client.paced import PacedChannel
-from hushtrail.importer.finding import HISTORIES, Finder
-from hushtrail.importer.importer import import_sessions
+from hushtrail.client.channel import PacedChannel
+from hushtrail.importer.session import import_sessions
+from hushtrail.importer.sources import HISTORIES, Finder
 from hushtrail.importer.summary import summary
 
 _FAULTS = ("unreadable", "not_a_transcript", "other_agent", "no_parent")

@@ -22,6 +22,6 @@ def serve(upstream: str, listen: str, timeout: float) -> None:
     Clients must show the key in HUSHTRAIL_ROUTER_KEY, or else the one made at the first start.
     """
     server_extra("the router")
-    from hushtrail.search.router import serving
+    from hushtrail.search.router import server
 
-    serving.serve(upstream, listen, timeout, say)
+    server.serve(upstream, listen, timeout, say)

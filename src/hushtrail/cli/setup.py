@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from hushtrail.agents import installing
+from hushtrail.agents import installation
 from hushtrail.agents.skill import Skill
 from hushtrail.cli.output import complain, say
 from hushtrail.errors import HushtrailError
@@ -22,7 +22,7 @@ _QUESTION = "Tell your agents that they can search the web with `hushtrail searc
 def command(agents: tuple[str, ...], project: bool, tell: bool | None) -> None:
     """Add Hushtrail's hooks to your agents' settings. It can be repeated."""
     home, folder = Home.default(), Path.cwd() if project else None
-    changes = list(installing.setup(home, agents, folder))
+    changes = list(installation.setup(home, agents, folder))
     trace_key(home)  # now, since a search in a sandbox cannot write the home
     for change in changes:
         if change.error:
@@ -35,7 +35,7 @@ def command(agents: tuple[str, ...], project: bool, tell: bool | None) -> None:
             if change.remaining:
                 say(f"  One step remains. {change.remaining}")
     hooked = [change.dialect for change in changes if change.path and not change.error]
-    skills = {dialect.title: installing.skill_of(home, dialect, folder) for dialect in hooked}
+    skills = {dialect.title: installation.skill_of(home, dialect, folder) for dialect in hooked}
     has_failed = _is_wanted(tell, skills) and not _tell(skills)
     if has_failed or any(change.error for change in changes):
         raise SystemExit(1)

@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from hushtrail.cli.output import json_option, say, say_json
-from hushtrail.home.listening import DEFAULT_TENANT, Grant
+from hushtrail.home.tls import DEFAULT_TENANT, Grant
 
 if TYPE_CHECKING:
     from hushtrail.daemon.tokens import Token, Tokens

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from hushtrail.agents import installing
+from hushtrail.agents import installation
 from hushtrail.cli.output import complain, say
 from hushtrail.home.layout import Home
 
@@ -13,7 +13,7 @@ from hushtrail.home.layout import Home
 def command(agents: tuple[str, ...], project: bool) -> None:
     """Take Hushtrail's hooks out of your agents' settings. Recorded runs stay."""
     home = Home.default()
-    changes = list(installing.uninstall(home, agents, Path.cwd() if project else None))
+    changes = list(installation.uninstall(home, agents, Path.cwd() if project else None))
     for change in changes:
         if change.error:
             complain(change.error)

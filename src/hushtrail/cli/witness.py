@@ -8,7 +8,7 @@ import click
 from hushtrail.cli.output import say
 from hushtrail.home.layout import Home
 from hushtrail.web.server import server_extra
-from hushtrail.witness.memory import Memory
+from hushtrail.witness.state import WitnessState
 
 _name_option = click.option(
     "--name", help="The name in its key, such as witness.example.com. The first use fixes it."
@@ -30,14 +30,14 @@ def command() -> None:
 def serve(listen: str, key_files: tuple[Path, ...], public: bool, name: str | None) -> None:
     """Run the witness in the foreground. A key file is read again whenever it changes."""
     server_extra("the witness")
-    from hushtrail.witness import serving
+    from hushtrail.witness import server
 
-    serving.serve(listen, key_files, name, public, say)
+    server.serve(listen, key_files, name, public, say)
 
 
 @command.command()
 @_name_option
 def key(name: str | None) -> None:
     """Print the witness's public key."""
-    with closing(Memory(Home.default(), name)) as memory:
+    with closing(WitnessState(Home.default(), name)) as memory:
         say(memory.key.verifier.vkey)

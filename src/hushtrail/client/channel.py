@@ -2,6 +2,7 @@
 
 import functools
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
@@ -14,6 +15,7 @@ from hushtrail.home.outages import gap_request
 from hushtrail.home.version import installed_version
 from hushtrail.protocol import wire
 from hushtrail.protocol.requests import Answer, LogSize, ReportGap, Request
+from hushtrail.protocol.wire import Ticket
 from hushtrail.transport import environment, launch, link, outages, routes
 
 if TYPE_CHECKING:
@@ -159,3 +161,19 @@ def _hand_over_notes(home: str, ask: Callable[[ReportGap, wire.Ticket], object])
         for outage in outages.claim(home):
             ask(*gap_request(outage))
             outages.forget(home, outage)
+
+
+_PAUSE_SECONDS = 1.0  # long, so that the tenant's live agents find room meanwhile
+_MAX_PAUSES = 60
+
+
+class PacedChannel(Channel):
+    def call(self, request: Request[Answer], ticket: Ticket | None = None) -> Answer:
+        for _ in range(_MAX_PAUSES):
+            try:
+                return super().call(request, ticket)
+            except HushtrailError as error:
+                if error.code != "rate_limited":
+                    raise
+            time.sleep(_PAUSE_SECONDS)
+        return super().call(request, ticket)

@@ -24,7 +24,7 @@ _MAX_ERROR_BYTES = 4096
 _TRY_AGAIN = (408, 502, 503, 504)
 
 
-class Away(Exception):
+class Unavailable(Exception):
     """The request may or may not have arrived. The message completes "the signer ..."."""
 
 
@@ -90,7 +90,7 @@ class Connection:
         if not response.isclosed():  # some of the body is unread
             self.close()
         if response.status in _TRY_AGAIN:
-            raise Away(f"is not ready ({message.rstrip('.') or f'HTTP {response.status}'})")
+            raise Unavailable(f"is not ready ({message.rstrip('.') or f'HTTP {response.status}'})")
         if not code:  # whatever that is, its words could repeat the token
             code = "unreachable"
             message = (
@@ -99,26 +99,30 @@ class Connection:
             )
         return Reply(fail_mode, HushtrailError(message, code))
 
-    def _failure(self, error: Exception) -> Away:
+    def _failure(self, error: Exception) -> Unavailable:
         if isinstance(error, ssl.SSLCertVerificationError):
             advice = f"name its CA in HUSHTRAIL_SIGNER_CA, or as `ca` in {FILE}"
             why = error.verify_message.rstrip(".")
             return Untrusted(f"has a certificate that is not trusted ({why}): {advice}")
         if isinstance(error, TimeoutError):
-            return Away("did not answer in time")
+            return Unavailable("did not answer in time")
         was_cut = (ssl.SSLError, ConnectionResetError, BrokenPipeError, http.client.HTTPException)
         if not isinstance(error, was_cut):
-            return Away(f"cannot be reached ({getattr(error, 'strerror', None) or 'no route'})")
+            return Unavailable(
+                f"cannot be reached ({getattr(error, 'strerror', None) or 'no route'})"
+            )
         if isinstance(error, ssl.SSLError) and error.reason == "WRONG_VERSION_NUMBER":
             return Untrusted("does not speak TLS")
         if not self.endpoint.address.is_tls:
-            return Away("closed the connection, as it would if it took only https://")
+            return Unavailable("closed the connection, as it would if it took only https://")
         if self.endpoint.cert:
-            return Away("closed the connection, as it would if it refused the client certificate")
-        return Away("closed the connection")
+            return Unavailable(
+                "closed the connection, as it would if it refused the client certificate"
+            )
+        return Unavailable("closed the connection")
 
 
-class Untrusted(Away):
+class Untrusted(Unavailable):
     """Waiting will not mend it."""
 
 

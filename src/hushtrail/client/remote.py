@@ -11,7 +11,7 @@ import msgspec
 
 from hushtrail.client import credentials
 from hushtrail.client.credentials import Address, Endpoint
-from hushtrail.client.https import Away, Connection, Reply, Untrusted
+from hushtrail.client.https import Connection, Reply, Unavailable, Untrusted
 from hushtrail.client.sizes import encode_within_limit
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
@@ -58,7 +58,7 @@ class RemoteSigner:
         endpoints = credentials.endpoints(self._home, self._named, self._given)
         if isinstance(request, requests.Report):
             request = cast(Request[Answer], self._with_own_places(request, endpoints))
-        started, failures = time.monotonic(), dict[Address, Away]()
+        started, failures = time.monotonic(), dict[Address, Unavailable]()
         while True:
             endpoints.sort(key=lambda each: self._failed_at.get(each.address, 0))
             for endpoint in endpoints:
@@ -66,7 +66,7 @@ class RemoteSigner:
                     break
                 try:
                     return self._answer(request, self._post(endpoint, request, ticket, left))
-                except Away as failure:
+                except Unavailable as failure:
                     failures[endpoint.address] = failure
                     self._failed_at[endpoint.address] = time.monotonic()
             is_hopeless = all(isinstance(each, Untrusted) for each in failures.values())
@@ -94,7 +94,7 @@ class RemoteSigner:
         if warm := self._take(endpoint):
             try:
                 return self._exchange(warm, request, ticket, seconds)
-            except Away:  # it may only have been dropped for being idle
+            except Unavailable:  # it may only have been dropped for being idle
                 self.close()
                 if (seconds := deadline - time.monotonic()) <= 0:
                     raise
@@ -107,7 +107,7 @@ class RemoteSigner:
     ) -> Reply:
         try:
             return connection.post(encode_within_limit(ticket, request), seconds)
-        except Away:
+        except Unavailable:
             ticket.retry = True
             raise
         finally:
@@ -150,7 +150,7 @@ class RemoteSigner:
                 self._closed_mark.unlink()
 
 
-def _unreachable(failures: Mapping[Address, Away]) -> HushtrailError:
+def _unreachable(failures: Mapping[Address, Unavailable]) -> HushtrailError:
     causes = "; ".join(f"the signer at {address} {why}" for address, why in failures.items())
     advice = "Check HUSHTRAIL_SIGNER and the network, or ask the signer's operator."
     return HushtrailError(f"{causes}. {advice}", "unreachable")

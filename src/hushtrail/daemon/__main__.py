@@ -15,7 +15,7 @@ def _serve(relay_folder: str = "") -> None:
     from hushtrail.home.layout import Home
 
     if relay_folder:
-        from hushtrail.daemon.relaying import serve_relay
+        from hushtrail.daemon.relay_server import serve_relay
 
         serve_relay(Home.default(), relay_folder, lambda: _say_and_detach(READY))
     else:

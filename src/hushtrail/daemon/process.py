@@ -1,11 +1,13 @@
-"""What the signer's process and the relay's have in common."""
+"""What the signer's process and the relay's share: the lock, signals, draining and upgrades."""
 
 import asyncio
+import importlib.metadata
 import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from hushtrail.home.version import installed_version, is_newer
 from hushtrail.transport import launch
 
 PREDECESSOR_SECONDS = 8  # one that is giving way may still hold the lock
@@ -27,7 +29,7 @@ def take_over_loop(stop: Callable[[], None]) -> None:
             loop.add_signal_handler(number, stop)
 
 
-class InHand:
+class InFlight:
     """The requests that should be answered before the process ends."""
 
     def __init__(self) -> None:
@@ -46,3 +48,22 @@ class InHand:
             async with asyncio.timeout(_DRAIN_SECONDS):
                 while self._count:
                     await asyncio.sleep(0.005)
+
+
+class Installation:
+    def __init__(self) -> None:
+        self.version = installed_version()
+        files = importlib.metadata.files("hushtrail") or []
+        self._witnesses = [str(file.locate()) for file in files if file.name == "METADATA"]
+        self._stamps = self._stamp()
+
+    def is_outdated(self, callers_version: str) -> bool:
+        """Cheap enough to ask on every hook."""
+        has_changed = self._stamp() != self._stamps
+        return has_changed or is_newer(callers_version or self.version, self.version)
+
+    def _stamp(self) -> list[int] | None:
+        try:
+            return [os.stat(path).st_mtime_ns for path in self._witnesses]
+        except OSError:
+            return None

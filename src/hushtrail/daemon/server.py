@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from hushtrail.agents import AGENTS, hook_files
 from hushtrail.daemon import process
-from hushtrail.daemon.chores import Chores
 from hushtrail.daemon.connection import Connection, own_uid
-from hushtrail.daemon.installation import Installation
+from hushtrail.daemon.cosignatures import CosignatureCollector
 from hushtrail.daemon.listener import Listener, user_name
+from hushtrail.daemon.maintenance import Maintenance
 from hushtrail.daemon.notify import notify
+from hushtrail.daemon.process import Installation
 from hushtrail.daemon.turn_ends import turn_ends
-from hushtrail.daemon.witnessing import Witnessing
 from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
 from hushtrail.home import system
@@ -36,7 +36,7 @@ from hushtrail.transport import environment, link
 from hushtrail.transport.link import GAPS_SIGNED
 
 if TYPE_CHECKING:
-    from hushtrail.daemon.web.door import Door
+    from hushtrail.daemon.web.listener import HttpsListener
 
 _STANDBY_SECONDS = 0.25
 _MAX_CALLERS = 1024
@@ -64,7 +64,7 @@ def serve(
     home.create()
     has_dev_defaults = dev and not home.served_mark.exists()
     config = load_system_config() if is_system else load_config(home, dev=has_dev_defaults)
-    door = None if dev else _door(home, config, listen)
+    https = None if dev else _https(home, config, listen)
     installation = Installation()
     hook_files.refresh(home, config.fail_mode, installation.version)
     try:
@@ -75,15 +75,15 @@ def serve(
         raise HushtrailError(message, "already_running") from None
     if not dev:
         write_durably(home.served_mark, _SERVED)
-    make = functools.partial(Server, home, config, installation, door, on_demand=dev)
+    make = functools.partial(Server, home, config, installation, https, on_demand=dev)
     asyncio.run((make() if dev else _standing_by(make)).run(on_ready))
 
 
-def _door(home: Home, config: Config, listen: str | None) -> "Door | None":
+def _https(home: Home, config: Config, listen: str | None) -> "HttpsListener | None":
     if address := listen or config.listen:
-        from hushtrail.daemon.web.door import Door
+        from hushtrail.daemon.web.listener import HttpsListener
 
-        return Door(home, config, address)
+        return HttpsListener(home, config, address)
     return None
 
 
@@ -108,7 +108,7 @@ class Server:
         home: Home,
         config: Config,
         installation: Installation,
-        door: "Door | None",
+        https: "HttpsListener | None",
         *,
         on_demand: bool,
     ) -> None:
@@ -117,33 +117,33 @@ class Server:
         self._on_demand = on_demand
         self._config = config
         self._installation = installation
-        self._door = door
+        self._https = https
         self._signer = Signer(
             home, config, installation.version, AGENTS, functools.partial(notify, config.notify)
         )
-        self._witnessing = Witnessing(self._signer, config.witnesses)
+        self._collector = CosignatureCollector(self._signer, config.witnesses)
         self._relay = Relay(self._home, config.fail_mode)
         self._listener = Listener(home, config, self._serve)
         self._caller = functools.lru_cache(_MAX_CALLERS)(self._identify)
-        self._chores = Chores(home, config, self._signer, self._as(own_uid()))
+        self._maintenance = Maintenance(home, config, self._signer, self._as(own_uid()))
         self._stopping = asyncio.Event()
-        self._in_hand = process.InHand()
+        self._in_flight = process.InFlight()
 
     async def run(self, on_ready: Callable[[str | None], None]) -> None:
         process.take_over_loop(self._stop)
-        await self._chores.do_those_due()
+        await self._maintenance.run_due_jobs()
         await self._publish_keys()
-        address = self._door.open(self._signer, self._answer_remote) if self._door else None
+        address = self._https.open(self._signer, self._answer_remote) if self._https else None
         await self._listener.open()
         on_ready(address)
-        self._witnessing.start()
+        self._collector.start()
         while not self._stopping.is_set() and self._is_wanted():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), self._chores.interval)
-            await self._chores.do_those_due()
+                await asyncio.wait_for(self._stopping.wait(), self._maintenance.interval)
+            await self._maintenance.run_due_jobs()
         self._stop()
-        await self._in_hand.drain()
-        self._witnessing.stop()
+        await self._in_flight.drain()
+        self._collector.stop()
         self._signer.close()
 
     def _is_wanted(self) -> bool:
@@ -158,15 +158,15 @@ class Server:
 
     def _stop(self) -> None:
         self._listener.close()
-        if self._door:
-            self._door.close()
+        if self._https:
+            self._https.close()
         self._stopping.set()
 
     def _identify(self, uid: int) -> Caller:
         return Caller.of(uid, user_name(uid), self._config, owns_keys=uid == own_uid())
 
     def _as(self, uid: int) -> SignerCall:
-        return functools.partial(self._witnessing.call, self._caller(uid))
+        return functools.partial(self._collector.call, self._caller(uid))
 
     async def _serve(self, connection: Connection) -> None:
         greeting, header = await connection.greeting()
@@ -187,24 +187,24 @@ class Server:
         hook = Hook(header, await connection.receive(), connection.send, connection.receive)
         on_signed = functools.partial(connection.send, GAPS_SIGNED)
         call = GapsFirst(self._as(connection.uid), self._home, header.get("outages", ""), on_signed)
-        with self._in_hand.working():
+        with self._in_flight.working():
             try:
                 await self._relay.serve(hook, call, turn_ends(hook, connection.uid))
             except Exception as error:
                 fault = describe_fault(error)
                 hook.fail(str(fault))
                 if not isinstance(error, HushtrailError):  # the signer records its own
-                    await self._chores.record_fault(fault, connection.uid)
+                    await self._maintenance.record_fault(fault, connection.uid)
 
     async def _serve_client(self, connection: Connection) -> None:
-        await self._chores.sign_gaps()  # so that what is read next shows them
+        await self._maintenance.sign_gaps()  # so that what is read next shows them
         connection.send(b"")
         caller = self._caller(connection.uid)
         while True:
             body = await connection.receive()
             if self._stopping.is_set():
                 return
-            with self._in_hand.working():
+            with self._in_flight.working():
                 try:
                     ticket, request = wire.decode_request(body)
                     answer = wire.encode_answer(await self._answer(caller, request, ticket))
@@ -218,7 +218,7 @@ class Server:
     ) -> Any:
         if self._stopping.is_set():
             raise HushtrailError("it is stopping.", "stopping")
-        with self._in_hand.working():
+        with self._in_flight.working():
             return await self._answer(caller, request, ticket)
 
     async def _answer(
@@ -228,7 +228,7 @@ class Server:
             caller.require_keys("stop it")
             self._stop()
             return None
-        answer = await self._witnessing.call(caller, request, ticket)
+        answer = await self._collector.call(caller, request, ticket)
         if isinstance(request, requests.RotateKey):
             await self._publish_keys()
         return answer

@@ -17,7 +17,7 @@ from hushtrail.files import sync_folder, write_durably
 from hushtrail.home import system
 from hushtrail.home.config import load_config
 from hushtrail.home.layout import Home
-from hushtrail.home.listening import Grant, is_name
+from hushtrail.home.tls import Grant, is_name
 from hushtrail.system.account import become_signer
 from hushtrail.transport.environment import is_system_mode
 from hushtrail.transport.routes import HOLDER_DIGITS, TOKEN_PREFIX

@@ -12,7 +12,7 @@ from hushtrail.client.fail_mode import FailMode
 from hushtrail.client.session import Session, named_policy, working_directory
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
-from hushtrail.gateway.sessions import COPIER, Speaker, speaker_of
+from hushtrail.gateway.sessions import COPIER, AgentSession, session_of
 from hushtrail.home.config import policy_path
 from hushtrail.models.capture import Capture
 from hushtrail.protocol import requests
@@ -35,7 +35,7 @@ class Recorder:
         if self.fail_mode.is_open:
             return True
         return await asyncio.to_thread(
-            lambda: self._session(speaker_of(self._agents, capture.headers)).admits()
+            lambda: self._session(session_of(self._agents, capture.headers)).admits()
         )
 
     def record(self, capture: Capture, cut: str | None) -> "asyncio.Future[bool]":
@@ -44,23 +44,23 @@ class Recorder:
         return asyncio.shield(asyncio.wrap_future(work))
 
     def _record(self, capture: Capture, cut: str | None, ended: float) -> bool:
-        speaker = speaker_of(self._agents, capture.headers, capture.request_value)
-        session = self._session(speaker)
-        if speaker and speaker.agent == COPIER:
+        named = session_of(self._agents, capture.headers, capture.request_value)
+        session = self._session(named)
+        if named and named.agent == COPIER:
             try:
                 session.open()
             except HushtrailError:  # the copied run is another signer's, or another tenant's
                 session = self._session(None)
-        subagent = speaker.subagent if speaker else None
+        subagent = named.subagent if named else None
         steps = functools.partial(capture.steps, cut, ended, subagent, session.asked)
         if not session.attempt(lambda: session.report(*steps())):
             return False
         self.fail_mode.ask()  # a signer that was started again may have another
         return True
 
-    def _session(self, speaker: Speaker | None) -> Session:
+    def _session(self, named: AgentSession | None) -> Session:
         """Requests that name no session share one."""
-        name = (speaker.agent, speaker.session) if speaker else None
+        name = (named.agent, named.session) if named else None
         with self._lock:
             session = self._sessions.pop(name) if name in self._sessions else self._new(name)
             self._sessions[name] = session

@@ -13,25 +13,27 @@ _RUN_ID = re.compile("[0-9a-f]{32}")
 COPIER = "hushtrail"  # its session is the id of the run that it copies
 
 
-class Speaker(NamedTuple):
+class AgentSession(NamedTuple):
     agent: str
     session: str
     subagent: str | None
 
 
-def speaker_of(
+def session_of(
     agents: Iterable[Descriptor], headers: Headers, request: Any = None
-) -> Speaker | None:
+) -> AgentSession | None:
     client = header(headers, "originator") + header(headers, "user-agent")
     for agent in agents:
         names = agent.session_headers
         if names and names.client in client and (session := _session(names, headers, request)):
             if names.parent and (parent := header(headers, names.parent)):
-                return Speaker(agent.name, parent, session)
+                return AgentSession(agent.name, parent, session)
             subagent = names.subagent and header(headers, names.subagent)
-            return Speaker(agent.name, session, None if subagent in ("", session) else subagent)
+            return AgentSession(
+                agent.name, session, None if subagent in ("", session) else subagent
+            )
     copied = header(headers, COPY_HEADER)
-    return Speaker(COPIER, copied, None) if _RUN_ID.fullmatch(copied) else None
+    return AgentSession(COPIER, copied, None) if _RUN_ID.fullmatch(copied) else None
 
 
 def _session(names: SessionHeaders, headers: Headers, request: Any) -> str:

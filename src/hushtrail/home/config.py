@@ -10,9 +10,9 @@ from msgspec import Meta, Struct, field
 
 from hushtrail.home import system
 from hushtrail.home.layout import Home
-from hushtrail.home.listening import DEFAULT_TENANT as DEFAULT_TENANT
-from hushtrail.home.listening import Grant as Grant
-from hushtrail.home.listening import Tls
+from hushtrail.home.tls import DEFAULT_TENANT as DEFAULT_TENANT
+from hushtrail.home.tls import Grant as Grant
+from hushtrail.home.tls import Tls
 from hushtrail.home.witnesses import Entry, Witness, resolve
 from hushtrail.transport.environment import setting
 from hushtrail.yamlfile import load_yaml

@@ -10,10 +10,10 @@ from hushtrail.agents import lines
 from hushtrail.agents.dialect import Json, opaque
 from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.evidence.times import stamp
-from hushtrail.importer.finding import Source
+from hushtrail.importer.marks import Place
 from hushtrail.importer.outcome import Outcome
-from hushtrail.importer.packing import pack
-from hushtrail.importer.resuming import Place
+from hushtrail.importer.sources import Source
+from hushtrail.importer.step_sizes import pack
 from hushtrail.protocol.plain import MAX_DEPTH, plain_text
 from hushtrail.protocol.steps import AnyStep, Called, Mark, Note, NoteType, too_large
 

@@ -1,4 +1,4 @@
-"""Import one session: its main transcript and its subagents', merged by time into one run."""
+"""Import sessions: each one's main transcript and its subagents', merged by time into one run."""
 
 import heapq
 import os
@@ -7,18 +7,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from typing import IO
 
 from hushtrail.agents import lines
 from hushtrail.client.channel import Channel
+from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import policy_path
 from hushtrail.importer.batches import batches
 from hushtrail.importer.entries import Transcript
-from hushtrail.importer.finding import Source
+from hushtrail.importer.marks import Marks
 from hushtrail.importer.outcome import Outcome
-from hushtrail.importer.resuming import Marks
+from hushtrail.importer.sources import Source
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
+from hushtrail.transport import launch
 from hushtrail.transport.environment import setting
 from hushtrail.transport.outages import session_hash
 
@@ -112,3 +115,39 @@ def _send(channel: Channel, reports: Iterable[requests.Report], sent: Callable[[
             sent()
         if pending:
             pending.result()
+
+
+_LOCK = "import.lock"
+
+
+def import_sessions(
+    channel: Channel, sessions: Sequence[Sequence[Source]], show: Callable[[int], None]
+) -> Iterator[Outcome]:
+    """`show` is told how many bytes of all the files have been dealt with."""
+    if not sessions:
+        return
+    done = 0
+
+    def show_within_session(read: int) -> None:
+        show(done + read)
+
+    with _only_import(channel):
+        for sources in sessions:
+            try:
+                yield from import_session(channel, sources, show_within_session)
+            except HushtrailError as error:
+                if error.code != "run_ended":
+                    raise
+                for source in sources:  # the agent has resumed the session meanwhile
+                    yield Outcome(str(source.path), source.agent, skipped="recorded_by_hooks")
+            done += sum(source.size for source in sources)
+            show(done)
+
+
+def _only_import(channel: Channel) -> IO[bytes]:
+    """Two at once would each take the same lines for new."""
+    channel.home.create()
+    try:
+        return launch.lock(str(channel.home.root), _LOCK, 0)
+    except TimeoutError:
+        raise HushtrailError("another import is running. Wait for it to end.", "busy") from None

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from hushtrail.importer.finding import HISTORIES, TITLES
 from hushtrail.importer.outcome import Outcome
+from hushtrail.importer.sources import HISTORIES, TITLES
 from hushtrail.reports.wording import counted, joined
 
 REASONS = {

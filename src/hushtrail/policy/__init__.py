@@ -2,7 +2,7 @@
 
 from hushtrail.policy.calls import Call
 from hushtrail.policy.engine import Decision, Match, Policy
-from hushtrail.policy.loading import load_policy
+from hushtrail.policy.loader import load_policy
 from hushtrail.shell import Places
 from hushtrail.shell.bodies import split_bodies
 from hushtrail.shell.patches import patch_paths

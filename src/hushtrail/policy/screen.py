@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from hushtrail.policy.matching import Matcher
+from hushtrail.policy.matcher import Matcher
 from hushtrail.shell import Analyzer, Places
 from hushtrail.shell.paths import any_of, is_within, resolve
 from hushtrail.shell.programs import program_name

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from hushtrail.agents.dialect import Heard, has_note
+from hushtrail.agents.dialect import HookEvent, has_note
 from hushtrail.hook.effects import SECONDS
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
@@ -39,16 +39,16 @@ class Observer:
         self._latest.set()
         self._one_at_a_time = asyncio.Lock()
 
-    async def plan(self, hook: Hook, heard: Heard) -> Look | None:
+    async def plan(self, hook: Hook, hook_event: HookEvent) -> Look | None:
         """The look that this event calls for. Give it to `observe` once the hook is answered."""
         is_first, self._is_new = self._is_new, False
-        if any(isinstance(step, End) for step in heard.steps):
+        if any(isinstance(step, End) for step in hook_event.steps):
             return None
         if is_first:
             with suppress(HookGone):
-                self._root = await _work_tree(hook, plain_text(heard.cwd or hook.cwd))
-        ends_turn = has_note(heard, "turn.end")
-        is_due = is_first or ends_turn or any(isinstance(step, Prompt) for step in heard.steps)
+                self._root = await _work_tree(hook, plain_text(hook_event.cwd or hook.cwd))
+        ends_turn = has_note(hook_event, "turn.end")
+        is_due = is_first or ends_turn or any(isinstance(step, Prompt) for step in hook_event.steps)
         if self._root is None or not is_due:
             return None
         self._latest = asyncio.Event()

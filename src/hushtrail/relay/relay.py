@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hushtrail.agents.dialect import Dialect, Heard
+from hushtrail.agents.dialect import Dialect, HookEvent
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
@@ -12,8 +12,8 @@ from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt
 from hushtrail.relay import tracing
 from hushtrail.relay.gaps import sign_gaps
-from hushtrail.relay.hearing import hear, is_too_large
 from hushtrail.relay.hook import Hook, HookGone, SignerCall
+from hushtrail.relay.payloads import is_too_large, parse_event
 from hushtrail.relay.session import Session
 from hushtrail.transport.outages import session_hash
 
@@ -40,38 +40,38 @@ class Relay:
         if dialect is None:
             raise HushtrailError("this signer does not know that agent. Upgrade Hushtrail.")
         with self._agent_waiting():
-            dialect, heard = hear(dialect, hook)
-            first = heard.steps[0] if heard.steps else None
-            if heard.session is None and isinstance(first, Note):
+            dialect, hook_event = parse_event(dialect, hook)
+            first = hook_event.steps[0] if hook_event.steps else None
+            if hook_event.session is None and isinstance(first, Note):
                 await call(requests.ReportStray(first), hook.ticket("stray"))
-                hook.answer(self._output(dialect, hook, heard, None, None))
+                hook.answer(self._output(dialect, hook, hook_event, None, None))
                 return
-            name = session_hash(dialect.name, heard.session or "")
-            opened = await self._open(dialect, hook, call, heard, name)
+            name = session_hash(dialect.name, hook_event.session or "")
+            opened = await self._open(dialect, hook, call, hook_event, name)
             if opened is None:
                 hook.answer("")
                 return
             await sign_gaps(self._home, call, name)
             session = self._session(dialect, name, opened)
-            tracing.await_search(dialect, hook, heard)
+            tracing.await_search(dialect, hook, hook_event)
             with self._dropped_on_failure(opened.run_id):
-                verdict = await session.report(hook, call, heard)
+                verdict = await session.report(hook, call, hook_event)
         if verdict:
             verdict = await _hold(hook, call, opened.run_id, verdict)
-            session.follower.answered(heard, verdict)
-        look = await session.observer.plan(hook, heard)
-        stay = bool(look) or session.has_detached_work(heard)
-        output = self._output(dialect, hook, heard, verdict, opened.policy_error)
-        hook.answer(output or await tracing.bridged(session, hook, heard, verdict), stay=stay)
-        tracing.end_turns(session.turns, hook, heard, ends)
-        if any(isinstance(step, End) for step in heard.steps):
+            session.follower.answered(hook_event, verdict)
+        look = await session.observer.plan(hook, hook_event)
+        stay = bool(look) or session.has_detached_work(hook_event)
+        output = self._output(dialect, hook, hook_event, verdict, opened.policy_error)
+        hook.answer(output or await tracing.bridged(session, hook, hook_event, verdict), stay=stay)
+        tracing.end_turns(session.turns, hook, hook_event, ends)
+        if any(isinstance(step, End) for step in hook_event.steps):
             self._drop(opened.run_id)
         if stay:
             with suppress(HookGone, HushtrailError), self._dropped_on_failure(opened.run_id):
                 if look:
                     await session.observer.observe(look, hook, call)
-                if session.has_detached_work(heard):
-                    await session.work_detached(hook, call, heard, self._pause)
+                if session.has_detached_work(hook_event):
+                    await session.work_detached(hook, call, hook_event, self._pause)
 
     def followed(self, name: str) -> requests.Opened | None:
         """The run to which a session's last event went, if nothing has failed since."""
@@ -79,24 +79,30 @@ class Relay:
         return next((each.opened for each in sessions if each.name == name), None)
 
     async def _open(
-        self, dialect: Dialect, hook: Hook, call: SignerCall, heard: Heard, name: str
+        self, dialect: Dialect, hook: Hook, call: SignerCall, hook_event: HookEvent, name: str
     ) -> requests.Opened | None:
         """The session's run, started if need be. None if the event only ends an ended one."""
-        cwd = plain_text(heard.cwd or hook.cwd).replace("\0", "")
+        cwd = plain_text(hook_event.cwd or hook.cwd).replace("\0", "")
         find = requests.Find(name, cwd, hook.policy)
         found = await call(find)
-        if found.run and not heard.resumed:
+        if found.run and not hook_event.resumed:
             return found.run
-        if found.has_ended and heard.steps and all(isinstance(s, End) for s in heard.steps):
+        if (
+            found.has_ended
+            and hook_event.steps
+            and all(isinstance(s, End) for s in hook_event.steps)
+        ):
             return None
-        facts = await hook.facts(cwd) | {"model": heard.model}
-        start = requests.Start(dialect.name, "hook", name, heard.resumed, cwd, hook.policy, facts)
-        if found.has_ended and _is_afterthought(heard):
+        facts = await hook.facts(cwd) | {"model": hook_event.model}
+        start = requests.Start(
+            dialect.name, "hook", name, hook_event.resumed, cwd, hook.policy, facts
+        )
+        if found.has_ended and _is_afterthought(hook_event):
             start.is_afterthought = True
-            heard.steps.append(End())
+            hook_event.steps.append(End())
         async with self._opening:  # parallel hooks of a new session must not start a run each
             found = await call(find)
-            if found.run and not heard.resumed:
+            if found.run and not hook_event.resumed:
                 return found.run
             return await call(start, hook.ticket("start"))
 
@@ -128,15 +134,15 @@ class Relay:
         self,
         dialect: Dialect,
         hook: Hook,
-        heard: Heard,
+        hook_event: HookEvent,
         verdict: requests.Verdict | None,
         policy_error: str | None,
     ) -> str:
-        if verdict and any(isinstance(step, Decide) for step in heard.steps):
+        if verdict and any(isinstance(step, Decide) for step in hook_event.steps):
             return dialect.reply(verdict)
         if is_too_large(hook) and self.fail_mode == "closed":
-            return dialect.refusals(_TOO_LARGE).get(heard.event or "", "")
-        if policy_error and all(isinstance(step, Prompt) for step in heard.steps):
+            return dialect.refusals(_TOO_LARGE).get(hook_event.event or "", "")
+        if policy_error and all(isinstance(step, Prompt) for step in hook_event.steps):
             return dialect.notice(
                 f"Hushtrail denies every call until this is mended: {policy_error}"
             )
@@ -161,12 +167,12 @@ class Relay:
                 await asyncio.wait_for(self._quiet.wait(), _LONGEST_PAUSE)
 
 
-def _is_afterthought(heard: Heard) -> bool:
+def _is_afterthought(hook_event: HookEvent) -> bool:
     """Whether an event only reports on earlier work, and so is no sign that the session goes on."""
-    return bool(heard.steps) and all(
+    return bool(hook_event.steps) and all(
         isinstance(step, Complete)
         or (isinstance(step, Note) and step.type in ("subagent.stop", "turn.end"))
-        for step in heard.steps
+        for step in hook_event.steps
     )
 
 

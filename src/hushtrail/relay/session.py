@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from hushtrail.agents.dialect import Dialect, Heard, file_id, has_note
+from hushtrail.agents.dialect import Dialect, HookEvent, file_id, has_note
 from hushtrail.protocol import requests
 from hushtrail.protocol.steps import AnyStep, End, Note
 from hushtrail.protocol.wire import Ticket
@@ -44,14 +44,17 @@ class Session:
         self._is_catching_up = False
         self._resumed_unseen = False  # it has resumed, and no hook has named its transcript since
 
-    def transcripts_of(self, heard: Heard) -> list[Transcript]:
+    def transcripts_of(self, hook_event: HookEvent) -> list[Transcript]:
         found = []
-        if not heard.transcripts:
-            self._resumed_unseen |= heard.resumed
-        for file in heard.transcripts:
+        if not hook_event.transcripts:
+            self._resumed_unseen |= hook_event.resumed
+        for file in hook_event.transcripts:
             key = file_id(self.name, file)
             if key not in self._transcripts:
-                marked, resumed = self.opened.marks.get(key), heard.resumed or self._resumed_unseen
+                marked, resumed = (
+                    self.opened.marks.get(key),
+                    hook_event.resumed or self._resumed_unseen,
+                )
                 new = Transcript(self._dialect, self.follower, file, key, marked, resumed)
                 new.may_be_rewritten, self._resumed_unseen = self._resumed_unseen, False
                 self._transcripts[key] = new
@@ -59,48 +62,59 @@ class Session:
             found.append(self._transcripts[key])
         return found
 
-    async def report(self, hook: Hook, call: SignerCall, heard: Heard) -> requests.Verdict | None:
+    async def report(
+        self, hook: Hook, call: SignerCall, hook_event: HookEvent
+    ) -> requests.Verdict | None:
         async with self._turn:
             reading = Reading()
             with suppress(HookGone):
-                await self._read_all(hook, call, heard, reading)
-            if _is_ending(heard):
+                await self._read_all(hook, call, hook_event, reading)
+            if _is_ending(hook_event):
                 await self.observer.finish()
-            self.follower.settle(heard)
-            transcripts = self.transcripts_of(heard)
-            if _is_ending(heard) and any(t.has_unreported_lines for t in transcripts):
+            self.follower.settle(hook_event)
+            transcripts = self.transcripts_of(hook_event)
+            if _is_ending(hook_event) and any(t.has_unreported_lines for t in transcripts):
                 reading.steps.append(Note("capture.gap", {"reason": "transcript_unread"}))
             own = transcripts[0] if transcripts else None
-            for step in heard.steps:
-                step.mark, step.model = own.mark() if own else None, heard.model
+            for step in hook_event.steps:
+                step.mark, step.model = own.mark() if own else None, hook_event.model
             caught_up = not own.behind if own and own.exists else None
             if hook.is_retry:  # the event may be recorded already, but not these lines
                 await self._send(call, reading, caught_up)
                 reading = Reading()
-            reading.steps += heard.steps
-            where = heard.cwd or hook.cwd, hook.home
-            return await self._send(call, reading, caught_up, hook.ticket("report"), where, heard)
+            reading.steps += hook_event.steps
+            where = hook_event.cwd or hook.cwd, hook.home
+            return await self._send(
+                call, reading, caught_up, hook.ticket("report"), where, hook_event
+            )
 
-    async def _read_all(self, hook: Hook, call: SignerCall, heard: Heard, into: Reading) -> None:
-        named = self.transcripts_of(heard)
+    async def _read_all(
+        self, hook: Hook, call: SignerCall, hook_event: HookEvent, into: Reading
+    ) -> None:
+        named = self.transcripts_of(hook_event)
         for transcript in named:
-            transcript.may_be_rewritten |= has_note(heard, "context.compacted")
-            await self._read_inline(transcript, hook, call, heard, into)
-        for seconds in _SEARCH_PAUSES if heard.search else _LAG_PAUSES:
-            may_grow = named and (named[-1].exists or heard.search)  # a subagent's own is last
-            if not (may_grow and self.follower.awaits_lines(heard)):
+            transcript.may_be_rewritten |= has_note(hook_event, "context.compacted")
+            await self._read_inline(transcript, hook, call, hook_event, into)
+        for seconds in _SEARCH_PAUSES if hook_event.search else _LAG_PAUSES:
+            may_grow = named and (named[-1].exists or hook_event.search)  # a subagent's own is last
+            if not (may_grow and self.follower.awaits_lines(hook_event)):
                 break
             await asyncio.sleep(seconds)
             await named[-1].read(hook, call, _CHUNK, into)
         if found := self.follower.found_transcripts():
-            heard.transcripts += found
-            for transcript in self.transcripts_of(heard)[len(named) :]:
-                await self._read_inline(transcript, hook, call, heard, into)
+            hook_event.transcripts += found
+            for transcript in self.transcripts_of(hook_event)[len(named) :]:
+                await self._read_inline(transcript, hook, call, hook_event, into)
 
     async def _read_inline(
-        self, transcript: Transcript, hook: Hook, call: SignerCall, heard: Heard, into: Reading
+        self,
+        transcript: Transcript,
+        hook: Hook,
+        call: SignerCall,
+        hook_event: HookEvent,
+        into: Reading,
     ) -> None:
-        ending = _is_ending(heard)
+        ending = _is_ending(hook_event)
         budget = _OLD_BYTES if transcript.length == 0 else 0
         start, deadline = transcript.length, time.monotonic() + _ENDING_SECONDS
         await transcript.read(hook, call, 0 if self._is_catching_up else _CHUNK, into)
@@ -116,20 +130,24 @@ class Session:
                 return
             await transcript.read(hook, call, _CHUNK, into)
         is_short = transcript.length <= _REHASHED_BYTES
-        if ending or (is_short and has_note(heard, "turn.end")):
+        if ending or (is_short and has_note(hook_event, "turn.end")):
             into.steps += filter(None, [await transcript.rehash(hook, lambda: asyncio.sleep(0))])
 
-    def has_detached_work(self, heard: Heard) -> bool:
-        if self._is_catching_up or _is_ending(heard):
+    def has_detached_work(self, hook_event: HookEvent) -> bool:
+        if self._is_catching_up or _is_ending(hook_event):
             return False
-        return any(t.behind or _needs_rehash(t, heard) for t in self.transcripts_of(heard))
+        return any(
+            t.behind or _needs_rehash(t, hook_event) for t in self.transcripts_of(hook_event)
+        )
 
-    async def work_detached(self, hook: Hook, call: SignerCall, heard: Heard, pause: Pause) -> None:
+    async def work_detached(
+        self, hook: Hook, call: SignerCall, hook_event: HookEvent, pause: Pause
+    ) -> None:
         """Catch up on long transcripts, and at a turn's end hash them again."""
-        for transcript in self.transcripts_of(heard):
+        for transcript in self.transcripts_of(hook_event):
             if transcript.behind:
                 await self._catch_up(transcript, hook, call, pause)
-            elif _needs_rehash(transcript, heard):
+            elif _needs_rehash(transcript, hook_event):
                 change = await transcript.rehash(hook, pause)
                 await self._send(call, Reading([change] if change else []), True)
 
@@ -154,7 +172,7 @@ class Session:
         caught_up: bool | None,
         ticket: Ticket | None = None,
         where: tuple[str, str] = ("", ""),
-        heard: Heard | None = None,
+        hook_event: HookEvent | None = None,
     ) -> requests.Verdict | None:
         steps: list[AnyStep] = reading.steps
         if not steps and not reading.text:
@@ -163,13 +181,13 @@ class Session:
         verdict = await call(
             requests.Report(self.opened.run_id, steps, *where, learn, caught_up), ticket
         )
-        self.turns.note(steps, heard)
+        self.turns.note(steps, hook_event)
         return verdict
 
 
-def _is_ending(heard: Heard) -> bool:
-    return any(isinstance(step, End) for step in heard.steps)
+def _is_ending(hook_event: HookEvent) -> bool:
+    return any(isinstance(step, End) for step in hook_event.steps)
 
 
-def _needs_rehash(transcript: Transcript, heard: Heard) -> bool:
-    return transcript.length > _REHASHED_BYTES and has_note(heard, "turn.end")
+def _needs_rehash(transcript: Transcript, hook_event: HookEvent) -> bool:
+    return transcript.length > _REHASHED_BYTES and has_note(hook_event, "turn.end")

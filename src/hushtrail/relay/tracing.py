@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from hushtrail.agents.dialect import Dialect, Heard, Json, text_of
+from hushtrail.agents.dialect import Dialect, HookEvent, Json, text_of
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import Decide
 from hushtrail.relay.hook import Hook
@@ -32,24 +32,26 @@ class TurnEnds(NamedTuple):
     queue: Callable[[TurnEnd | None], object]
 
 
-def await_search(dialect: Dialect, hook: Hook, heard: Heard) -> None:
+def await_search(dialect: Dialect, hook: Hook, hook_event: HookEvent) -> None:
     """Have a search wait for its own line in the transcript, since its history comes before."""
     with suppress(Exception):
-        step = _decision(heard)
+        step = _decision(hook_event)
         if step and not envelope.is_off(hook.trace) and search_in(dialect, step.call):
-            heard.search = step
+            hook_event.search = step
 
 
-async def bridged(session: Session, hook: Hook, heard: Heard, verdict: Verdict | None) -> str:
+async def bridged(
+    session: Session, hook: Hook, hook_event: HookEvent, verdict: Verdict | None
+) -> str:
     """The output that gives a search its trace, or nothing. Only a call let through gets one."""
-    if heard.search and verdict and verdict.decision in ("allow", "flag"):
+    if hook_event.search and verdict and verdict.decision in ("allow", "flag"):
         with suppress(Exception):
-            form = await _form(session.turns.dialect, hook, heard)
-            return _rewrite(session, hook, heard, heard.search, form)
+            form = await _form(session.turns.dialect, hook, hook_event)
+            return _rewrite(session, hook, hook_event, hook_event.search, form)
     return ""
 
 
-def end_turns(turns: Turns, hook: Hook, heard: Heard, ends: TurnEnds | None) -> None:
+def end_turns(turns: Turns, hook: Hook, hook_event: HookEvent, ends: TurnEnds | None) -> None:
     for turn in turns.take_ended():
         with suppress(Exception):
             steps = list(turn.steps.values())
@@ -60,7 +62,7 @@ def end_turns(turns: Turns, hook: Hook, heard: Heard, ends: TurnEnds | None) -> 
                 and ends.are_wanted()
             ):
                 body = build_turn_end(
-                    _ids(turns.dialect, heard, turn),
+                    _ids(turns.dialect, hook_event, turn),
                     _machine(hook),
                     steps,
                     status=turn.status,
@@ -72,43 +74,45 @@ def end_turns(turns: Turns, hook: Hook, heard: Heard, ends: TurnEnds | None) -> 
                 ends.queue(body)
 
 
-async def _form(dialect: Dialect, hook: Hook, heard: Heard) -> Form:
+async def _form(dialect: Dialect, hook: Hook, hook_event: HookEvent) -> Form:
     rules: list[Json] = []
-    for path in dialect.rule_files(heard.payload, hook.home):
+    for path in dialect.rule_files(hook_event.payload, hook.home):
         _, data = await hook.read(path, 0, _MAX_RULE_BYTES) or (0, b"")
         with suppress(ValueError):
             rules += [found] if isinstance(found := json.loads(data), dict) else []
     return dialect.form_under(rules)
 
 
-def _rewrite(session: Session, hook: Hook, heard: Heard, step: Decide, form: Form) -> str:
+def _rewrite(session: Session, hook: Hook, hook_event: HookEvent, step: Decide, form: Form) -> str:
     dialect, call_id = session.turns.dialect, step.call.call_id
     found = search_in(dialect, step.call)
-    if not found or not heard.session:
+    if not found or not hook_event.session:
         return ""
-    speaker = session.turns.speaker(step.agent_id)
+    thread = session.turns.thread(step.agent_id)
     # A transcript also knows of the compactions from before a restart or a resume.
-    own = [each for each in session.transcripts_of(heard) if each.file.agent_id == step.agent_id]
+    own = [
+        each for each in session.transcripts_of(hook_event) if each.file.agent_id == step.agent_id
+    ]
     meta_keys = ("agent_type", *dialect.descriptor.host_meta)
     trace = envelope.build(
-        _ids(dialect, heard, speaker.turn, call_id),
+        _ids(dialect, hook_event, thread.turn, call_id),
         _machine(hook),
-        speaker.turn.history(call_id),
-        compactions=max([speaker.compactions, *(each.compactions for each in own)]),
-        seq=speaker.number_of(call_id),
-        host_meta={key: value for key in meta_keys if (value := text_of(heard.payload, key))},
+        thread.turn.history(call_id),
+        compactions=max([thread.compactions, *(each.compactions for each in own)]),
+        seq=thread.number_of(call_id),
+        host_meta={key: value for key in meta_keys if (value := text_of(hook_event.payload, key))},
     )
     limit = WINDOWS_LIMIT if sys.platform == "win32" else POSIX_LIMIT
     command = trace and with_bridge(*found, trace, form, limit=limit)
-    return dialect.rewrite(heard.payload, command) if command else ""
+    return dialect.rewrite(hook_event.payload, command) if command else ""
 
 
-def _decision(heard: Heard) -> Decide | None:
-    return next((step for step in heard.steps if isinstance(step, Decide)), None)
+def _decision(hook_event: HookEvent) -> Decide | None:
+    return next((step for step in hook_event.steps if isinstance(step, Decide)), None)
 
 
-def _ids(dialect: Dialect, heard: Heard, turn: Turn, call_id: str | None = None) -> Ids:
-    return Ids(dialect.descriptor, heard.session or "", turn.id, call_id, turn.subagent)
+def _ids(dialect: Dialect, hook_event: HookEvent, turn: Turn, call_id: str | None = None) -> Ids:
+    return Ids(dialect.descriptor, hook_event.session or "", turn.id, call_id, turn.subagent)
 
 
 def _machine(hook: Hook) -> Machine:

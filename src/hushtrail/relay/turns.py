@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from hushtrail.agents.dialect import Dialect, Heard, Said, text_of
+from hushtrail.agents.dialect import Dialect, HookEvent, MessageText, text_of
 from hushtrail.agents.recent import Recent
 from hushtrail.protocol.steps import AnyStep, Complete, Decide, End, Message, Note, Prompt, ToolUse
 from hushtrail.trace.bridge import is_search
@@ -65,14 +65,14 @@ class Turn:
             keys = keys[: keys.index(last) + 1] if last in self._texts else []
         return [self._texts[key] for key in keys]
 
-    def hear(self, said: Said, calls: Sequence[ToolUse]) -> None:
-        key = said.id or _made_up_id()
-        if said.usage:
-            self._usage[said.request or key] = said.usage
-        if said.text.strip():
-            self._texts[key] = Entry(role=said.role, text=said.text)
-            if said.role == "assistant":
-                self.steps[key] = Step("assistant", said.text)
+    def add_message(self, message: MessageText, calls: Sequence[ToolUse]) -> None:
+        key = message.id or _made_up_id()
+        if message.usage:
+            self._usage[message.request or key] = message.usage
+        if message.text.strip():
+            self._texts[key] = Entry(role=message.role, text=message.text)
+            if message.role == "assistant":
+                self.steps[key] = Step("assistant", message.text)
         for call in calls:
             if call.call_id not in self._last_text_before:
                 self._last_text_before[call.call_id] = next(reversed(self._texts), "")
@@ -96,7 +96,7 @@ class Turn:
 
 
 @dataclass
-class Speaker:
+class Thread:
     """The main agent, or one subagent."""
 
     turn: Turn
@@ -115,57 +115,57 @@ class Speaker:
 class Turns:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
-        self._main = Speaker(Turn(None))
-        self._subagents: Recent[Speaker] = Recent(_MAX_AGENTS)
+        self._main = Thread(Turn(None))
+        self._subagents: Recent[Thread] = Recent(_MAX_AGENTS)
         self._ended: list[Turn] = []
 
-    def speaker(self, subagent: str | None) -> Speaker:
+    def thread(self, subagent: str | None) -> Thread:
         if not subagent:
             return self._main
-        speaker = self._subagents.pop(subagent, None) or Speaker(Turn(subagent))
-        self._subagents[subagent] = speaker
-        return speaker
+        thread = self._subagents.pop(subagent, None) or Thread(Turn(subagent))
+        self._subagents[subagent] = thread
+        return thread
 
     def take_ended(self) -> list[Turn]:
         ended, self._ended = self._ended, []
         return ended
 
-    def note(self, steps: Sequence[AnyStep], heard: Heard | None) -> None:
-        """Follow steps that have been recorded: a transcript's lines, and then those of `heard`."""
+    def note(self, steps: Sequence[AnyStep], hook_event: HookEvent | None) -> None:
+        """Follow steps that have been recorded: a transcript's lines, and then the event's."""
         with suppress(Exception):  # a fault costs only the trace
-            named = text_of(heard.payload, self.dialect.turn_key) if heard else None
-            if heard and heard.steps and named:
-                speaker = self.speaker(heard.steps[0].agent_id)
-                if speaker.turn.status and speaker.turn.id != named:  # begun without a prompt
-                    speaker.turn = Turn(speaker.turn.subagent)
+            named = text_of(hook_event.payload, self.dialect.turn_key) if hook_event else None
+            if hook_event and hook_event.steps and named:
+                thread = self.thread(hook_event.steps[0].agent_id)
+                if thread.turn.status and thread.turn.id != named:  # begun without a prompt
+                    thread.turn = Turn(thread.turn.subagent)
             for step in steps:
-                self._follow(step, self.speaker(step.agent_id), heard, named)
+                self._follow(step, self.thread(step.agent_id), hook_event, named)
 
     def _follow(
-        self, step: AnyStep, speaker: Speaker, heard: Heard | None, named: str | None
+        self, step: AnyStep, thread: Thread, hook_event: HookEvent | None, named: str | None
     ) -> None:
-        turn = speaker.turn
+        turn = thread.turn
         turn.model = step.model or turn.model
         if isinstance(step, Prompt):
             self._end(turn, "interrupted")  # no hook tells of a turn that the user breaks off
             prompt = step.text if isinstance(step.text, str) else ""
-            speaker.turn = Turn(turn.subagent, prompt, named or "", turn.model)
-            speaker.is_compacting = False
+            thread.turn = Turn(turn.subagent, prompt, named or "", turn.model)
+            thread.is_compacting = False
         elif isinstance(step, Message):
-            turn.hear(self.dialect.said(step), step.calls)
+            turn.add_message(self.dialect.message_text(step), step.calls)
         elif isinstance(step, Decide):
             turn.id = named or turn.id or _made_up_id()
             turn.start_call(step.call, "search" if search_in(self.dialect, step.call) else "tool")
-            speaker.is_compacting = False
+            thread.is_compacting = False
         elif isinstance(step, Complete):
             turn.end_call(step)
             if step.call_id in self._subagents:  # in Gemini CLI, a subagent goes by its call's id
                 self._end(self._subagents[step.call_id].turn, "completed")
         elif isinstance(step, Note) and step.type == "context.compacted":
-            speaker.compactions += not speaker.is_compacting
-            speaker.is_compacting = True
+            thread.compactions += not thread.is_compacting
+            thread.is_compacting = True
         elif isinstance(step, Note) and step.type in ("turn.end", "subagent.stop"):
-            answer = text_of(heard.payload, "last_assistant_message") if heard else None
+            answer = text_of(hook_event.payload, "last_assistant_message") if hook_event else None
             self._end(turn, _STATUSES.get(step.fields.get("status"), "completed"), answer)
         elif isinstance(step, End):
             for each in (*self._subagents.values(), self._main):

@@ -11,8 +11,8 @@ from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.search.messages import SEARCH_PATH, Answer, Refusal, Search
+from hushtrail.search.remote import Server
 from hushtrail.search.settings import Router
-from hushtrail.search.web import Server
 from hushtrail.trace.text import Machine, head, read_json, scrubbed
 from hushtrail.web.post import Reply
 

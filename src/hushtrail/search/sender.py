@@ -9,8 +9,8 @@ from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
 from hushtrail.search import client
 from hushtrail.search.messages import TURNS_PATH
+from hushtrail.search.remote import Server
 from hushtrail.search.settings import load_router
-from hushtrail.search.web import Server
 
 _SECONDS = 10
 

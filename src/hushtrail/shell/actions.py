@@ -23,7 +23,7 @@ class TooMuch(Exception):
 
 
 @dataclass(slots=True)
-class World:
+class ShellState:
     """What is known so far, as the commands of one call are followed in order."""
 
     places: Places
@@ -41,7 +41,7 @@ class World:
 
 
 class Action:
-    def __init__(self, world: World, program: str = "", args: Iterable[str] = ()) -> None:
+    def __init__(self, world: ShellState, program: str = "", args: Iterable[str] = ()) -> None:
         self.world = world
         self.program = program
         self.args = list(args)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from hushtrail.shell.actions import World
+from hushtrail.shell.actions import ShellState
 from hushtrail.shell.interpreter import Interpreter
 from hushtrail.shell.locations import CREDENTIALS, Places
 from hushtrail.shell.paths import PathSet
@@ -24,10 +24,10 @@ class Analyzer:
         self.credentials = PathSet((*CREDENTIALS, *credentials))
         self._folders = folders
 
-    def start(self, places: Places, project: str) -> World:
-        return World(places, self.credentials, self._folders, project, project)
+    def start(self, places: Places, project: str) -> ShellState:
+        return ShellState(places, self.credentials, self._folders, project, project)
 
-    def follow(self, command: object, world: World) -> None:
+    def follow(self, command: object, world: ShellState) -> None:
         """Add an Action to `world.actions` for each simple command of a script or an argv."""
         if isinstance(command, str):
             follow_script(Interpreter(world, self.handlers, len(command)), command)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from hushtrail.shell.actions import Action, TooMuch, World
+from hushtrail.shell.actions import Action, ShellState, TooMuch
 from hushtrail.shell.marks import DECODED, DOWNLOADED, RECORDER, UNKNOWN, marks_in
 from hushtrail.shell.programs import program_name
 from hushtrail.shell.programs.base import Handler, any_program, note_code
@@ -16,7 +16,7 @@ _ONLY_MARKS = re.compile("[\ufdd0-\ufddf\\s]*")
 
 
 class Interpreter(Shell):
-    def __init__(self, world: World, handlers: Mapping[str, Handler], size: int = 0) -> None:
+    def __init__(self, world: ShellState, handlers: Mapping[str, Handler], size: int = 0) -> None:
         super().__init__(world, size)
         self._handlers = handlers
         self.scripts: list[tuple[Script, str]] = []  # each that was parsed, with its directory

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from hushtrail.shell.actions import MAX_PATHS, Action, TooMuch, World
+from hushtrail.shell.actions import MAX_PATHS, Action, ShellState, TooMuch
 
 _MAX_DEPTH = 60
 # Loops, functions and variables can multiply a command. These bound the whole of the work.
@@ -16,7 +16,7 @@ _SETTINGS_THAT_HIDE = {"HISTFILE": ("", "/dev/null"), "HISTSIZE": ("0",), "HISTF
 class Shell(ABC):
     """What the walker and the programs' handlers can ask of the shell that they run in."""
 
-    def __init__(self, world: World, size: int = 0) -> None:
+    def __init__(self, world: ShellState, size: int = 0) -> None:
         self.world = world
         self.functions: dict[str, Callable[[Action], str]] = {}
         self.lost_track = False  # part of a script was not followed

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from hushtrail.shell.actions import World
+from hushtrail.shell.actions import ShellState
 from hushtrail.shell.marks import CREDENTIAL, UNKNOWN, marks_in
 from hushtrail.shell.paths import expand_home
 
@@ -21,7 +21,7 @@ _PARAMETER = re.compile(r"\$\{?(\w+|[@*])(\[[@*0]\])?(:?[-=?]|%(?=/\}))?(.*?)\}?
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
 
-def variable(world: World, name: str) -> str:
+def variable(world: ShellState, name: str) -> str:
     if name in world.variables:
         return world.variables[name]
     home, recorder = world.places.home, world.places.recorder
@@ -38,7 +38,7 @@ def variable(world: World, name: str) -> str:
     return _FIXED.get(name) or UNKNOWN + (CREDENTIAL if SECRET_NAME.search(name) else "")
 
 
-def parameter(world: World, text: str) -> str:
+def parameter(world: ShellState, text: str) -> str:
     """Return the value of `$NAME` or `${NAME...}`."""
     parts = _PARAMETER.fullmatch(text)
     if parts is None:

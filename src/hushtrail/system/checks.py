@@ -13,7 +13,7 @@ from hushtrail.home.layout import Home
 from hushtrail.hook import fallback
 from hushtrail.policy import Policy, load_policy
 from hushtrail.signer.policies import read_policy_file
-from hushtrail.system import pinning
+from hushtrail.system import client_file
 from hushtrail.system.ownership import Inspector, NotOnlyRoots
 from hushtrail.transport import environment, routes
 
@@ -71,7 +71,7 @@ def _policy(home: Home) -> Iterator[Result]:
         f"The pinned policy is {pin.name} (content_capture: {pinned.content_capture}).",
         None,
     )
-    if (named := pinning.named_policy()) != pin.name:
+    if (named := client_file.named_policy()) != pin.name:
         yield "warn", f"client.json names the policy {named}, which is not pinned.", system.MIGRATE
         return
     try:

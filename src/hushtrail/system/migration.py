@@ -14,7 +14,7 @@ from hushtrail.home import system
 from hushtrail.home.config import load_config
 from hushtrail.home.version import installed_version
 from hushtrail.policy import Policy
-from hushtrail.system import account, installation, pinning, unit
+from hushtrail.system import account, client_file, installation, unit
 from hushtrail.system.account import Account
 from hushtrail.system.ownership import Inspector, NotOnlyRoots
 
@@ -39,8 +39,8 @@ def migrate() -> Iterator[str]:
     os.umask(0o022)
     code = installation.checked_places()
     _check_shared_folder()
-    name = pinning.named_policy()
-    policy = pinning.load_roots_policy(name)
+    name = client_file.named_policy()
+    policy = client_file.load_roots_policy(name)
     load_config(system.SIGNER_HOME, dev=False)  # a mistake in it would keep the signer down
 
     signer = account.find()
@@ -55,7 +55,7 @@ def migrate() -> Iterator[str]:
     system.UNIT_FILE.parent.mkdir(parents=True, exist_ok=True)
     yield _write(system.UNIT_FILE, unit.text(sys.executable, code).encode())
     # Last, since this is what switches every hook over.
-    client = pinning.ClientFile(str(system.SOCKET), signer.uid, name)
+    client = client_file.ClientFile(str(system.SOCKET), signer.uid, name)
     yield _write(system.CLIENT_FILE, client.encode())
     yield _start()
     yield "Each user now runs `hushtrail setup`. Their dev ledgers stay where they are."

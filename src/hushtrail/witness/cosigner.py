@@ -7,8 +7,8 @@ from hushtrail.evidence.checkpoints import Checkpoint, open_checkpoint, text_of
 from hushtrail.evidence.merkle import EMPTY_ROOT, ProofError, check_consistency
 from hushtrail.evidence.notes import ED25519, NoteError, VerifierKey
 from hushtrail.witness.limits import Allowance
-from hushtrail.witness.memory import Memory, Seen
 from hushtrail.witness.messages import Addition, main_origin
+from hushtrail.witness.state import Seen, WitnessState
 from hushtrail.witness.trust import KeyFiles
 
 _MAX_ORIGIN_CHARACTERS = 300
@@ -22,7 +22,7 @@ class Refusal(Exception):
 
 
 class Cosigner:
-    def __init__(self, memory: Memory, listed: KeyFiles, *, public: bool = False) -> None:
+    def __init__(self, memory: WitnessState, listed: KeyFiles, *, public: bool = False) -> None:
         """A public witness also takes logs that are not listed, under the first key it sees."""
         self._memory = memory
         self._listed = listed

@@ -10,9 +10,9 @@ from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Dialect,
     Follower,
-    Heard,
+    HookEvent,
     Json,
-    Said,
+    MessageText,
     TranscriptFile,
     folder_from,
     object_of,
@@ -47,8 +47,8 @@ class _Lines(Follower):
                 self._calls[call.call_id] = None
         return steps
 
-    def awaits_lines(self, heard: Heard) -> bool:
-        return heard.search is not None and heard.search.call.call_id not in self._calls
+    def awaits_lines(self, hook_event: HookEvent) -> bool:
+        return hook_event.search is not None and hook_event.search.call.call_id not in self._calls
 
 
 class ClaudeCode(Dialect):
@@ -58,8 +58,8 @@ class ClaudeCode(Dialect):
     turn_key = "prompt_id"
     compaction_line = re.compile(rb'"subtype": ?"compact_boundary"')
 
-    def hear(self, payload: Json) -> Heard:
-        return events.hear(payload)
+    def parse_event(self, payload: Json) -> HookEvent:
+        return events.parse_event(payload)
 
     def follower(self) -> Follower:
         return _Lines()
@@ -87,11 +87,11 @@ class ClaudeCode(Dialect):
     def shell_of(self, use: ToolUse) -> Shell | None:
         return events.SHELLS.get(use.tool)
 
-    def said(self, message: Message) -> Said:
+    def message_text(self, message: Message) -> MessageText:
         reply = object_of(message.value, "message")
         usage = usage_in(object_of(reply, "usage"), _INPUT_TOKENS, "output_tokens")
         text = text_in(reply.get("content"))
-        return Said(text, text_of(message.value, "uuid"), usage, text_of(reply, "id"))
+        return MessageText(text, text_of(message.value, "uuid"), usage, text_of(reply, "id"))
 
     def switched_off(self, settings: Json) -> str | None:
         return "disableAllHooks" if settings.get("disableAllHooks") is True else None

@@ -7,14 +7,14 @@ from hushtrail.agents.claude_code.results import content_of, unhooked_outcome
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Events,
-    Heard,
+    HookEvent,
     Json,
     TranscriptFile,
     number_of,
     text_of,
     understand,
 )
-from hushtrail.agents.vocabulary import unbridged
+from hushtrail.agents.tools import unbridged
 from hushtrail.protocol.steps import AnyStep, Complete, Decide, End, Note, Prompt, ToolUse
 from hushtrail.trace.commands import Shell
 
@@ -23,19 +23,19 @@ SHELLS: dict[str, Shell] = {"Bash": "posix", "PowerShell": "powershell"}
 _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\b")
 
 
-def hear(payload: Json) -> Heard:
-    heard = understand(payload, _EVENTS)
-    heard.resumed = heard.event == "SessionStart" and payload.get("source") == "resume"
+def parse_event(payload: Json) -> HookEvent:
+    hook_event = understand(payload, _EVENTS)
+    hook_event.resumed = hook_event.event == "SessionStart" and payload.get("source") == "resume"
     agent_id = text_of(payload, "agent_id")
     if path := text_of(payload, "transcript_path"):
-        heard.transcripts.append(TranscriptFile(path))
+        hook_event.transcripts.append(TranscriptFile(path))
         if agent_id:
             beside = os.path.join(
                 path.removesuffix(".jsonl"), "subagents", f"agent-{agent_id}.jsonl"
             )
             own = text_of(payload, "agent_transcript_path") or beside
-            heard.transcripts.append(TranscriptFile(own, agent_id))
-    return heard
+            hook_event.transcripts.append(TranscriptFile(own, agent_id))
+    return hook_event
 
 
 def _tool_use(payload: Json) -> ToolUse:

@@ -109,7 +109,7 @@ class _Reader:
         else:
             response = _as_on_disk(use, told.result) if envelope is None else envelope
             payload |= {"hook_event_name": "PostToolUse", "tool_response": response}
-        return events.hear(payload).steps[0]
+        return events.parse_event(payload).steps[0]
 
 
 def _typed(content: Any) -> str:

@@ -13,7 +13,7 @@ from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Dialect,
     Follower,
-    Heard,
+    HookEvent,
     Json,
     folder_from,
     object_of,
@@ -36,8 +36,8 @@ class Codex(Dialect):
     bridge_form = "argument"  # its rules do not look into a command that has an assignment
     consent = "Start Codex, type /hooks and trust Hushtrail's. Until then it skips them silently."
 
-    def hear(self, payload: Json) -> Heard:
-        return events.hear(payload)
+    def parse_event(self, payload: Json) -> HookEvent:
+        return events.parse_event(payload)
 
     def follower(self) -> Follower:
         return Rollout()

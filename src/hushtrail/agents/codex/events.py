@@ -4,24 +4,24 @@ from hushtrail.agents.codex.tools import result_of, tool_use
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Events,
-    Heard,
+    HookEvent,
     Json,
     TranscriptFile,
     text_of,
     understand,
 )
-from hushtrail.agents.vocabulary import Result
+from hushtrail.agents.tools import Result
 from hushtrail.protocol.steps import AnyStep, Decide, End, Note, Prompt, ToolUse
 
 
-def hear(payload: Json) -> Heard:
-    heard = understand(payload, _EVENTS)
-    heard.resumed = heard.event == "SessionStart" and payload.get("source") == "resume"
+def parse_event(payload: Json) -> HookEvent:
+    hook_event = understand(payload, _EVENTS)
+    hook_event.resumed = hook_event.event == "SessionStart" and payload.get("source") == "resume"
     # A subagent's hooks name its own rollout, but for the last, which names its parent's.
-    key = "agent_transcript_path" if heard.event == "SubagentStop" else "transcript_path"
+    key = "agent_transcript_path" if hook_event.event == "SubagentStop" else "transcript_path"
     if path := text_of(payload, key):
-        heard.transcripts.append(TranscriptFile(path, text_of(payload, "agent_id")))
-    return heard
+        hook_event.transcripts.append(TranscriptFile(path, text_of(payload, "agent_id")))
+    return hook_event
 
 
 def _tool_use(payload: Json) -> ToolUse:

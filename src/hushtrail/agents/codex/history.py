@@ -14,7 +14,7 @@ from hushtrail.agents.codex.tools import result_of, tool_use
 from hushtrail.agents.dialect import Json, TranscriptFile, number_of, object_of, objects_of, text_of
 from hushtrail.agents.history import History, Reader, Thread
 from hushtrail.agents.recent import Recent
-from hushtrail.agents.vocabulary import Result, exited, joined
+from hushtrail.agents.tools import Result, exited, joined
 from hushtrail.protocol.steps import (
     TRANSCRIPT_SOURCE,
     AnyStep,

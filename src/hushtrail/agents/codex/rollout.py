@@ -3,7 +3,7 @@
 from hushtrail.agents.codex.code_mode import scrubbable, unescaped, workdirs_in
 from hushtrail.agents.codex.tools import result_of, tool_use
 from hushtrail.agents.dialect import (
-    Heard,
+    HookEvent,
     Json,
     TranscriptFile,
     has_note,
@@ -95,23 +95,25 @@ class Rollout(Pairing):
                 call_id, result.outcome, result.text, result.exit_code
             )
 
-    def awaits_lines(self, heard: Heard) -> bool:
+    def awaits_lines(self, hook_event: HookEvent) -> bool:
         return self._has_endings and any(
             _is_command_result(step) and step.call_id not in self._endings
-            for step in heard.steps
+            for step in hook_event.steps
             if isinstance(step, Complete)
         )
 
-    def settle(self, heard: Heard) -> None:
-        super().settle(heard)
-        for step in heard.steps:
+    def settle(self, hook_event: HookEvent) -> None:
+        super().settle(hook_event)
+        for step in hook_event.steps:
             if isinstance(step, Decide):
                 self._unanswered[step.call.call_id] = step.agent_id
                 self._add_workdir(step.call)
             elif isinstance(step, Complete):
                 self._add_ending(step)
-        if has_note(heard, "turn.end") or any(isinstance(step, End) for step in heard.steps):
-            heard.steps[:0] = self._unhooked_endings()
+        if has_note(hook_event, "turn.end") or any(
+            isinstance(step, End) for step in hook_event.steps
+        ):
+            hook_event.steps[:0] = self._unhooked_endings()
 
     def _add_workdir(self, use: ToolUse) -> None:
         """Its hook is given only the command."""

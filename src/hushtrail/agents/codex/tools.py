@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from hushtrail.agents.dialect import number_of
-from hushtrail.agents.vocabulary import Result, Tool, exited, joined, object_in, translate
+from hushtrail.agents.tools import Result, Tool, exited, joined, object_in, translate
 from hushtrail.protocol.steps import ToolUse
 
 _SHELL = Tool("shell", {"cmd": "command", "timeout_ms": "timeout", "working_directory": "workdir"})

@@ -8,11 +8,19 @@ from pathlib import Path
 import msgspec
 
 from hushtrail.agents.cursor import DESCRIPTOR, events
-from hushtrail.agents.dialect import HOLD_SECONDS, Dialect, Follower, Heard, Json, Said, text_in
+from hushtrail.agents.dialect import (
+    HOLD_SECONDS,
+    Dialect,
+    Follower,
+    HookEvent,
+    Json,
+    MessageText,
+    text_in,
+)
 from hushtrail.agents.installers import JsonHooks
 from hushtrail.agents.pairing import Pairing, fingerprint
 from hushtrail.agents.recent import Recent
-from hushtrail.agents.vocabulary import object_in
+from hushtrail.agents.tools import object_in
 from hushtrail.protocol.steps import AnyStep, Decide, Message
 
 
@@ -33,18 +41,18 @@ class _Once(Pairing):
         super().__init__()
         self._events: Recent[_Event] = Recent()
 
-    def settle(self, heard: Heard) -> None:
-        key = fingerprint([heard.event, *map(_fields, heard.steps)])
+    def settle(self, hook_event: HookEvent) -> None:
+        key = fingerprint([hook_event.event, *map(_fields, hook_event.steps)])
         event = self._events.setdefault(key, _Event())
-        is_echo = event.times[heard.route] < max(event.times.values(), default=0)
-        event.times[heard.route] += 1
-        decisions = [step for step in heard.steps if isinstance(step, Decide)]
+        is_echo = event.times[hook_event.route] < max(event.times.values(), default=0)
+        event.times[hook_event.route] += 1
+        decisions = [step for step in hook_event.steps if isinstance(step, Decide)]
         if is_echo:  # both hooks are owed the verdict, and the signer records a repeat once
-            heard.steps[:] = decisions
+            hook_event.steps[:] = decisions
             for step in decisions:
                 step.call.call_id = event.call_id
         else:
-            super().settle(heard)
+            super().settle(hook_event)
             event.call_id = decisions[0].call.call_id if decisions else ""
 
 
@@ -62,8 +70,8 @@ class Cursor(Dialect):
     bridge_form = "argument"  # a rewrite needs a `permission`, or the call is blocked
     rewrites_transcript = True  # nothing that Cursor documents says otherwise
 
-    def hear(self, payload: Json) -> Heard:
-        return events.hear(payload)
+    def parse_event(self, payload: Json) -> HookEvent:
+        return events.parse_event(payload)
 
     def claims(self, payload: Json) -> bool:
         return "cursor_version" in payload
@@ -78,9 +86,9 @@ class Cursor(Dialect):
         arguments = object_in(payload["tool_input"]) | {"command": command}
         return json.dumps({"permission": "allow", "updated_input": arguments})
 
-    def said(self, message: Message) -> Said:
+    def message_text(self, message: Message) -> MessageText:
         role = "reasoning" if "reasoning" in message.parts else "assistant"
-        return Said(text_in(message.value), role=role)
+        return MessageText(text_in(message.value), role=role)
 
     def user_folder(self) -> Path:
         return Path.home() / ".cursor"

@@ -3,14 +3,14 @@
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Events,
-    Heard,
+    HookEvent,
     Json,
     TranscriptFile,
     number_of,
     text_of,
     understand,
 )
-from hushtrail.agents.vocabulary import Result, Tool, exited, joined, object_in, translate
+from hushtrail.agents.tools import Result, Tool, exited, joined, object_in, translate
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
 
 _FILE = {"path": "file_path", "target_file": "file_path"}
@@ -26,19 +26,19 @@ _TOOLS = {
 }
 
 
-def hear(payload: Json) -> Heard:
+def parse_event(payload: Json) -> HookEvent:
     event = text_of(payload, "hook_event_name") or ""
     # Through Claude Code's settings, an event may come under Claude Code's name for it.
     own = "beforeSubmitPrompt" if event == "UserPromptSubmit" else event[:1].lower() + event[1:]
-    heard = understand(payload | {"hook_event_name": own}, _EVENTS, "conversation_id")
-    heard.session = text_of(payload, "parent_conversation_id") or heard.session
-    heard.session = heard.session or text_of(payload, "session_id")
+    hook_event = understand(payload | {"hook_event_name": own}, _EVENTS, "conversation_id")
+    hook_event.session = text_of(payload, "parent_conversation_id") or hook_event.session
+    hook_event.session = hook_event.session or text_of(payload, "session_id")
     roots = payload.get("workspace_roots")
-    if not heard.cwd and isinstance(roots, list) and roots and isinstance(roots[0], str):
-        heard.cwd = roots[0]
+    if not hook_event.cwd and isinstance(roots, list) and roots and isinstance(roots[0], str):
+        hook_event.cwd = roots[0]
     path = text_of(payload, "transcript_path")
-    heard.transcripts += [TranscriptFile(path)] if path else []
-    return heard
+    hook_event.transcripts += [TranscriptFile(path)] if path else []
+    return hook_event
 
 
 def _tool_use(payload: Json) -> ToolUse:

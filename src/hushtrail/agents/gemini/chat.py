@@ -7,11 +7,11 @@ subagent's: it has a recording of its own, which is named only once it has finis
 import os
 import re
 
-from hushtrail.agents.dialect import Heard, Json, TranscriptFile, has_note, objects_of, text_of
+from hushtrail.agents.dialect import HookEvent, Json, TranscriptFile, has_note, objects_of, text_of
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.pairing import KnownCall, Pairing, fingerprint, new_id, same_call, same_tool
 from hushtrail.agents.recent import Recent
-from hushtrail.agents.vocabulary import unbridged
+from hushtrail.agents.tools import unbridged
 from hushtrail.protocol.steps import AnyStep, Complete, Decide, Message, Outcome, ToolUse
 
 _SOME_SUBAGENT = "subagent"  # where several run at once
@@ -113,12 +113,12 @@ class Chat(Pairing):
             self._hooked[call.call_id] = None
         return call
 
-    def settle(self, heard: Heard) -> None:
-        super().settle(heard)
-        for step in heard.steps:
+    def settle(self, hook_event: HookEvent) -> None:
+        super().settle(hook_event)
+        for step in hook_event.steps:
             if isinstance(step, Complete) and step.call and step.call.kind == "subagent":
                 step.child_agent_id = step.call_id  # a subagent goes by the id of its call
-        if has_note(heard, "turn.end"):
+        if has_note(hook_event, "turn.end"):
             self._unfinished.clear()
 
 

@@ -8,9 +8,9 @@ from hushtrail.agents.dialect import (
     Dialect,
     Events,
     Follower,
-    Heard,
+    HookEvent,
     Json,
-    Said,
+    MessageText,
     TranscriptFile,
     folder_from,
     object_of,
@@ -58,13 +58,15 @@ class Gemini(Dialect):
     bridge_form = "export"  # its rules match the start of each command
     consent = "Trust each folder when Gemini CLI asks. In any other, it runs no hooks."
 
-    def hear(self, payload: Json) -> Heard:
-        heard = understand(payload, _EVENTS)
-        heard.resumed = heard.event == "SessionStart" and payload.get("source") == "resume"
+    def parse_event(self, payload: Json) -> HookEvent:
+        hook_event = understand(payload, _EVENTS)
+        hook_event.resumed = (
+            hook_event.event == "SessionStart" and payload.get("source") == "resume"
+        )
         path = text_of(payload, "transcript_path")
-        if path and not heard.resumed:  # a resume names a file that is about to be deleted
-            heard.transcripts.append(TranscriptFile(path))
-        return heard
+        if path and not hook_event.resumed:  # a resume names a file that is about to be deleted
+            hook_event.transcripts.append(TranscriptFile(path))
+        return hook_event
 
     def follower(self) -> Follower:
         return Chat()
@@ -76,8 +78,8 @@ class Gemini(Dialect):
         output = {"hookEventName": "BeforeTool", "tool_input": with_command(payload, command)}
         return json.dumps({"hookSpecificOutput": output})
 
-    def said(self, message: Message) -> Said:
-        return Said(text_in(message.value["content"]), text_of(message.value, "id"))
+    def message_text(self, message: Message) -> MessageText:
+        return MessageText(text_in(message.value["content"]), text_of(message.value, "id"))
 
     def notice(self, message: str) -> str:
         return json.dumps({"systemMessage": message})

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from hushtrail.agents.vocabulary import Result, Tool, exited, joined, put, translate
+from hushtrail.agents.tools import Result, Tool, exited, joined, put, translate
 from hushtrail.protocol.steps import ToolUse
 
 _SHELL = "run_shell_command"

@@ -6,9 +6,9 @@ from pathlib import Path
 from hushtrail.agents.dialect import (
     Dialect,
     Follower,
-    Heard,
+    HookEvent,
     Json,
-    Said,
+    MessageText,
     folder_from,
     text_in,
     with_command,
@@ -28,8 +28,8 @@ class Hermes(Dialect):
     windows_shell = "posix"
     consent = "Start Hermes in a terminal and accept each of Hushtrail's hooks, or it skips them."
 
-    def hear(self, payload: Json) -> Heard:
-        return events.hear(payload)
+    def parse_event(self, payload: Json) -> HookEvent:
+        return events.parse_event(payload)
 
     def follower(self) -> Follower:
         return Pairing()
@@ -40,8 +40,10 @@ class Hermes(Dialect):
     def rewrite(self, payload: Json, command: str) -> str:
         return json.dumps({"decision": "modify", "tool_input": with_command(payload, command)})
 
-    def said(self, message: Message) -> Said:
-        return Said(text_in(message.value))  # the turn's answer; it never goes into a history
+    def message_text(self, message: Message) -> MessageText:
+        return MessageText(
+            text_in(message.value)
+        )  # the turn's answer; it never goes into a history
 
     def user_folder(self) -> Path:
         return folder_from("HERMES_HOME", ".hermes")

@@ -2,8 +2,16 @@
 
 import re
 
-from hushtrail.agents.dialect import Events, Heard, Json, number_of, object_of, text_of, understand
-from hushtrail.agents.vocabulary import Result, Tool, exited, object_in, translate
+from hushtrail.agents.dialect import (
+    Events,
+    HookEvent,
+    Json,
+    number_of,
+    object_of,
+    text_of,
+    understand,
+)
+from hushtrail.agents.tools import Result, Tool, exited, object_in, translate
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
 
 PRE_TOOL_SECONDS = 300  # the most that Hermes allows
@@ -23,7 +31,7 @@ _TOOLS = {
 _LINE_NUMBER = re.compile(r"^ {0,8}\d+\|", re.MULTILINE)
 
 
-def hear(payload: Json) -> Heard:
+def parse_event(payload: Json) -> HookEvent:
     return understand(object_of(payload, "extra") | payload, _EVENTS)
 
 

@@ -8,9 +8,9 @@ from hushtrail.agents.dialect import (
     Dialect,
     Events,
     Follower,
-    Heard,
+    HookEvent,
     Json,
-    Said,
+    MessageText,
     folder_from,
     object_of,
     objects_of,
@@ -21,7 +21,7 @@ from hushtrail.agents.installers import Plugin
 from hushtrail.agents.opencode import DESCRIPTOR
 from hushtrail.agents.opencode.tools import result_of, tool_use
 from hushtrail.agents.pairing import Pairing
-from hushtrail.agents.vocabulary import joined, with_seals
+from hushtrail.agents.tools import joined, with_seals
 from hushtrail.protocol.steps import (
     AnyStep,
     Complete,
@@ -103,11 +103,11 @@ class Opencode(Dialect):
     pre_tool_events = ("tool.execute.before",)
     windows_shell = "posix"  # see `rewrite`
 
-    def hear(self, payload: Json) -> Heard:
-        heard = understand(payload, _EVENTS)
+    def parse_event(self, payload: Json) -> HookEvent:
+        hook_event = understand(payload, _EVENTS)
         message = object_of(object_of(payload, "output"), "message")
-        heard.model = text_of(object_of(message, "model"), "modelID")
-        return heard
+        hook_event.model = text_of(object_of(message, "model"), "modelID")
+        return hook_event
 
     def follower(self) -> Follower:
         return Pairing()
@@ -120,9 +120,9 @@ class Opencode(Dialect):
         the user's permission rules, which opencode applies after this hook."""
         return json.dumps({"env": dict(_BRIDGE.findall(command))})
 
-    def said(self, message: Message) -> Said:
+    def message_text(self, message: Message) -> MessageText:
         text = text_of(message.value, "text") if "text" in message.parts else None
-        return Said(text or "", text_of(message.value, "id"))
+        return MessageText(text or "", text_of(message.value, "id"))
 
     def user_folder(self) -> Path:
         return folder_from("XDG_CONFIG_HOME", ".config") / "opencode"

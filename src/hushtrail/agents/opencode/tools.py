@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from hushtrail.agents.dialect import Json, number_of, object_of, text_of
-from hushtrail.agents.vocabulary import Result, Tool, exited, joined, translate
+from hushtrail.agents.tools import Result, Tool, exited, joined, translate
 from hushtrail.protocol.steps import ToolUse
 
 _FILE = {"filePath": "file_path"}

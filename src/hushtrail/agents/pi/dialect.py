@@ -8,9 +8,9 @@ from hushtrail.agents.dialect import (
     Dialect,
     Events,
     Follower,
-    Heard,
+    HookEvent,
     Json,
-    Said,
+    MessageText,
     TranscriptFile,
     folder_from,
     object_of,
@@ -23,7 +23,7 @@ from hushtrail.agents.dialect import (
 from hushtrail.agents.installers import Plugin
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.pi import DESCRIPTOR
-from hushtrail.agents.vocabulary import Result, Tool, exited, joined, translate, with_seals
+from hushtrail.agents.tools import Result, Tool, exited, joined, translate, with_seals
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
 
 _FILE = {"path": "file_path"}
@@ -103,13 +103,15 @@ class Pi(Dialect):
     compaction_line = re.compile(rb'"type": ?"compaction"')
     windows_shell = "posix"
 
-    def hear(self, payload: Json) -> Heard:
-        heard = understand(payload, _EVENTS)
-        heard.resumed = heard.event == "session_start" and _reason(payload) == "resume"
+    def parse_event(self, payload: Json) -> HookEvent:
+        hook_event = understand(payload, _EVENTS)
+        hook_event.resumed = hook_event.event == "session_start" and _reason(payload) == "resume"
         path = text_of(payload, "transcript_path")
-        if path and not heard.resumed:  # loading a session may bring its file up to a new format
-            heard.transcripts.append(TranscriptFile(path))
-        return heard
+        if (
+            path and not hook_event.resumed
+        ):  # loading a session may bring its file up to a new format
+            hook_event.transcripts.append(TranscriptFile(path))
+        return hook_event
 
     def follower(self) -> Follower:
         return Pairing()
@@ -123,10 +125,10 @@ class Pi(Dialect):
     def rewrite(self, payload: Json, command: str) -> str:
         return json.dumps({"command": command})
 
-    def said(self, message: Message) -> Said:
+    def message_text(self, message: Message) -> MessageText:
         counts = object_of(message.value, "usage")
         usage = usage_in(counts, ("input", "cacheRead", "cacheWrite"), "output")
-        return Said(text_in(message.value["content"]), usage=usage)
+        return MessageText(text_in(message.value["content"]), usage=usage)
 
     def user_folder(self) -> Path:
         return folder_from("PI_CODING_AGENT_DIR", ".pi/agent")

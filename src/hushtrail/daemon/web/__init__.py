@@ -1,1 +1,1 @@
-"""The signer's door for other machines: HTTPS, and who may come in by it."""
+"""The signer's HTTPS endpoint for other machines, and who may use it."""

@@ -8,7 +8,7 @@ from typing import Any
 from hushtrail.daemon.tokens import Tokens
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
-from hushtrail.home.listening import Standing, Tls, is_name
+from hushtrail.home.tls import ClientAccess, Tls, is_name
 from hushtrail.signer.access import Caller
 from hushtrail.web import certificates
 
@@ -52,7 +52,7 @@ class Admission:
         name, standing = self._standing(_names(certificate))
         return Caller(None, name, False, frozenset(standing.grants), standing.tenant)
 
-    def _standing(self, names: list[str]) -> tuple[str, Standing]:
+    def _standing(self, names: list[str]) -> tuple[str, ClientAccess]:
         """An exact entry wins, and then the first pattern."""
         for name in names:
             if standing := self._clients.get(name.lower()):

@@ -9,8 +9,8 @@ import h11
 
 from hushtrail.client.https import CALL_PATH, ERROR_HEADER, FAIL_MODE_HEADER, MEDIA_TYPE
 from hushtrail.daemon.web.admission import Admission
+from hushtrail.daemon.web.monitor import Monitor
 from hushtrail.daemon.web.peer import Peer, header, stated_size
-from hushtrail.daemon.web.vitals import Vitals
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests, wire
 from hushtrail.signer.access import Caller
@@ -58,10 +58,10 @@ class _Reply:
 
 class Routes:
     def __init__(
-        self, admission: Admission, vitals: Vitals, answer: Answering, fail_mode: str
+        self, admission: Admission, monitor: Monitor, answer: Answering, fail_mode: str
     ) -> None:
         self._admission = admission
-        self._vitals = vitals
+        self._monitor = monitor
         self._answer = answer
         self._fail_mode = fail_mode
         self._retried: dict[bytes, None] = {}  # tickets, the oldest first
@@ -75,7 +75,7 @@ class Routes:
             raise
         except Exception as error:
             self._refuse(reply, describe_fault(error), address)
-        self._vitals.count(reply.name, reply.status)
+        self._monitor.count(reply.name, reply.status)
         headers = [("Content-Type", reply.media_type), (FAIL_MODE_HEADER, self._fail_mode)]
         return await peer.reply(reply.status, headers + reply.headers, reply.body)
 
@@ -94,8 +94,8 @@ class Routes:
         await peer.body(0)
         reply.name = path[1:].decode()
         if path == b"/metrics":
-            reply.body, reply.media_type = await self._vitals.metrics(), _PROMETHEUS
-        elif (await self._vitals.health()).fault:
+            reply.body, reply.media_type = await self._monitor.metrics(), _PROMETHEUS
+        elif (await self._monitor.health()).fault:
             raise HushtrailError(_NO_STORE, "storage_away")
         else:
             reply.body = b"ok\n"
@@ -109,7 +109,7 @@ class Routes:
         answer = await self._answer(caller, request, self._in_order(ticket))
         reply.body, reply.media_type = wire.encode_answer(answer), MEDIA_TYPE
         if isinstance(request, requests.Report):
-            self._vitals.took(time.monotonic() - started)
+            self._monitor.took(time.monotonic() - started)
 
     def _caller(self, peer: Peer, head: h11.Request) -> Caller:
         try:
@@ -134,4 +134,4 @@ class Routes:
         reply.headers += filter(None, [(ERROR_HEADER, error.code), _ADVICE.get(status)])
         if status not in (404, _USUAL):
             cause = f": {error}" if status >= 500 else ""  # which names a place, never content
-            self._vitals.log(f"{status} {error.code} {reply.name}", address, cause)
+            self._monitor.log(f"{status} {error.code} {reply.name}", address, cause)

@@ -9,7 +9,7 @@ from urllib.parse import urlencode, urlsplit
 from msgspec import Struct
 
 from hushtrail.search.messages import Answer, Candidate, Citation, Finder, Merged, Search
-from hushtrail.search.web import Server
+from hushtrail.search.remote import Server
 from hushtrail.trace.text import read_json
 
 _DEFAULT_RESULTS = 10

@@ -16,8 +16,8 @@ from hushtrail.agents import hook_files
 from hushtrail.client.remote import RemoteSigner
 from hushtrail.daemon import process, uplink
 from hushtrail.daemon.connection import Connection, own_uid
-from hushtrail.daemon.installation import Installation
 from hushtrail.daemon.listener import Listener
+from hushtrail.daemon.process import Installation
 from hushtrail.daemon.turn_ends import turn_ends
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config, load_config
@@ -59,7 +59,7 @@ class RelayServer:
         self._latest: RemoteSigner | None = None
         self._used_at = self._warmed_at = time.monotonic()
         self._stopping = asyncio.Event()
-        self._in_hand = process.InHand()
+        self._in_flight = process.InFlight()
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         process.take_over_loop(self._stop)
@@ -71,7 +71,7 @@ class RelayServer:
                 await asyncio.wait_for(self._stopping.wait(), _TURN_SECONDS)
         self._stop()
         keeping.cancel()
-        await self._in_hand.drain()
+        await self._in_flight.drain()
 
     def _stop(self) -> None:
         self._listener.close()
@@ -109,7 +109,7 @@ class RelayServer:
             given = (header[name] for name in routes.CREDENTIALS)
             self._latest = signer = self._signer_for(header["signer"], *given)
             self._used_at = time.monotonic()
-            with self._in_hand.working():
+            with self._in_flight.working():
                 try:
                     await self._serve_hook(hook, signer)
                 except Exception as error:

@@ -14,8 +14,8 @@ from hushtrail.db.database import StorageError
 from hushtrail.home.layout import Home
 from hushtrail.web import server
 from hushtrail.witness.cosigner import Cosigner, Refusal
-from hushtrail.witness.memory import Memory, folder_of
 from hushtrail.witness.messages import KEY_HEADER, PATH, SIZE_TYPE
+from hushtrail.witness.state import WitnessState, folder_of
 from hushtrail.witness.trust import KeyFiles
 
 _MAX_BODY_KIB = 128  # 16 post-quantum signatures fit
@@ -30,7 +30,7 @@ def serve(
     home = Home.default()
     paths = key_files or [folder_of(home) / "logs.vkeys"]
     listed = KeyFiles(paths, say)
-    with server.listen(address) as listener, closing(Memory(home, name)) as memory:
+    with server.listen(address) as listener, closing(WitnessState(home, name)) as memory:
         say(f"The witness is serving {server.address_of(listener)}")
         say("Its key, for signer.yaml and for `hushtrail verify --witness`:")
         say(memory.key.verifier.vkey)

@@ -27,7 +27,7 @@ class Health(NamedTuple):
     open_runs: int = 0
 
 
-class Vitals:
+class Monitor:
     def __init__(self, signer: Signer) -> None:
         self.connections = 0
         self._signer = signer

@@ -36,7 +36,7 @@ def folder_of(home: Home) -> Path:
     return home.root / "witness"
 
 
-class Memory:
+class WitnessState:
     def __init__(self, home: Home, name: str | None = None) -> None:
         """The first use of a home makes the key, and fixes its name."""
         self._path, self._key_file = folder_of(home) / "logs.db", home.keys / "witness.key"

@@ -11,7 +11,7 @@ from hushtrail.agents.dialect import Json, TranscriptFile, file_id
 from hushtrail.agents.lines import seconds
 from hushtrail.client.channel import Channel
 from hushtrail.evidence.commitments import DIGEST_PREFIX
-from hushtrail.importer.finding import Source
+from hushtrail.importer.sources import Source
 from hushtrail.protocol.requests import ConfirmMark, MarkRef, ReadRun
 
 _CHUNK = 1024 * 1024

@@ -25,7 +25,7 @@ from hushtrail.signer.access import Caller
 from hushtrail.signer.desk import Desk
 from hushtrail.signer.service import Signer
 from hushtrail.signer.tree import Tree
-from hushtrail.witness.asking import Offer, Refused, ask
+from hushtrail.witness.client import Offer, Refused, ask
 from hushtrail.witness.messages import main_origin
 
 _INTERVAL_SECONDS = 30
@@ -51,7 +51,7 @@ class _Contact:
         return self.sizes.get(origin, 0) != size and not is_busy and not is_resting
 
 
-class Witnessing:
+class CosignatureCollector:
     def __init__(self, signer: Signer, witnesses: Sequence[Witness]) -> None:
         self._signer = signer
         self._contacts = [_Contact(witness) for witness in witnesses]

@@ -12,7 +12,7 @@ DEFAULT_TENANT = "default"
 _NAME = re.compile(r"[^\s\x00-\x1f\x7f]{1,128}")
 
 
-class Standing(Struct, frozen=True, forbid_unknown_fields=True):
+class ClientAccess(Struct, frozen=True, forbid_unknown_fields=True):
     """What a client certificate's name stands for."""
 
     tenant: str = DEFAULT_TENANT
@@ -29,7 +29,7 @@ class Tls(Struct, frozen=True, forbid_unknown_fields=True):
     cert: str
     key: str | None = None  # if it is not in the certificate's file
     client_ca: str | None = None
-    clients: dict[str, Standing] = {}
+    clients: dict[str, ClientAccess] = {}
 
     def __post_init__(self) -> None:
         if bool(self.clients) != bool(self.client_ca):

@@ -16,8 +16,8 @@ _RETENTION_SECONDS = 3600
 _LONGEST_INTERVAL = 5.0
 
 
-class Chores:
-    """A chore that fails is tried again at the next turn."""
+class Maintenance:
+    """A job that fails is tried again at the next turn."""
 
     def __init__(self, home: Home, config: Config, signer: Signer, as_owner: SignerCall) -> None:
         self.interval = max(0.1, min(_LONGEST_INTERVAL, config.idle_timeout_s / 2))
@@ -28,7 +28,7 @@ class Chores:
         self._is_first_turn = True
         self._guests_faults: set[str] = set()
 
-    async def do_those_due(self) -> None:
+    async def run_due_jobs(self) -> None:
         # Not at the start: the hook that started the daemon knows more about its own session.
         if not self._is_first_turn:
             await self.sign_gaps()

@@ -10,8 +10,8 @@ from hushtrail.daemon.listener import room_for_connections
 from hushtrail.daemon.tokens import Tokens
 from hushtrail.daemon.web import peer
 from hushtrail.daemon.web.admission import Admission, server_context
+from hushtrail.daemon.web.monitor import Monitor
 from hushtrail.daemon.web.routes import Answering, Routes
-from hushtrail.daemon.web.vitals import Vitals
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
@@ -24,7 +24,7 @@ _OUT_OF_FILES_SECONDS = 0.1
 _CLOSING_SECONDS = 2
 
 
-class Door:
+class HttpsListener:
     def __init__(self, home: Home, config: Config, listen: str) -> None:
         """Mistakes are found here, so that a standby does not find one when it is needed."""
         host, _ = server.host_and_port(listen)
@@ -44,8 +44,8 @@ class Door:
     def open(self, signer: Signer, answer: Answering) -> str:
         """Return the address that it listens on."""
         admission = Admission(Tokens(self._config.tokens), self._config.tls)
-        self._vitals = Vitals(signer)
-        self._routes = Routes(admission, self._vitals, answer, self._config.fail_mode)
+        self._monitor = Monitor(signer)
+        self._routes = Routes(admission, self._monitor, answer, self._config.fail_mode)
         listener = server.listen(self._listen)
         listener.listen(_BACKLOG)
         listener.setblocking(False)
@@ -76,12 +76,12 @@ class Door:
         assert task
         seat = Seat(address, task.cancel)
         self._crowd.enter(seat)
-        self._vitals.connections += 1
+        self._monitor.connections += 1
         try:
             with suppress(EOFError, OSError):  # the caller has gone, or has stalled
                 await self._converse(accepted, address, seat)
         finally:
-            self._vitals.connections -= 1
+            self._monitor.connections -= 1
             self._crowd.leave(seat)
 
     async def _converse(self, accepted: socket.socket, address: str, seat: Seat) -> None:
@@ -94,7 +94,7 @@ class Door:
                 ssl_handshake_timeout=peer.STALL_SECONDS if context else None,
             )
         except ssl.SSLError:
-            self._vitals.handshake_failed(address)
+            self._monitor.handshake_failed(address)
             return
         try:
             writer = asyncio.StreamWriter(transport, protocol, reader, loop)
