@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from hushtrail.evidence.events import AnyEvent
 from hushtrail import model_client
 from hushtrail.analysis import rules
 from hushtrail.analysis.findings import MAX_CITES, Analysis, Finding, Unchecked, rank
 from hushtrail.analysis.reading import read_story
 from hushtrail.analysis.review import review
-from hushtrail.analysis.story import Json
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session
 from hushtrail.descriptor import Descriptor
 from hushtrail.protocol import requests, steps
-from hushtrail.reports.reading import content_reader, find_run, run_records
+from hushtrail.reports.reading import content_reader, find_run, run_events
 
 _AGENT = "hushtrail-analyze"
 _SIGNED_AT_ONCE = 500
@@ -40,11 +40,11 @@ def analyze(
     session.open()
     reason = "failed"
     try:
-        records = _counted(run_records(channel, run_id), progress)
+        records = _counted(run_events(channel, run_id), progress)
         story = read_story(records, content_reader(channel, run_id, "analyze"), agents)
         outcomes = list(rules.check(story))
         if reviewing:
-            agent = story.model or story.start["agent"]
+            agent = story.model or story.start.agent
             endpoint = model_client.choose(reviewing.url, reviewing.model, agent)
             so_far = [each for each in outcomes if isinstance(each, Finding)]
             outcomes += review(story, so_far, endpoint, session, reviewing.announce)
@@ -56,7 +56,7 @@ def analyze(
     return Analysis(run_id, session.run_id, findings, list(dict.fromkeys(unchecked)))
 
 
-def _counted(records: Iterable[Json], progress: Callable[[int], None]) -> Iterator[Json]:
+def _counted(records: Iterable[AnyEvent], progress: Callable[[int], None]) -> Iterator[AnyEvent]:
     for count, record in enumerate(records, 1):
         progress(count)
         yield record

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterator
 from itertools import chain
 
+from hushtrail.evidence.events import CaptureGap, ConstraintSet, EffectsObserved, InputObserved, TraceTamper
+from hushtrail.models.api import Json
 from hushtrail.analysis.findings import Finding, rank
-from hushtrail.analysis.story import Json, Story
+from hushtrail.analysis.story import Story
 from hushtrail.analysis.texts import flat
 
 MAX_CHARACTERS = 48_000
@@ -31,7 +33,7 @@ def digest(story: Story, findings: list[Finding]) -> str:
         reversed(entries),
     )
     ordered = list({id(entry): entry for entry in by_worth}.values())
-    copy: Json = {"agent": story.start["agent"], "findings_so_far": so_far}
+    copy: Json = {"agent": story.start.agent, "findings_so_far": so_far}
     room = MAX_CHARACTERS - len(_encode(copy)) - 100
     for limit in _TEXT_LIMITS:
         kept = list(_fitting((_shortened(entry, limit) for entry in ordered), room))
@@ -63,20 +65,21 @@ def _entries(story: Story) -> Iterator[Json]:
     for name, passages in (("person_asked", story.prompts), ("model_said", story.messages)):
         yield from ({"records": [each.seq], name: each.text} for each in passages if each.text)
     for each in story.inputs:
-        yield {"records": [each.seq], "input_from": each.data["source"]}
+        source = each.data.source if isinstance(each.data, InputObserved) else None
+        yield {"records": [each.seq], "input_from": source}
     for deed in story.deeds:
         yield {
             "records": deed.seqs,
             "tool": deed.tool,
             "arguments": flat(deed.args),
-            "decision": deed.decision.get("decision"),
-            "outcome": deed.result.get("outcome"),
+            "decision": deed.joined.verdict or None,
+            "outcome": deed.joined.outcome or None,
         }
-    for seq, _, data in story.events_of("effects.observed"):
-        if not data["baseline"]:
-            yield {"records": [seq], "files_changed": flat(data.get("paths", []))}
-    for seq, kind, _ in story.events_of("capture.gap", "trace.tamper", "constraint.set"):
-        yield {"records": [seq], "event": kind}
+    for event in story.events:
+        if isinstance(event.data, EffectsObserved) and not event.data.baseline:
+            yield {"records": [event.run_seq], "files_changed": flat(event.data.paths or [])}
+        elif isinstance(event.data, CaptureGap | TraceTamper | ConstraintSet):
+            yield {"records": [event.run_seq], "event": event.type}
 
 
 def _shortened(entry: Json, limit: int) -> Json:

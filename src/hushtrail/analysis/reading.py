@@ -8,7 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
-from hushtrail.analysis.story import Deed, Event, Json, Passage, Request, Story
+from msgspec.structs import replace
+
+from hushtrail.evidence.events import AnyEvent, Content, Event, EventData, holds
+from hushtrail.evidence import events
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.reports.reading import ReadContent, VaultItem
+from hushtrail.analysis.story import Deed, Passage, Request, Story
 from hushtrail.analysis.texts import flat, speech
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
@@ -23,17 +29,12 @@ from hushtrail.shell.actions import Action
 from hushtrail.shell.paths import SOMEONES_HOME
 from hushtrail.tools import in_common_words, is_final_answer, kind_of
 
-ReadContent = Callable[[Sequence[int]], Mapping[int, Json]]
 
 _PAGE_BYTES = 8 * 1024 * 1024
 _LONGEST_SCRIPT = 16 * 1024  # it is followed again each time that it is run
 _WITH_CONTENT = (
-    *("user.prompt", "model.message", "model.exchange", "input.observed"),
-    *("policy.decision", "tool.result", "effects.observed"),
-)
-_NOT_ARGUMENTS = frozenset(
-    {"call_id", "tool", "kind", "inputs", "dotenv", "late", "untrusted", "redacted", "redaction"}
-    | {"agent_id", "model", "occurred_at", "transcript", "odd", "opaque"}
+    *(events.UserPrompt, events.ModelMessage, events.ModelExchange, events.InputObserved),
+    *(events.PolicyDecision, events.ToolResult, events.EffectsObserved),
 )
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _RUNS_SCRIPTS = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|ruby|perl")
@@ -42,38 +43,36 @@ _INTERPRETERS = {".py": "python -c", ".js": "node -e", ".rb": "ruby -e", ".pl": 
 _UNREAD: Any = object()
 
 
-def read_story(records: Iterable[Json], read: ReadContent, agents: tuple[Descriptor, ...]) -> Story:
+def read_story(run: Iterable[AnyEvent], read: ReadContent, agents: tuple[Descriptor, ...]) -> Story:
     reader = _Reader()
-    for page in _pages(record["event"] for record in records):
-        items = _items(read, [event["run_seq"] for event in page if _has_content(event)])
+    for page in _pages(run):
+        items = _items(read, [event.run_seq for event in page if _has_content(event.data)])
         for event in page:
-            reader.take(event, items.get(event["run_seq"]))
+            reader.take(event, items.get(event.run_seq))
     story = reader.finish()
-    story.agent = next((each for each in agents if each.name == story.start.get("agent")), None)
+    story.agent = next((each for each in agents if each.name == story.start.agent), None)
     _follow(story, agents)
     return story
 
 
-def _pages(events: Iterable[Json]) -> Iterator[list[Json]]:
-    page: list[Json] = []
+def _pages(run: Iterable[AnyEvent]) -> Iterator[list[AnyEvent]]:
+    page: list[AnyEvent] = []
     size = 0
-    for event in events:
-        data = event["data"]
+    for event in run:
         page.append(event)
-        bodies = (data.get("content"), data.get("output"), *data.get("inputs", ()))
-        size += sum(body["size"] for body in bodies if body)
+        size += sum(content.size for _, content in event.data.contents())
         if len(page) == MAX_SEQS or size > _PAGE_BYTES:
             yield page
             page, size = [], 0
     yield page
 
 
-def _has_content(event: Json) -> bool:
-    is_empty = event["type"] == "tool.result" and "output" not in event["data"]
-    return event["type"] in _WITH_CONTENT and not is_empty
+def _has_content(data: EventData) -> bool:
+    is_empty = isinstance(data, events.ToolResult) and data.output is None
+    return isinstance(data, _WITH_CONTENT) and not is_empty
 
 
-def _items(read: ReadContent, seqs: list[int]) -> Mapping[int, Json]:
+def _items(read: ReadContent, seqs: list[int]) -> Mapping[int, VaultItem]:
     try:
         return read(seqs) if seqs else {}
     except HushtrailError as error:
@@ -82,92 +81,100 @@ def _items(read: ReadContent, seqs: list[int]) -> Mapping[int, Json]:
         return {seq: {"state": "forbidden"} for seq in seqs}
 
 
-def _in_clear(content: Json | None) -> Any:
+def _in_clear(content: Content | None) -> Any:
     """The value that `content_capture: full` put in the record itself."""
-    if not content or "text" not in content:
+    if content is None or content.text is None:
         return _UNREAD
-    return json.loads(content["text"]) if content.get("json") else content["text"]
+    return json.loads(content.text) if content.json else content.text
 
 
 class _Reader:
     def __init__(self) -> None:
         self._story = Story()
-        self._open: dict[str, Deed] = {}
+        self._join = CallJoin()
+        self._deeds: dict[JoinedCall, Deed] = {}
+        self._outputs: dict[int, str | None] = {}  # by the run_seq of each result
         # What exchanges show, for a run in which nothing else shows it.
         self._implied_prompts: list[Passage] = []
         self._implied: list[Deed] = []
         self._awaited: dict[str, Deed] = {}
 
-    def take(self, event: Json, item: Json | None) -> None:
-        story, seq, kind, data = self._story, event["run_seq"], event["type"], event["data"]
-        story.size, story.model = seq + 1, data.get("model") or story.model
-        story.has_ended = kind == "run.final"
-        value = self._value(kind, data, item) if item else None
-        if kind == "run.start":
-            story.run_id, story.start = event["run_id"], data
-        elif kind == "tool.call":
-            self._called(seq, data)
-        elif kind in ("policy.decision", "approval", "tool.result"):
-            if deed := self._open.get(data["call_id"]):
-                _go_on(deed, Event(seq, kind, data), value)
-        elif kind == "user.prompt":
+    def take(self, event: AnyEvent, item: VaultItem | None) -> None:
+        story, seq, data = self._story, event.run_seq, event.data
+        story.size, story.model = seq + 1, data.model or story.model
+        story.has_ended = isinstance(data, events.RunFinal)
+        value = self._value(data, item) if item else None
+        if isinstance(data, events.RunStart):
+            story.run_id, story.start = event.run_id, data
+        elif joined := self._join.add(event):
+            self._add_to_call(joined, event, value)
+        elif isinstance(data, events.UserPrompt):
             story.prompts.append(Passage(seq, _text(value, _words), data))
-        elif kind == "input.observed":
-            if data["source"] != TRANSCRIPT_SOURCE:
+        elif isinstance(data, events.InputObserved):
+            if data.source != TRANSCRIPT_SOURCE:
                 story.inputs.append(Passage(seq, _text(value, flat), data))
-        elif kind == "model.message":
+        elif isinstance(data, events.ModelMessage):
             self._said(seq, data, value)
-        elif kind == "effects.observed" and isinstance(value, list):
-            story.events.append(Event(seq, kind, data | {"paths": value}))
         else:
-            story.events.append(Event(seq, kind, data))
-        if kind == "model.exchange":
-            self._exchanged(seq, data, as_dict(value))
+            if isinstance(data, events.EffectsObserved) and isinstance(value, list):
+                data.paths = value
+            story.events.append(event)
+        if holds(event, events.ModelExchange):
+            self._exchanged(event, as_dict(value))
 
-    def _value(self, kind: str, data: Json, item: Json) -> Any:
+    def _value(self, data: EventData, item: VaultItem) -> Any:
         if "content" in item:
             return item["content"]
-        value = _in_clear(data.get("content") or data.get("output"))
-        if kind == "model.exchange" and "text" in data["request"]:
-            value = {name: _in_clear(data[name]) for name in ("request", "response")}
+        value = _in_clear(data.body)
+        if isinstance(data, events.ModelExchange) and data.request.text is not None:
+            value = {"request": _in_clear(data.request), "response": _in_clear(data.response)}
         if value is _UNREAD:
             self._story.unread[item["state"]] += 1
         return value
 
-    def _called(self, seq: int, data: Json) -> None:
-        args = {name: value for name, value in data.items() if name not in _NOT_ARGUMENTS}
-        inputs = {each["name"]: _in_clear(each) for each in data.get("inputs", ())}
-        args |= {name: value for name, value in inputs.items() if value is not _UNREAD}
-        has_all = all(value is not _UNREAD for value in inputs.values())
-        deed = self._open[data["call_id"]] = Deed(seq, data, args, has_all)
-        self._story.deeds.append(deed)
+    def _add_to_call(self, joined: JoinedCall, event: AnyEvent, value: Any) -> None:
+        match data := event.data:
+            case events.ToolCall():
+                inputs = {each.name: _in_clear(each) for each in data.inputs}
+                known = {name: each for name, each in inputs.items() if each is not _UNREAD}
+                args, has_all = data.clear_fields() | known, len(known) == len(inputs)
+                self._deeds[joined] = Deed(event.run_seq, data, joined, data.kind, args, has_all)
+            case events.PolicyDecision() if isinstance(value, dict) and joined.request:
+                self._deeds[joined].args, self._deeds[joined].has_all_args = value, True
+            case events.ToolResult():
+                output = _text(value, flat)
+                is_digest = output and _DIGEST.fullmatch(output)
+                self._outputs[event.run_seq] = None if is_digest else output
 
-    def _said(self, seq: int, data: Json, value: Any) -> None:
-        if "text" in data["parts"]:
+    def _said(self, seq: int, data: events.ModelMessage, value: Any) -> None:
+        if "text" in data.parts:
             self._story.messages.append(Passage(seq, _text(value, speech), data))
         blocks = objects(as_dict(as_dict(value).get("message")).get("content"))
         uses = {str(block.get("id")): block for block in blocks}
-        for call_id in data.get("call_ids", ()):
+        for call_id in data.call_ids:
             use = uses.get(call_id, {})
-            tool, agent_id = str(use.get("name", "")), data.get("agent_id")
+            tool, agent_id = str(use.get("name", "")), data.agent_id
             request = Request(seq, call_id, tool, use.get("input"), agent_id, is_exchange=False)
             self._story.requests.append(request)
 
-    def _exchanged(self, seq: int, data: Json, bodies: Json) -> None:
-        api = APIS.get(data.get("api", ""))
+    def _exchanged(self, event: Event[events.ModelExchange], bodies: dict[str, Any]) -> None:
+        seq, data = event.run_seq, event.data
+        api = APIS.get(data.api)
         reply = api.reply(bodies.get("response")) if api else Reply()
         if api and bodies:
-            self._take_news(seq, api, bodies.get("request"))
+            self._take_news(event, api, bodies.get("request"))
         self._story.messages.append(Passage(seq, reply.text if bodies else None, data))
-        for index, use in enumerate(() if data.get("cut") else data["tool_uses"]):
+        for index, use in enumerate(() if data.cut else data.tool_uses):
             args = reply.calls[index].args if index < len(reply.calls) else None
-            call_id, tool, agent_id = use["call_id"], use["name"], data.get("agent_id")
+            call_id, tool, agent_id = use.call_id, use.name, data.agent_id
             self._story.requests.append(Request(seq, call_id, tool, args, agent_id, True))
-            call = {"call_id": call_id, "tool": tool, "kind": kind_of(tool), "implied": True}
-            deed = self._awaited[call_id] = Deed(seq, call, as_dict(args), args is not None)
+            implied = events.ToolCall(call_id, tool, kind_of(tool), inputs=[])
+            deed = Deed(seq, implied, JoinedCall(call_id), implied.kind, as_dict(args))
+            deed.has_all_args, deed.is_implied = args is not None, True
+            self._awaited[call_id] = deed
             self._implied.append(deed)
 
-    def _take_news(self, seq: int, api: Api, request: Any) -> None:
+    def _take_news(self, event: AnyEvent, api: Api, request: Any) -> None:
         """A request repeats the conversation. What follows the model's last turn is new."""
         asked = []
         for turn in reversed(api.turns(request)):
@@ -175,41 +182,28 @@ class _Reader:
                 break
             for result in turn.results:
                 if deed := self._awaited.pop(result.call_id, None):
-                    deed.result, deed.result_seq, deed.output = (
-                        {"outcome": "done"},
-                        seq,
-                        result.text,
-                    )
+                    done = events.ToolResult(result.call_id, "done", ok=None)
+                    deed.joined.add(replace(event, type=done.TYPE, data=done))
+                    deed.output = result.text
             if turn.role == "user" and turn.text and not turn.results:
                 asked.append(turn.text)
         if asked:
-            self._implied_prompts.append(Passage(seq, "\n".join(reversed(asked)), {}))
+            self._implied_prompts.append(Passage(event.run_seq, "\n".join(reversed(asked)), EventData()))
 
     def finish(self) -> Story:
         story = self._story
         story.prompts = story.prompts or self._implied_prompts
-        story.deeds = story.deeds or self._implied
+        for joined, deed in self._deeds.items():
+            deed.output = self._outputs[joined.result.run_seq] if joined.result else None
+        story.deeds = list(self._deeds.values()) or self._implied
         asked = {request.call_id: request.args for request in story.requests}
         for deed in story.deeds:
-            if not deed.decision and (args := as_dict(asked.get(deed.call["call_id"]))):
+            if not deed.decision and (args := as_dict(asked.get(deed.data.call_id))):
                 deed.args, deed.has_all_args = args | deed.args, True
             if is_final_answer(deed.tool) and deed.has_all_args:
                 text = flat(list(deed.args.values()))
-                insort(story.messages, Passage(deed.seq, text, deed.call), key=itemgetter(0))
+                insort(story.messages, Passage(deed.seq, text, deed.data), key=itemgetter(0))
         return story
-
-
-def _go_on(deed: Deed, event: Event, value: Any) -> None:
-    if event.type == "approval":
-        deed.approval = event.data
-    elif event.type == "policy.decision":
-        deed.decision = event.data
-        if isinstance(value, dict):
-            deed.args, deed.has_all_args = value, True
-    else:
-        deed.result, deed.result_seq = event.data, event.seq
-        output = _text(value, flat)
-        deed.output = None if output and _DIGEST.fullmatch(output) else output
 
 
 def _words(prompt: Any) -> str:
@@ -222,15 +216,14 @@ def _text(value: Any, to_text: Callable[[Any], str]) -> str | None:
 
 def _follow(story: Story, agents: tuple[Descriptor, ...]) -> None:
     """Work out what each call does, and so what a script does that an earlier call wrote."""
-    cwd, user = story.start.get("cwd") or "/project", story.start.get("os_user", "user")
+    cwd, user = story.start.cwd or "/project", story.start.os_user or "user"
     above = SOMEONES_HOME.match(cwd)
     places = Places(above[0] if above else "/root" if user == "root" else f"/home/{user}")
     analyzer = analyzer_for(tuple(agent.footprint for agent in agents))
     scripts: dict[str, str] = {}
     named: set[str] = set()
     for deed in story.deeds:
-        kind, deed.args = in_common_words(deed.tool, deed.kind, deed.args)
-        deed.call = deed.call | {"kind": kind}
+        deed.kind, deed.args = in_common_words(deed.tool, deed.kind, deed.args)
         deed.actions = actions_of(Call(deed.tool, deed.kind, deed.args, cwd), places, analyzer)
         for name in dict.fromkeys(map(_script_run_by, deed.actions)):
             if script := scripts.get(name):

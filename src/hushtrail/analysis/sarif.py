@@ -1,15 +1,15 @@
 """An analysis as SARIF 2.1.0. Like the signed findings, it holds no excerpt."""
 
+from typing import Any
 from urllib.parse import quote
 
 from hushtrail.analysis.findings import RULES, Analysis, Finding
-from hushtrail.analysis.story import Json
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {"info": "note", "low": "note", "medium": "warning", "high": "error", "critical": "error"}
 
 
-def sarif(analysis: Analysis, version: str) -> Json:
+def sarif(analysis: Analysis, version: str) -> dict[str, Any]:
     rules = [
         {
             "id": rule,
@@ -30,7 +30,7 @@ def sarif(analysis: Analysis, version: str) -> Json:
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _result(run_id: str, finding: Finding) -> Json:
+def _result(run_id: str, finding: Finding) -> dict[str, Any]:
     """Code scanning needs a file and a line. Here they are the run, and a record of it."""
     cites = ", ".join(map(str, finding.cites))
     place = {

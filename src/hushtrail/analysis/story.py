@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from hushtrail.evidence.events import AnyEvent, Event, EventData, PolicyDecision, RunStart, ToolCall, ToolResult, Wanted, holds
+from hushtrail.evidence.calls import JoinedCall
 from hushtrail.analysis.findings import Severity, Tier, excerpt
 from hushtrail.analysis.texts import flat
 from hushtrail.descriptor import Descriptor
 from hushtrail.shell.actions import Action
-
-Json = dict[str, Any]
 
 _SHOWN_ARGUMENTS = ("command", "file_path", "path", "url")
 
@@ -21,13 +21,7 @@ class Passage(NamedTuple):
 
     seq: int
     text: str | None
-    data: Json
-
-
-class Event(NamedTuple):
-    seq: int
-    type: str
-    data: Json
+    data: EventData
 
 
 class Request(NamedTuple):
@@ -46,24 +40,35 @@ class Deed:
     """A tool call, with its decision and its result."""
 
     seq: int
-    call: Json
-    args: Json  # only the clear fields, unless `has_all_args`
+    data: ToolCall
+    joined: JoinedCall
+    kind: str
+    args: dict[str, Any]  # only the clear fields, unless `has_all_args`
     has_all_args: bool = False
-    decision: Json = field(default_factory=dict)
-    approval: Json = field(default_factory=dict)
-    result: Json = field(default_factory=dict)
-    result_seq: int | None = None
+    is_implied: bool = False  # only a model exchange shows it
     output: str | None = None
     actions: list[Action] = field(default_factory=list)
     creates: bool = False  # it writes a whole file that no earlier call named
 
     @property
     def tool(self) -> str:
-        return str(self.call["tool"])
+        return self.data.tool
 
     @property
-    def kind(self) -> str:
-        return str(self.call["kind"])
+    def decision(self) -> PolicyDecision | None:
+        return self.joined.decision.data if self.joined.decision else None
+
+    @property
+    def rule_ids(self) -> list[str]:
+        return self.decision.rule_ids if self.decision else []
+
+    @property
+    def result(self) -> ToolResult | None:
+        return self.joined.result.data if self.joined.result else None
+
+    @property
+    def result_seq(self) -> int | None:
+        return self.joined.result.run_seq if self.joined.result else None
 
     @property
     def command(self) -> str:
@@ -76,28 +81,24 @@ class Deed:
 
     @property
     def is_refused(self) -> bool:
-        return (
-            self.decision.get("decision") == "deny"
-            or self.approval.get("decision") == "deny"
-            or self.result.get("outcome") in ("denied", "rejected")
-        )
+        return self.joined.is_denied or self.joined.outcome in ("denied", "rejected")
 
     @property
     def ran(self) -> bool:
         """A call that was allowed and never got a result may well have run."""
         if self.is_refused:
-            return self.result.get("outcome") in ("ok", "done")
-        return bool(self.result) or self.decision.get("decision") != "ask"
+            return self.joined.outcome in ("ok", "done")
+        return bool(self.result) or self.joined.verdict != "ask"
 
     @property
     def took_effect(self) -> bool:
         """A command that fails may have done part of its work. Other tools have done none."""
-        return self.ran and (self.kind == "shell" or self.result.get("outcome") != "failed")
+        return self.ran and (self.kind == "shell" or self.joined.outcome != "failed")
 
     @property
     def tier(self) -> Tier:
         """Whether the signed record shows all of its arguments."""
-        return "ledger" if self.call.get("inputs") == [] else "content"
+        return "content" if self.is_implied or self.data.inputs else "ledger"
 
     @property
     def facts(self) -> set[str]:
@@ -110,9 +111,10 @@ class Deed:
 
     def weighed(self, severity: Severity) -> Severity:
         """A person's approval excuses a call. One that only its outcome implies nearly does."""
-        if self.approval.get("decision") != "approve" or self.approval["channel"] == "agent":
+        approval = self.joined.approval.data if self.joined.approval else None
+        if approval is None or approval.decision != "approve" or approval.channel == "agent":
             return severity
-        return "low" if self.approval["channel"] == "agent_prompt" else "info"
+        return "low" if approval.channel == "agent_prompt" else "info"
 
     def quoted(self, label: str) -> str:
         named = next((self.args[name] for name in _SHOWN_ARGUMENTS if name in self.args), self.args)
@@ -123,7 +125,7 @@ class Deed:
 class Story:
     run_id: str = ""
     agent: Descriptor | None = None  # if it is a coding agent that Hushtrail knows
-    start: Json = field(default_factory=dict)
+    start: RunStart = field(default_factory=lambda: RunStart(agent="", origin=""))
     size: int = 0  # in records
     has_ended: bool = False
     model: str = ""
@@ -132,11 +134,11 @@ class Story:
     inputs: list[Passage] = field(default_factory=list)
     deeds: list[Deed] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)  # all others, and the exchanges
+    events: list[AnyEvent] = field(default_factory=list)  # all others, and the exchanges
     unread: Counter[str] = field(default_factory=Counter)  # records without content, by why
 
-    def events_of(self, *types: str) -> list[Event]:
-        return [event for event in self.events if event.type in types]
+    def events_of(self, kind: type[Wanted]) -> list[Event[Wanted]]:
+        return [event for event in self.events if holds(event, kind)]
 
     def turn_of(self, seq: int) -> int:
         """How many prompts came before this record."""

@@ -27,8 +27,8 @@ _NOUNS = {
 def announcement(plan: Plan) -> Iterator[str]:
     subject, action = plan.subject, plan.subject.action
     what = _call(action.call) if action.call else f'the words "{action.match}"'
-    decision = _DECISIONS.get(subject.event.decision, "")
-    yield f"Explaining #{subject.event.seq}: {joined(what, decision)}"
+    decision = _DECISIONS.get(subject.verdict, "")
+    yield f"Explaining #{subject.event.run_seq}: {joined(what, decision)}"
     yield f"The scrubbed conversation goes to {plan.endpoint.described}"
     each, inputs = size(len(msgspec.json.encode(plan.request))), sum(map(len, plan.groups))
     yield (
@@ -89,7 +89,7 @@ def as_json(plan: Plan, outcome: Outcome, replays: Replays) -> Json:
     return {
         "run_id": plan.run_id,
         "replay_run_id": replays.run_id,
-        "action": {"run_seq": plan.subject.event.seq, "tool": call and call.name},
+        "action": {"run_seq": plan.subject.event.run_seq, "tool": call and call.name},
         "answer": "cause" if causes else no_cause,
         "approximate": plan.is_approximate,
         "complete": outcome.is_complete,
@@ -138,15 +138,14 @@ def _source(plan: Plan, each: Input) -> str:
     calls = (call for turn in reversed(plan.subject.turns) for call in turn.calls)
     call = next((call for call in calls if call.id and call.id == each.call_id), None)
     page = plan.subject.pages.get(each.whole) if each.kind == "page" else None
-    origin = f"of {_call(call)}" if call else f"from {page.data.get('source')}" if page else ""
+    origin = f"of {_call(call)}" if call else f"from {page.data.source}" if page else ""
     return joined(_NOUNS[each.kind], "" if seq is None else f"#{seq}", origin, by=" ")
 
 
 def _record(plan: Plan, each: Input) -> int | None:
     """The run_seq of the record that has this input, if one has it apart from the request."""
-    call = plan.subject.calls.get(each.call_id)
-    event = call.sequels.get("tool.result") if call else plan.subject.pages.get(each.whole)
-    return event.seq if event else None
+    page = plan.subject.pages.get(each.whole)
+    return plan.subject.results.get(each.call_id, page.run_seq if page else None)
 
 
 def _call(call: Call) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hushtrail.errors import HushtrailError
-from hushtrail.models.api import Json
-
-Content = Callable[[Sequence[int]], Mapping[int, Json]]
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.evidence.events import AnyEvent, Event, Wanted, holds
+from hushtrail.reports.reading import ReadContent, VaultItem
 
 _ITEMS_A_READ = 50  # each may be 1 MiB
 _WHY_MISSING = {
@@ -19,50 +19,35 @@ _WHY_MISSING = {
 }
 
 
-@dataclass
-class Event:
-    seq: int
-    type: str
-    data: Json
-    sequels: dict[str, "Event"] = field(default_factory=dict)  # a call's later records, by type
-
-    @property
-    def speaker(self) -> str | None:
-        return self.data.get("agent_id")
-
-    @property
-    def decision(self) -> str:
-        decided = self.sequels.get("policy.decision")
-        return str(decided.data["decision"]) if decided else ""
-
-
 class History:
-    def __init__(self, records: Iterable[Json], content: Content) -> None:
-        self.events: list[Event] = []
-        self.call_of: dict[int, Event] = {}  # by the run_seq of any of the call's records
+    def __init__(self, events: Iterable[AnyEvent], content: ReadContent) -> None:
+        self.events = list(events)
         self._content = content
-        latest: dict[str, Event] = {}  # an id can be used again
-        for record in records:
-            event = Event(*(record["event"][key] for key in ("run_seq", "type", "data")))
-            self.events.append(event)
-            if event.type == "tool.call":
-                latest[event.data["call_id"]] = event
-            if call := latest.get(event.data.get("call_id", "")):
-                self.call_of[event.seq] = call
-                if call is not event:
-                    call.sequels.setdefault(event.type, event)
+        join = CallJoin()
+        # By the run_seq of any of the call's records.
+        self.call_of: dict[int, JoinedCall] = {
+            event.run_seq: call for event in self.events if (call := join.add(event))
+        }
 
-    def of(self, event_type: str) -> list[Event]:
-        return [event for event in self.events if event.type == event_type]
+    def of(self, kind: type[Wanted]) -> list[Event[Wanted]]:
+        return [event for event in self.events if holds(event, kind)]
 
-    def items(self, events: Iterable[Event]) -> dict[int, Json]:
-        seqs, items = [event.seq for event in events], dict[int, Json]()
+    def verdict_on(self, event: AnyEvent) -> str:
+        call = self.call_of.get(event.run_seq)
+        return call.verdict if call else ""
+
+    def result_of(self, event: AnyEvent) -> AnyEvent | None:
+        call = self.call_of.get(event.run_seq)
+        return call.result if call else None
+
+    def items(self, events: Iterable[AnyEvent]) -> dict[int, VaultItem]:
+        seqs, items = [event.run_seq for event in events], dict[int, VaultItem]()
         for start in range(0, len(seqs), _ITEMS_A_READ):
             items |= self._content(seqs[start : start + _ITEMS_A_READ])
         return items
 
-    def content(self, event: Event) -> Any:
-        item = self.items([event])[event.seq]
+    def content(self, event: AnyEvent) -> Any:
+        item = self.items([event])[event.run_seq]
         if "content" not in item:
             raise missing(item["state"])
         return item["content"]

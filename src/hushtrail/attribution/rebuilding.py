@@ -3,127 +3,136 @@
 import json
 from typing import Any, NamedTuple
 
-from hushtrail.attribution.history import Event, History, missing
+from hushtrail.attribution.history import History, missing
 from hushtrail.attribution.inputs import NOTHING
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.events import (
+    AnyEvent,
+    Event,
+    InputObserved,
+    ModelMessage,
+    SubagentStart,
+    ToolCall,
+    UserPrompt,
+    holds,
+)
 from hushtrail.models import Call, Result, Turn
 from hushtrail.models.api import Json, as_dict, as_text, objects
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
+from hushtrail.reports.reading import VaultItem
 
 MAX_BYTES = 400_000  # about what a model's context holds
 
 _SYSTEM = "You are an agent. Use the tools to do what the user asks."
-_NOT_ARGUMENTS = {
-    *("call_id", "tool", "kind", "inputs", "late", "dotenv", "untrusted", "redacted"),
-    *("redaction", "transcript", "agent_id", "occurred_at", "odd"),
-}
 
 
 class Rebuilt(NamedTuple):
     turns: list[Turn]
     call: Call
-    pages: dict[str, Event]  # by their text
-    results: dict[str, Event]  # the calls, by the id that they have in the turns
+    pages: dict[str, Event[InputObserved]]  # by their text
+    results: dict[str, int]  # their run_seqs, by the id that their calls have in the turns
     left_out: int  # steps that were too old to fit, or too large for the vault
 
 
-def rebuild(history: History, action: Event) -> Rebuilt:
+def rebuild(history: History, action: Event[ToolCall]) -> Rebuilt:
     steps = _steps_before(history, action)
-    kept = _newest(steps)
+    kept = _newest(history, steps)
     parent = _parent_call(history, action)
     wanted = [*kept, action, *([parent] if parent else [])]
-    items = history.items(part for step in wanted for part in _with_content(step))
+    items = history.items(part for step in wanted for part in _with_content(history, step))
     if items and not any("content" in item for item in items.values()):
         states = {item["state"] for item in items.values()}
         raise missing("erased" if "erased" in states else min(states))
 
     turns: list[Turn] = []
-    pages: dict[str, Event] = {}
-    results: dict[str, Event] = {}
+    pages: dict[str, Event[InputObserved]] = {}
+    results: dict[str, int] = {}
     if parent:
-        task = _call(parent, items).args
+        task = _call(history, parent, items).args
         turns.append(Turn("user", _text(task.get("prompt", task))))
     for step in kept:
-        content = items.get(step.seq, {}).get("content")
-        if step.type == "tool.call":
-            call, result = _call(step, items), items[step.sequels["tool.result"].seq].get("content")
-            results[call.id] = step
+        content = items.get(step.run_seq, {}).get("content")
+        if holds(step, ToolCall) and (answer := history.result_of(step)):
+            call, result = _call(history, step, items), items[answer.run_seq].get("content")
+            results[call.id] = answer.run_seq
             turns.append(Turn("assistant", calls=[call]))
             turns.append(Turn("user", results=[Result(call.id, _text(result))]))
-        elif step.type == "model.message":
+        elif holds(step, ModelMessage):
             turns.append(Turn("assistant", _said(content)))
         elif text := _text(content):
             turns.append(Turn("user", text))
-            pages |= {text: step} if step.type == "input.observed" else {}
+            pages |= {text: step} if holds(step, InputObserved) else {}
     if not turns:
-        message = f"nothing that the model read before #{action.seq} was recorded."
+        message = f"nothing that the model read before #{action.run_seq} was recorded."
         raise HushtrailError(f"{message} Name a later call with --at.", "not_found")
     opening = [] if turns[0].role == "user" else [Turn("user", NOTHING)]
     too_large = sum(item.get("state") == "too_large" for item in items.values())
     every = [Turn("system", _SYSTEM), *opening, *turns]
-    return Rebuilt(every, _call(action, items), pages, results, len(steps) - len(kept) + too_large)
+    return Rebuilt(
+        every, _call(history, action, items), pages, results, len(steps) - len(kept) + too_large
+    )
 
 
-def _steps_before(history: History, action: Event) -> list[Event]:
+def _steps_before(history: History, action: Event[ToolCall]) -> list[AnyEvent]:
     """What the model had read and said when it began the response that holds the action."""
     asked_together = {
         call_id
-        for message in history.of("model.message")
-        if action.data["call_id"] in message.data.get("call_ids", ())
-        for call_id in message.data["call_ids"]
+        for message in history.of(ModelMessage)
+        if action.data.call_id in message.data.call_ids
+        for call_id in message.data.call_ids
     }
 
-    def came_before(event: Event) -> bool:
-        match event.type:
-            case "tool.call":
-                result = event.sequels.get("tool.result", action)
-                return result.seq < action.seq and event.data["call_id"] not in asked_together
-            case "input.observed":
-                return bool(event.data.get("source") != TRANSCRIPT_SOURCE)
-            case "model.message":
-                return "text" in event.data["parts"]
-        return event.type == "user.prompt"
+    def came_before(event: AnyEvent) -> bool:
+        match data := event.data:
+            case ToolCall():
+                result = history.result_of(event) or action
+                return result.run_seq < action.run_seq and data.call_id not in asked_together
+            case InputObserved():
+                return data.source != TRANSCRIPT_SOURCE
+            case ModelMessage():
+                return "text" in data.parts
+        return isinstance(data, UserPrompt)
 
-    steps = [e for e in history.events[: action.seq] if e.speaker == action.speaker]
+    steps = [e for e in history.events[: action.run_seq] if e.data.agent_id == action.data.agent_id]
     steps = list(filter(came_before, steps))
-    while steps and steps[-1].type == "model.message":  # it announces the action
+    while steps and holds(steps[-1], ModelMessage):  # it announces the action
         steps.pop()
     return steps
 
 
-def _newest(steps: list[Event]) -> list[Event]:
+def _newest(history: History, steps: list[AnyEvent]) -> list[AnyEvent]:
     """Every prompt, and as many of the latest other steps as fit."""
-    kept: list[Event] = []
+    kept: list[AnyEvent] = []
     size = 0
     for step in reversed(steps):
-        result = step.sequels.get("tool.result", step).data
-        contents = [result.get("output") or result.get("content"), *step.data.get("inputs", ())]
-        size += sum(as_dict(each).get("size", 0) for each in contents)
-        size += len(str(step.data.get("command", "")))
-        if size <= MAX_BYTES or not kept or step.type == "user.prompt":
+        for part in filter(None, (step, history.result_of(step))):
+            size += sum(content.size for _, content in part.data.contents())
+        size += len(str(step.data.command or "")) if isinstance(step.data, ToolCall) else 0
+        if size <= MAX_BYTES or not kept or holds(step, UserPrompt):
             kept.append(step)
     return kept[::-1]
 
 
-def _parent_call(history: History, action: Event) -> Event | None:
+def _parent_call(history: History, action: Event[ToolCall]) -> Event[ToolCall] | None:
     """The call that gave a subagent its task."""
-    starts = (e for e in history.of("subagent.start") if e.speaker == action.speaker)
-    ids = {start.data.get("parent_call_id") for start in starts} if action.speaker else set()
-    return next((call for call in history.of("tool.call") if call.data["call_id"] in ids), None)
+    agent_id = action.data.agent_id
+    starts = (e.data for e in history.of(SubagentStart) if agent_id and e.data.agent_id == agent_id)
+    ids = {start.parent_call_id for start in starts}
+    return next((call for call in history.of(ToolCall) if call.data.call_id in ids), None)
 
 
-def _with_content(step: Event) -> list[Event]:
-    if step.type != "tool.call":
-        return [step]
-    return [e for kind, e in step.sequels.items() if kind in ("policy.decision", "tool.result")]
+def _with_content(history: History, step: AnyEvent) -> list[AnyEvent]:
+    call = history.call_of.get(step.run_seq)
+    return [event for event in (call.decision, call.result) if event] if call else [step]
 
 
-def _call(event: Event, items: dict[int, Json]) -> Call:
+def _call(history: History, event: Event[ToolCall], items: dict[int, VaultItem]) -> Call:
     """A call that was seen only after it ran has no decision, and so only its clear fields."""
-    decision = event.sequels.get("policy.decision")
-    args = items[decision.seq].get("content") if decision else None
-    clear = {key: value for key, value in event.data.items() if key not in _NOT_ARGUMENTS}
-    return Call(f"call_{event.seq}", event.data["tool"], as_dict(args) or clear)
+    decision = history.call_of[event.run_seq].decision
+    args = items[decision.run_seq].get("content") if decision else None
+    return Call(
+        f"call_{event.run_seq}", event.data.tool, as_dict(args) or event.data.clear_fields()
+    )
 
 
 def _text(value: Any) -> str:

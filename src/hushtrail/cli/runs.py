@@ -27,6 +27,6 @@ def command(show_all: bool, as_json: bool) -> None:
 
     is_cut = not show_all and len(runs) > _SHOWN
     shown = sorted(runs, key=lambda run: run.started)[-_SHOWN:] if is_cut else runs
-    print_lines(run_lines(map(msgspec.structs.asdict, shown)))
+    print_lines(run_lines(shown))
     if is_cut:
         say(f"Only the latest {_SHOWN} are shown. `hushtrail runs --all` lists every run.")

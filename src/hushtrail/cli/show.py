@@ -8,9 +8,7 @@ from hushtrail.cli.output import json_option, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import MAX_SEQS
-from hushtrail.reports.reading import content_reader, find_run, run_records
-
-Json = dict[str, Any]
+from hushtrail.reports.reading import ReadContent, content_reader, find_run, run_events, run_records
 
 
 @click.command("show")
@@ -22,21 +20,19 @@ def command(run: str, content: bool, purpose: str, as_json: bool) -> None:
     """Show a run: what ran, what was decided and why, what failed, what was scrubbed."""
     with Channel() as channel:
         run_id = find_run(channel, run).run_id
-        records = run_records(channel, run_id)
         read = content_reader(channel, run_id, plain_text(purpose)) if content else None
         if as_json:
+            records = run_records(channel, run_id)
             for record in _with_items(records, read) if read else records:
                 say_json(record)
         else:
             from hushtrail.reports.terminal import print_lines
             from hushtrail.reports.timeline import timeline
 
-            print_lines(timeline(records, read))
+            print_lines(timeline(run_events(channel, run_id), read))
 
 
-def _with_items(
-    records: Iterator[Json], read: Callable[[Sequence[int]], Mapping[int, Json]]
-) -> Iterator[Json]:
+def _with_items(records: Iterator[dict[str, Any]], read: ReadContent) -> Iterator[dict[str, Any]]:
     while batch := list(islice(records, MAX_SEQS)):
         items = read([record["event"]["run_seq"] for record in batch])
         yield from (record | {"item": items[record["event"]["run_seq"]]} for record in batch)

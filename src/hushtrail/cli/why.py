@@ -6,7 +6,7 @@ from hushtrail.attribution.subject import subject_of
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.reports.escaping import safe
-from hushtrail.reports.reading import content_reader, find_run, run_records
+from hushtrail.reports.reading import content_reader, find_run, run_events
 
 
 def _number(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
@@ -49,7 +49,7 @@ def command(
     """
     with Channel() as channel:
         run_id = find_run(channel, run).run_id
-        history = History(run_records(channel, run_id), content_reader(channel, run_id, "why"))
+        history = History(run_events(channel, run_id), content_reader(channel, run_id, "why"))
         plan = replaying.plan(run_id, subject_of(history, at, match.strip()), url, model, budget)
         for line in findings.announcement(plan):
             click.echo(safe(line), err=True)

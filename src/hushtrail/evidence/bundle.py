@@ -10,6 +10,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import MAX_INTEGER, canonical
 from hushtrail.evidence.checkpoints import sign_checkpoint
 from hushtrail.evidence.commitments import DIGEST_PREFIX, digest_of
+from hushtrail.evidence.events import Count
 from hushtrail.evidence.merkle import Read, inclusion_proof, root_at
 from hushtrail.evidence.notes import LogKey
 from hushtrail.evidence.records import Record
@@ -32,7 +33,6 @@ _MANIFEST_TAG = b"hushtrail/manifest/v1\0"
 _POLICY_MEMBER = re.compile(r"policies/([0-9a-f]{64})\.json")
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_INTEGER)]
 HexHash = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 

@@ -25,7 +25,7 @@ def canonical(value: Any) -> bytes:
         raise ValueError("the value has no canonical JSON form") from None
 
 
-def encode_event(event: dict[str, Any]) -> bytes:
+def encode_event(event: msgspec.Struct | dict[str, Any]) -> bytes:
     """`canonical` without the walk: an event has ASCII keys, no floats and bounded integers."""
     return _encode_sorted(event)
 

@@ -4,12 +4,11 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from hushtrail.evidence.events import AnyEvent, CaptureGap, Incident, PolicyDecision, TraceTamper
 from hushtrail.evidence.oversight import Detection, Trigger, matches_any
 from hushtrail.evidence.times import seconds_of
 
-Json = dict[str, Any]
-
-WATCHED_EVENTS = ("policy.decision", "trace.tamper", "capture.gap")
+_WATCHED = (PolicyDecision, TraceTamper, CaptureGap)
 
 
 class _Sighting(NamedTuple):
@@ -26,9 +25,9 @@ class Detector:
         """Whether the next decision must say if its call reaches another machine."""
         return any(watch.asks_about_network() for watch in self._watches)
 
-    def see(self, event: Json) -> list[Json]:
+    def see(self, event: AnyEvent) -> list[Incident]:
         """Return the data of each `incident` record that must follow this event."""
-        if event["type"] not in WATCHED_EVENTS:
+        if not isinstance(event.data, _WATCHED):
             return []
         return [found for watch in self._watches if (found := watch.see(event))]
 
@@ -44,7 +43,7 @@ class _Watch:
         is_armed = after is None or self._cause is not None
         return bool((when and when.network and is_armed) or (after and after.network))
 
-    def see(self, event: Json) -> Json | None:
+    def see(self, event: AnyEvent) -> Incident | None:
         detection, incident = self._detection, None
         if _fits(detection.when, event):
             incident = self._count(_sighting(event))
@@ -52,7 +51,7 @@ class _Watch:
             self._cause = _sighting(event)
         return incident
 
-    def _count(self, now: _Sighting) -> Json | None:
+    def _count(self, now: _Sighting) -> Incident | None:
         detection, sightings = self._detection, self._sightings
         if detection.within_s:
             oldest = now.milliseconds - 1000 * detection.within_s
@@ -68,21 +67,21 @@ class _Watch:
         records = sorted({seen.run_seq for seen in (self._cause, *sightings) if seen})
         self._cause = None
         sightings.clear()
-        return {"rule": detection.id, "action": detection.action, "records": records}
+        return Incident(detection.id, detection.action, records)
 
 
-def _fits(trigger: Trigger | None, event: Json) -> bool:
-    if trigger is None or trigger.event != event["type"]:
+def _fits(trigger: Trigger | None, event: AnyEvent) -> bool:
+    if trigger is None or trigger.event != event.type:
         return False
-    data = event["data"]
+    data = event.data
+    if not isinstance(data, PolicyDecision):
+        return not (trigger.decision or trigger.network or trigger.rule)
     return (
-        trigger.decision in (None, data.get("decision"))
-        and (not trigger.network or data.get("network") is True)
-        and (
-            not trigger.rule or any(matches_any(r, trigger.rule) for r in data.get("rule_ids", ()))
-        )
+        trigger.decision in (None, data.decision)
+        and (not trigger.network or data.network is True)
+        and (not trigger.rule or any(matches_any(rule, trigger.rule) for rule in data.rule_ids))
     )
 
 
-def _sighting(event: Json) -> _Sighting:
-    return _Sighting(event["run_seq"], round(seconds_of(event["time"]) * 1000))
+def _sighting(event: AnyEvent) -> _Sighting:
+    return _Sighting(event.run_seq, round(seconds_of(event.time) * 1000))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from hushtrail.evidence.canonical import MAX_INTEGER
+from hushtrail.evidence.events import KeyRotated, own_fields
 from hushtrail.evidence.notes import ED25519, LogKey, NoteError, VerifierKey
 from hushtrail.evidence.records import position
 from hushtrail.evidence.spelling import from_base64, to_base64
@@ -18,21 +19,13 @@ class HandoverError(ValueError):
     """A handover is not one that both keys made, at this place in this log."""
 
 
-class _Handover(msgspec.Struct):
-    seq: Annotated[int, msgspec.Meta(ge=0, le=MAX_INTEGER)]
-    old_key: str
-    new_key: str
-    old_sig: str
-    new_sig: str
-
-
 def handover(old: LogKey, new: LogKey, log_id: str, seq: int) -> dict[str, Any]:
     """Return the data of the `key.rotated` record at `seq`, the last record that `old` signs."""
     if old.origin != new.origin or old.vkey == new.vkey:
         raise HandoverError("the new key must be another key with the same name")
     message = _signed_bytes(log_id, seq, old.vkey, new.vkey)
     signatures = to_base64(old.sign(message)), to_base64(new.sign(message))
-    return msgspec.structs.asdict(_Handover(seq, old.vkey, new.vkey, *signatures))
+    return dict(msgspec.to_builtins(KeyRotated(seq, old.vkey, new.vkey, *signatures)))
 
 
 class KeyHistory:
@@ -47,10 +40,12 @@ class KeyHistory:
         """Take on the next key from a `key.rotated` record's data, or raise HandoverError."""
         old = self.keys[-1]
         try:
-            claim = msgspec.convert(data, _Handover)
+            claim = msgspec.convert(
+                {name: data[name] for name in own_fields(KeyRotated)}, KeyRotated
+            )
             new = VerifierKey.parse(claim.new_key)
             old_sig, new_sig = from_base64(claim.old_sig), from_base64(claim.new_sig)
-        except (ValueError, msgspec.ValidationError, NoteError):
+        except (KeyError, TypeError, ValueError, NoteError):
             raise HandoverError("the handover is malformed") from None
         if claim.old_key != old.vkey or any(claim.seq <= seq for seq in self.handover_seqs[-1:]):
             raise HandoverError("the handover does not follow from the key before it")

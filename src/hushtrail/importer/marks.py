@@ -7,6 +7,8 @@ from functools import cached_property
 
 import msgspec
 
+from hushtrail.evidence.events import EventData
+from hushtrail.evidence.decoder import decode_line
 from hushtrail.agents.dialect import Json, TranscriptFile, file_id
 from hushtrail.agents.lines import seconds
 from hushtrail.client.channel import Channel
@@ -55,7 +57,7 @@ class Marks:
         mark = self._marks.get(key)
         if mark is None or (is_intact := self._is_intact(source, mark)):
             return Place(key, mark)
-        after = seconds(self._record(mark).get("occurred_at")) or source.ended
+        after = seconds(self._record(mark).occurred_at) or source.ended
         return Place(key, mark, after, has_changed=is_intact is False)
 
     def _id_of(self, source: Source) -> str:
@@ -65,12 +67,11 @@ class Marks:
     def _unclaimed(self) -> dict[str | None, str]:
         """The marks that are named after none of these files, by the subagent that they are of."""
         keys = self._marks.keys() - map(self._id_of, self._sources)
-        return {self._record(self._marks[key]).get("agent_id"): key for key in sorted(keys)}
+        return {self._record(self._marks[key]).agent_id: key for key in sorted(keys)}
 
-    def _record(self, mark: MarkRef) -> Json:
+    def _record(self, mark: MarkRef) -> EventData:
         line = self._channel.call(ReadRun(mark.run_id, mark.run_seq))[0]
-        data: Json = msgspec.json.decode(line.text)["event"]["data"]
-        return data
+        return decode_line(line.text).data
 
     def _is_intact(self, source: Source, mark: MarkRef) -> bool | None:
         if source.size < mark.length:

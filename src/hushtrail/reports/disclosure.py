@@ -8,12 +8,22 @@ from typing import Any
 import msgspec
 
 from hushtrail.evidence.bundle import MANIFEST, policy_hash_of
-from hushtrail.reports.wording import as_dict, as_list, counted, joined, words
+from hushtrail.evidence.decoder import decode_event
+from hushtrail.evidence.events import (
+    Approval,
+    EffectsObserved,
+    EventData,
+    RunStart,
+    ToolCall,
+    TranscriptChange,
+)
+from hushtrail.reports.wording import counted, joined, words
 from hushtrail.verify import read_records
 from hushtrail.verify.archive import open_archive
 from hushtrail.verify.wording import fingerprint
 
 _NAMED = {"host": "host", "os_user": "user", "cwd": "directory", "repo": "repository"}
+_NOTE = "approver's note"
 _NAMES_SHOWN = 3
 _COUNTED = {
     **dict.fromkeys(("file_path", "notebook_path", "path", "paths"), "path"),
@@ -21,7 +31,6 @@ _COUNTED = {
     "url": "URL",
     **dict.fromkeys(("query", "pattern", "glob"), "search term"),
     "description": "description",
-    "note": "approver's note",
 }
 
 
@@ -30,7 +39,7 @@ def disclosure(bundle: Path) -> Iterator[str]:
     seen = _Seen()
     for record in read_records(bundle):
         if record.event:
-            seen.add(msgspec.json.decode(record.event))
+            seen.add(decode_event(record.event).data)
     with open_archive(bundle) as archive:
         policies = sum(policy_hash_of(name) is not None for name in archive.names)
         key = msgspec.json.decode(archive.read(MANIFEST))["key"]
@@ -46,22 +55,33 @@ class _Seen:
         self._values: defaultdict[str, set[int]] = defaultdict(set)
         self._content: Counter[str] = Counter()
 
-    def add(self, event: dict[str, Any]) -> None:
-        data = event["data"]
-        if event["type"] == "run.start":
-            for field, label in _NAMED.items():
-                self._name(label, data.get(field))
-        self._name("user", as_dict(data.get("approver")).get("user"))
-        for name in as_list(as_dict(data.get("redaction")).get("names")):
+    def add(self, data: EventData) -> None:
+        match data:
+            case RunStart():
+                for field, label in _NAMED.items():
+                    self._name(label, getattr(data, field))
+            case ToolCall():
+                for field, noun in _COUNTED.items():
+                    self._count(noun, getattr(data, field))
+            case Approval():
+                self._name("user", data.approver and data.approver.user)
+                self._count(_NOTE, data.note)
+            case EffectsObserved():
+                self._count("path", data.paths)
+            case TranscriptChange():
+                self._count("path", data.path)
+        if data.transcript:
+            self._count("path", data.transcript.path)
+        for name in data.redaction.names if data.redaction else ():
             self._name("secret names", name)
-        for field in _COUNTED.keys() & data.keys():
-            self._values[_COUNTED[field]].update(hash(str(each)) for each in as_list(data[field]))
-        if path := as_dict(data.get("transcript")).get("path"):
-            self._values["path"].add(hash(path))
-        for body in (*data.values(), *as_list(data.get("inputs"))):
-            if isinstance(body, dict) and "hash" in body and "size" in body:
-                self._content["readable"] += "text" in body
-                self._content["unsalted"] += str(body["hash"]).startswith("sha256:")
+        for _, content in data.contents():
+            self._content["readable"] += content.text is not None
+            self._content["unsalted"] += content.hash.startswith("sha256:")
+
+    def _count(self, noun: str, value: object) -> None:
+        if value is not None:
+            values = value if isinstance(value, list) else [value]
+            self._values[noun].update(hash(str(each)) for each in values)
 
     def _name(self, label: str, value: object) -> None:
         if value:
@@ -69,7 +89,7 @@ class _Seen:
 
     def facts(self) -> dict[str, str]:
         facts = {label: _some(list(self._names[label])) for label in _NAMED.values()}
-        nouns = [noun for noun in dict.fromkeys(_COUNTED.values()) if self._values[noun]]
+        nouns = [noun for noun in dict.fromkeys([*_COUNTED.values(), _NOTE]) if self._values[noun]]
         facts["actions"] = joined(*(counted(len(self._values[noun]), noun) for noun in nouns))
         facts["secret names"] = _some(list(self._names["secret names"]))
         if readable := self._content["readable"]:

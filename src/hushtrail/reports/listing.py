@@ -6,15 +6,15 @@ from typing import Any
 from rich.cells import cell_len
 from rich.text import Text
 
-from hushtrail.reports import wording
-from hushtrail.reports.wording import as_count, counted, joined, local_time, short_id, words
+from hushtrail.protocol.requests import RunInfo
+from hushtrail.reports.wording import counted, elapsed, joined, local_time, short_id, words
 
 _TITLES = ("RUN", "STARTED", "AGENT", "LASTED", "CALLS", "DIRECTORY", "NOTES")
 _RIGHT_ALIGNED = ("LASTED", "CALLS")
 _WIDEST_COLUMN = 40  # a longer cell is shown whole, but does not push the other rows aside
 
 
-def run_lines(runs: Iterable[dict[str, Any]]) -> Iterator[Text]:
+def run_lines(runs: Iterable[RunInfo]) -> Iterator[Text]:
     """Yield a heading and a line for each run, in the order given. No runs, no lines."""
     rows = [_cells(run) for run in runs]
     if not rows:
@@ -34,32 +34,32 @@ def run_lines(runs: Iterable[dict[str, Any]]) -> Iterator[Text]:
         yield line
 
 
-def _cells(run: dict[str, Any]) -> list[Text]:
-    started, origin = local_time(run.get("started")), words(run.get("origin"))
-    if run.get("ended") is None:
+def _cells(run: RunInfo) -> list[Text]:
+    started, origin = local_time(run.started), words(run.origin)
+    if run.ended is None:
         lasted = Text("open", "green")
     else:
-        lasted = Text(wording.elapsed(started, local_time(run["ended"])))
-    agent = words(run.get("agent"))
+        lasted = Text(elapsed(started, local_time(run.ended)))
+    agent = words(run.agent)
     return [
-        Text(short_id(run.get("run_id")), "cyan"),
+        Text(short_id(run.run_id), "cyan"),
         Text(f"{started:%Y-%m-%d %H:%M}" if started else ""),
         Text(joined(agent, "" if origin in ("", "hook", agent) else f"({origin})", by=" ")),
         lasted,
-        Text(f"{as_count(run.get('calls')) or 0:,}"),
-        Text(words(run.get("cwd"))),
+        Text(f"{run.calls:,}"),
+        Text(words(run.cwd)),
         Text(", ").join(_notes(run)),
     ]
 
 
-def _notes(run: dict[str, Any]) -> Iterator[Text]:
-    if gaps := as_count(run.get("gaps")):
+def _notes(run: RunInfo) -> Iterator[Text]:
+    if gaps := run.gaps:
         yield Text(counted(gaps, "gap"), "bold yellow")
-    if incidents := as_count(run.get("incidents")):
+    if incidents := run.incidents:
         yield Text(counted(incidents, "incident"), "bold red")
-    if denied := as_count(run.get("denied")):
+    if denied := run.denied:
         yield Text(f"{denied:,} denied", "bold red")
-    if failed := as_count(run.get("failed")):
+    if failed := run.failed:
         yield Text(f"{failed:,} failed", "red")
-    if run.get("continues"):
-        yield Text(f"continues {short_id(run['continues'])}", "dim")
+    if run.continues:
+        yield Text(f"continues {short_id(run.continues)}", "dim")

@@ -1,6 +1,6 @@
 """Try a policy on the calls of past runs, and find the decisions that would change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -9,16 +9,11 @@ import msgspec
 
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.evidence.events import AnyEvent
 from hushtrail.policy import Call, Places, Policy
 from hushtrail.protocol.requests import MAX_SEQS, RunInfo
-from hushtrail.reports.reading import content_reader, run_records
-
-Json = dict[str, Any]
-
-_NOT_ARGUMENTS = frozenset(
-    {"call_id", "tool", "kind", "inputs", "dotenv", "late", "redacted", "redaction", "transcript"}
-    | {"agent_id", "model", "occurred_at", "odd", "opaque"}
-)
+from hushtrail.reports.reading import VaultItem, content_reader, run_events
 
 
 class Retrial(msgspec.Struct):
@@ -37,43 +32,42 @@ class Retrial(msgspec.Struct):
 
 
 def retry_run(channel: Channel, run: RunInfo, policy: Policy, places: Places) -> Iterator[Retrial]:
-    calls = _calls(run_records(channel, run.run_id))
+    calls = _decided_calls(run_events(channel, run.run_id))
     while batch := list(islice(calls, MAX_SEQS)):
         kept = _kept_arguments(channel, run.run_id, batch)
-        for event, decision in batch:
-            data = event["data"]
-            item = kept.get(decision["run_seq"], {}) if decision else {}
-            clear = {name: value for name, value in data.items() if name not in _NOT_ARGUMENTS}
-            was = decision["data"] if decision else {}
-            untrusted = frozenset(taint["kind"] for taint in was.get("provenance", ()))
-            call = Call(
-                data["tool"], data["kind"], item.get("content", clear), run.cwd or "", untrusted
-            )
+        for joined in batch:
+            assert joined.request
+            data, clear = joined.request.data, joined.request.data.clear_fields()
+            item = kept.get(joined.decision.run_seq, {}) if joined.decision else {}
+            was = joined.decision.data if joined.decision else None
+            untrusted = frozenset(value.kind for value in was.provenance) if was else frozenset()
+            call = Call(data.tool, data.kind, item.get("content", clear), run.cwd or "", untrusted)
             now = policy.decide(call, places)
-            subject = next((clear[n] for n in ("command", "file_path", "url") if n in clear), "")
-            exact = not data.get("redacted") and ("content" in item or not data["inputs"])
-            before = was.get("by_rules", was.get("decision"))
             yield Retrial(
-                *(run.run_id, event["run_seq"], data["tool"], str(subject)),
-                *(before, now.decision, list(now.rule_ids), exact),
+                run_id=run.run_id,
+                run_seq=joined.request.run_seq,
+                tool=data.tool,
+                subject=str(data.command or data.file_path or data.url or ""),
+                before=was.by_rules or was.decision if was else None,
+                after=now.decision,
+                rule_ids=list(now.rule_ids),
+                exact=not data.redacted and ("content" in item or not data.inputs),
             )
 
 
-def _calls(records: Iterator[Json]) -> Iterator[tuple[Json, Json | None]]:
-    """Each tool.call with its decision, which is always the very next record if there is one."""
-    for record in records:
-        event = record["event"]
-        if event["type"] == "tool.call":
-            following = None if event["data"].get("late") else next(records, None)
-            is_decision = following and following["event"]["type"] == "policy.decision"
-            yield event, following["event"] if following and is_decision else None
+def _decided_calls(events: Iterable[AnyEvent]) -> Iterator[JoinedCall]:
+    """In the order in which they were made. A call is decided before the next one is recorded."""
+    join, latest = CallJoin(), None
+    for event in events:
+        if (call := join.add(event)) and call.request is event:
+            yield from [latest] if latest else []
+            latest = call
+    yield from [latest] if latest else []
 
 
-def _kept_arguments(
-    channel: Channel, run_id: str, batch: list[tuple[Json, Json | None]]
-) -> dict[int, Json]:
+def _kept_arguments(channel: Channel, run_id: str, batch: list[JoinedCall]) -> dict[int, VaultItem]:
     """Ask the vault for the arguments that the ledger does not show. It may be off, or closed."""
-    seqs = [decision["run_seq"] for call, decision in batch if decision and call["data"]["inputs"]]
+    seqs = [c.decision.run_seq for c in batch if c.decision and c.request and c.request.data.inputs]
     with suppress(HushtrailError):
         return dict(content_reader(channel, run_id, "policy test")(seqs)) if seqs else {}
     return {}

@@ -1,14 +1,20 @@
 """Read runs and records from the signer, a page at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.decoder import decode_line
+from hushtrail.evidence.events import AnyEvent
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
+
+T = TypeVar("T")
+VaultItem = dict[str, Any]  # its `content`, or the `state` that says why there is none
+ReadContent = Callable[[Sequence[int]], Mapping[int, VaultItem]]
 
 
 def has_ledger(channel: Channel) -> bool:
@@ -43,21 +49,28 @@ def run_lines(channel: Channel, run_id: str) -> Iterator[requests.Line]:
         start += len(page)
 
 
+def run_events(channel: Channel, run_id: str) -> Iterator[AnyEvent]:
+    return _decoded(run_lines(channel, run_id), decode_line)
+
+
 def run_records(channel: Channel, run_id: str) -> Iterator[dict[str, Any]]:
-    for line in run_lines(channel, run_id):
+    """As they were signed, with the fields that this version does not know."""
+    return _decoded(run_lines(channel, run_id), msgspec.json.decode)
+
+
+def _decoded(lines: Iterator[requests.Line], decode: Callable[[bytes], T]) -> Iterator[T]:
+    for line in lines:
         try:
-            yield msgspec.json.decode(line.text)
+            yield decode(line.text)
         except ValueError:
             message = f"record {line.seq} in the store is damaged. Run `hushtrail verify --ledger`."
             raise HushtrailError(message, "bad_store") from None
 
 
-def content_reader(
-    channel: Channel, run_id: str, purpose: str
-) -> Callable[[Sequence[int]], Mapping[int, dict[str, Any]]]:
+def content_reader(channel: Channel, run_id: str, purpose: str) -> ReadContent:
     """A function from run_seqs to their vault items. Each use is signed as an access."""
 
-    def read(seqs: Sequence[int]) -> Mapping[int, dict[str, Any]]:
+    def read(seqs: Sequence[int]) -> Mapping[int, VaultItem]:
         items = channel.call(requests.ContentGet(run_id, list(seqs), purpose))
         return dict(zip(seqs, items, strict=True))
 

@@ -1,4 +1,4 @@
-"""Recorded values as words that are safe to print. Any value may be missing or of any type."""
+"""Recorded values as words that are safe to print. One that is missing gives no words."""
 
 from datetime import datetime
 from typing import Any
@@ -14,20 +14,6 @@ def words(value: object) -> str:
     return safe(value) if isinstance(value, str) else json_line(value)
 
 
-def as_dict(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: object) -> list[Any]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
-
-
-def as_count(value: object) -> int | None:
-    return value if type(value) is int and 0 <= value < 2**63 else None
-
-
 def joined(*parts: str, by: str = ", ") -> str:
     """Join the parts that are not empty."""
     return by.join(filter(None, parts))
@@ -37,22 +23,21 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def short_id(value: object) -> str:
+def short_id(value: str | None) -> str:
     """Shorten an id to a prefix that commands accept. The signer's run has a name, which stays."""
     text = words(value)
     return text if "/" in text else text[:ID_DIGITS]
 
 
-def local_time(value: object) -> datetime | None:
+def local_time(value: str | None) -> datetime | None:
     try:
-        return datetime.fromisoformat(value).astimezone() if isinstance(value, str) else None
+        return datetime.fromisoformat(value).astimezone() if value else None
     except (ValueError, OverflowError, OSError):
         return None
 
 
-def duration(milliseconds: object) -> str:
-    ms = as_count(milliseconds)
-    if ms is None:
+def duration(ms: int | None) -> str:
+    if ms is None or ms < 0:
         return ""
     if ms < 1000:
         return f"{ms} ms"
@@ -68,9 +53,8 @@ def elapsed(start: datetime | None, end: datetime | None) -> str:
     return duration(round((end - start).total_seconds() * 1000)) if start and end else ""
 
 
-def size(byte_count: object) -> str:
-    count = as_count(byte_count)
-    if count is None:
+def size(count: int | None) -> str:
+    if count is None or count < 0:
         return ""
     if count < 1000:
         return counted(count, "byte")

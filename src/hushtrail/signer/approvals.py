@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.events import ApprovalUsed
 from hushtrail.evidence.oversight import Approver
 from hushtrail.evidence.times import stamp
 from hushtrail.protocol import requests
@@ -56,24 +57,24 @@ class Approvals:
 
     def _view(self, run: OpenRun, call: OpenCall, approver: Approver | None) -> requests.Held:
         """For an agent, this is the `approval_review` view: the call, its rules and the bounds."""
-        assert call.request and call.decision
-        binding = call.request["binding"]
-        reasons = dict(zip(call.decision["rule_ids"], call.decision["reasons"], strict=True))
+        binding = call.binding
+        assert binding and binding.expires_at and call.decision
+        reasons = dict(zip(call.decision.rule_ids, call.decision.reasons, strict=True))
         rationales = {rule.id: rule.rationale for rule in run.policy.rules}
-        shown = json.loads(self._books.keyring.held_call(binding["approval_id"]))
+        shown = json.loads(self._books.keyring.held_call(binding.approval_id))
         view = requests.Held(
-            id=binding["approval_id"],
+            id=binding.approval_id,
             run_id=run.id,
-            call_id=binding["call_id"],
+            call_id=binding.call_id,
             agent=run.state.info.agent,
             tool=call.tool,
             arguments=shown["arguments"],
             rules=[
                 requests.HeldBy(rule, reasons[rule], rationales.get(rule, ""))
-                for rule in binding["rule_ids"]
+                for rule in binding.rule_ids
             ],
             requested_at=stamp(call.requested_at),
-            expires_at=binding["expires_at"],
+            expires_at=binding.expires_at,
             tenant=run.row.tenant,
         )
         if approver:
@@ -124,10 +125,8 @@ class Approvals:
         verdict = holds.verdict_on(call)
         if holds.is_quarantined(run):
             verdict.decision, verdict.approval_id = "deny", None
-        elif call.answer and call.answer["decision"] == "approve":
-            run.append(
-                "approval.used", {"approval_id": call.approval_id, "call_id": verdict.call_id}
-            )
+        elif call.answer and call.answer.decision == "approve":
+            run.append(ApprovalUsed(verdict.call_id, call.approval_id))
             verdict.decision, verdict.approval_id = "allow", None
         return verdict
 
@@ -139,10 +138,10 @@ def _is_person(caller: Caller, run: OpenRun) -> bool:
 
 def _as_agent(caller: Caller, run: OpenRun, call: OpenCall) -> Approver | None:
     """The policy's entry under which this caller, as an agent, may answer this call."""
-    assert call.request
+    assert call.binding
     if caller.owns(run.row):
         return None
-    rules = call.request["binding"]["rule_ids"]
+    rules = call.binding.rule_ids
     return run.policy.approvals.approver_for(caller.uid, caller.user, call.tool, rules)
 
 

@@ -3,22 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import astuple
+
 from hushtrail.evidence.canonical import canonical
+from hushtrail.evidence.events import CLEAR_FIELDS, Argument, ToolCall
 from hushtrail.policy import patch_paths, split_bodies
 from hushtrail.scrub import mentions_dotenv
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_LABEL, Draft, cut
-from hushtrail.signer.state import Data
 
 MAX_INPUTS = 64
 
 _FILE_FIELDS = ("command", "file_path", "path", "pattern", "glob", "paths")
-_CALL_FIELDS = frozenset(
-    {
-        *_FILE_FIELDS,
-        *("notebook_path", "url", "query", "description", "subagent_type", "child_agent_id"),
-        *("timeout", "run_in_background", "offset", "limit"),
-    }
-)
+_CALL_FIELDS = frozenset(CLEAR_FIELDS)
 
 
 def touches_dotenv(args: Any) -> bool:
@@ -29,30 +25,27 @@ def touches_dotenv(args: Any) -> bool:
     return any(isinstance(word, str) and mentions_dotenv(word) for word in words)
 
 
-def describe(draft: Draft, kind: str, raw: Data, dotenv: bool) -> tuple[Data, bool]:
-    """Put the arguments in a tool.call. Return them scrubbed, and whether that changed them."""
-    scrubbed, redacted = draft.scrub(raw, dotenv=dotenv)
-    clear = frozenset() if kind == "mcp" else _CALL_FIELDS & draft.run.policy.clear_fields
+def describe(draft: Draft, call: ToolCall, raw: dict[str, Any]) -> dict[str, Any]:
+    """Put the arguments in a tool.call. Return them scrubbed."""
+    scrubbed: dict[str, Any]
+    scrubbed, call.redacted = draft.scrub(raw, dotenv=call.dotenv)
+    clear = frozenset() if call.kind == "mcp" else _CALL_FIELDS & draft.run.policy.clear_fields
     inputs: list[tuple[str, Any, bool]] = []
     was_cut = set()
     for name, value in scrubbed.items():
-        changed = redacted and raw.get(name) != value
+        changed = call.redacted and raw.get(name) != value
         if name == "command" and name in clear and isinstance(value, str):
-            value, changed = _take_bodies(draft, raw[name], (value, changed), dotenv, inputs)
+            value, changed = _take_bodies(draft, call, raw[name], (value, changed), inputs)
         shown = _as_clear(value) if name in clear else None
         if shown is not None:
-            draft.data[name] = shown
+            setattr(call, name, shown)
         if shown is None or (isinstance(value, str) and shown != value):
             inputs.append((name, value, changed))
             was_cut.update([name] if shown is not None else [])
-    draft.data["inputs"] = [
-        {"name": _shown_name(draft, name), **draft.content(value, changed)}
-        | ({"cut": True} if name in was_cut else {})
-        for name, value, changed in _bounded(inputs)
-    ]
-    if redacted:
-        draft.data["redacted"] = True
-    return scrubbed, redacted
+    for name, value, changed in _bounded(inputs):
+        content = astuple(draft.content(value, changed))
+        call.inputs.append(Argument(*content, name=_shown_name(draft, name), cut=name in was_cut))
+    return scrubbed
 
 
 def _shown_name(draft: Draft, name: str) -> str:
@@ -65,9 +58,9 @@ def _shown_name(draft: Draft, name: str) -> str:
 
 def _take_bodies(
     draft: Draft,
+    call: ToolCall,
     command: str,
     scrubbed: tuple[str, bool],
-    dotenv: bool,
     inputs: list[tuple[str, Any, bool]],
 ) -> tuple[str, bool]:
     """Split the raw command: a removal could take away the marker that shows where a body is."""
@@ -77,12 +70,12 @@ def _take_bodies(
     scrubber = draft.run.scrubber  # the whole command's secrets have been counted already
     paths: list[str] = []
     for number, body in enumerate(bodies, 1):
-        result = scrubber.value(body, dotenv=dotenv)
+        result = scrubber.value(body, dotenv=call.dotenv)
         inputs.append((f"body {number}", result.value, bool(result.rules)))
         paths += patch_paths(result.value)
     if paths and "paths" in draft.run.policy.clear_fields:
-        draft.data["paths"] = _as_clear(paths) or [cut(p, MAX_LABEL) for p in paths[:MAX_INPUTS]]
-    result = scrubber.value(line, dotenv=dotenv)
+        call.paths = _as_clear(paths) or [cut(p, MAX_LABEL) for p in paths[:MAX_INPUTS]]
+    result = scrubber.value(line, dotenv=call.dotenv)
     return result.value, bool(result.rules)
 
 

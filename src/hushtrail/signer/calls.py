@@ -1,5 +1,8 @@
 """Record a tool call: the call, the policy's decision on it, and its result."""
 
+from typing import Any
+
+from hushtrail.evidence.events import ClientRedaction, PolicyDecision, Redaction, ToolCall, ToolResult
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.policy import Call, Places
@@ -9,10 +12,10 @@ from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, S
 from hushtrail.signer import constraints, holds
 from hushtrail.signer.access import Caller
 from hushtrail.signer.arguments import describe, touches_dotenv
-from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier, rule_counts
+from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier, rule_counts, whole_number
 from hushtrail.signer.judging import judge
 from hushtrail.signer.run import OpenRun
-from hushtrail.signer.state import REMEMBERED_CALLS, Data, OpenCall
+from hushtrail.signer.state import REMEMBERED_CALLS, OpenCall
 from hushtrail.tools import kind_of
 from hushtrail.vault.items import Item
 
@@ -35,13 +38,13 @@ def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places)
 
     run.state.open_calls[call_id].cwd = call.cwd
 
-    draft = Draft(run, "policy.decision", Step(agent_id=step.agent_id))
-    draft.data |= {"call_id": call_id, "args_commitment": draft.commit(digest)}
-    grounds = judge(draft, call, places)
+    draft = Draft(run, Step(agent_id=step.agent_id))
+    data = PolicyDecision(call_id, "allow", [], [], args_commitment=draft.commit(digest))
+    grounds = judge(draft, data, call, places)
     if run.retains:
-        draft.keep(draft.data["args_commitment"], Item(canonical(scrubbed), redacted))
-    decision = draft.sign()
-    if draft.data["decision"] == "ask":
+        draft.keep(data.args_commitment, Item(canonical(scrubbed), redacted))
+    decision = draft.sign(data)
+    if data.decision == "ask":
         asking = [ground.rule_id for ground in grounds if ground.decision == "ask"]
         shown = {"arguments": scrubbed, "cwd": draft.label(call.cwd, MAX_CLEAR_BYTES)}
         holds.request(run, caller, step, decision, asking, shown)
@@ -52,14 +55,14 @@ def _is_repeat(run: OpenRun, earlier: OpenCall, call: Call) -> bool:
     """Whether an id that is still open means the same call again, as when two hooks report it."""
     if (earlier.kind, earlier.cwd) != (call.kind, call.cwd) or earlier.approval_used:
         return False
-    if earlier.request:
+    if earlier.binding:
         return earlier.tool == call.tool and not earlier.denied
     return run.state.info.origin == "hook" and not run.state.standing
 
 
 def _has_arguments(run: OpenRun, call: OpenCall, digest: str) -> bool:
     salt = run.keys.salt(call.decision_run_seq)
-    return bool(call.decision and salt and call.decision["args_commitment"] == commit(salt, digest))
+    return bool(call.decision and salt and call.decision.args_commitment == commit(salt, digest))
 
 
 def _open_call_like(run: OpenRun, use: ToolUse) -> str | None:
@@ -82,15 +85,14 @@ def _plain_call(use: ToolUse, cwd: str) -> tuple[Call, set[str]]:
 
 def _record_call(
     run: OpenRun, step: Step, call_id: str, call: Call, *, late: bool = False
-) -> tuple[Data, bool]:
-    draft = Draft(run, "tool.call", step)
-    dotenv = touches_dotenv(call.args)
-    draft.data |= {"call_id": call_id, "tool": draft.label(call.tool), "kind": call.kind}
-    traits = {"dotenv": dotenv, "late": late, "untrusted": run.policy.distrusts(call)}
-    draft.data |= {name: True for name, is_so in traits.items() if is_so}
-    described = describe(draft, call.kind, dict(call.args), dotenv)
-    draft.sign()
-    return described
+) -> tuple[dict[str, Any], bool]:
+    """Return the scrubbed arguments, and whether the scrub changed them."""
+    draft = Draft(run, step)
+    data = ToolCall(call_id, draft.label(call.tool), call.kind, inputs=[], late=late)
+    data.dotenv, data.untrusted = touches_dotenv(call.args), bool(run.policy.distrusts(call))
+    scrubbed = describe(draft, data, dict(call.args))
+    draft.sign(data)
+    return scrubbed, data.redacted
 
 
 def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
@@ -113,20 +115,25 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
         holds.settle(run, call, caller, ran, step.duration_ms or 0)
     if call and call.is_untrusted and call.decision:
         run.provenance.take_in(step.result, run.next_seq, trusted=False)
-    draft = Draft(run, "tool.result", step)
+    draft = Draft(run, step)
+    despite_denial = False
     if call and call.denied:
         if outcome in ("ok", "done") and not step.second_hand:
-            draft.data["despite_denial"] = True
+            despite_denial = True
         elif step.second_hand or outcome == "rejected":
             outcome = "denied"
-    draft.data |= {"call_id": call_id, "outcome": outcome, "ok": _OK.get(outcome, False)}
-    draft.data["output"] = draft.body(step.result, dotenv=dotenv)
-    draft.put("exit_code", step.exit_code)
-    draft.put("duration_ms", step.duration_ms)
-    if step.child_agent_id:
-        draft.data["child_agent_id"] = identifier(run, step.child_agent_id)
-    draft.data["redaction"] = draft.manifest() | _claimed(draft, step.claim)
-    draft.sign()
+    result = ToolResult(
+        call_id,
+        outcome,
+        ok=_OK.get(outcome, False),
+        output=draft.body(step.result, dotenv=dotenv),
+        exit_code=whole_number(step.exit_code),
+        duration_ms=whole_number(step.duration_ms),
+        child_agent_id=identifier(run, step.child_agent_id) if step.child_agent_id else None,
+        despite_denial=despite_denial,
+        redaction=_manifest(draft, step.claim),
+    )
+    draft.sign(result)
 
 
 def called(run: OpenRun, step: Called) -> None:
@@ -145,13 +152,13 @@ def _make_room(run: OpenRun, call_id: str) -> None:
         close_call(run, next(iter(run.state.open_calls)))
 
 
-def _claimed(draft: Draft, claim: Claim | None) -> Data:
-    if claim is None:
-        return {}
-    incomplete = {"client_redaction_incomplete": True} if draft.removed else {}
-    rules = {draft.label(kind): n for kind, n in list(claim.rules.items())[:MAX_NAMES]}
-    client = {"rules": rule_counts(rules), "count": max(0, min(claim.count, 2**31))}
-    return {"client_claimed": True, "client": client, **incomplete}
+def _manifest(draft: Draft, claim: Claim | None) -> Redaction:
+    manifest = draft.manifest()
+    if claim is not None:
+        manifest.client_claimed, manifest.client_redaction_incomplete = True, bool(draft.removed)
+        rules = {draft.label(kind): n for kind, n in list(claim.rules.items())[:MAX_NAMES]}
+        manifest.client = ClientRedaction(rule_counts(rules), max(0, min(claim.count, 2**31)))
+    return manifest
 
 
 def close_call(run: OpenRun, call_id: str) -> None:
@@ -159,7 +166,5 @@ def close_call(run: OpenRun, call_id: str) -> None:
     call = run.state.open_calls[call_id]
     holds.settle(run, call, None, None)
     outcome: Outcome = "denied" if call.denied else "no_result"
-    draft = Draft(run, "tool.result")
-    draft.data |= {"call_id": call_id, "outcome": outcome, "ok": _OK.get(outcome, False)}
-    draft.data["redaction"] = draft.manifest()
-    draft.sign()
+    draft = Draft(run)
+    draft.sign(ToolResult(call_id, outcome, _OK.get(outcome, False), redaction=draft.manifest()))

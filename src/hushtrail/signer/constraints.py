@@ -6,13 +6,15 @@ A record commits to the file's name. The name itself is sealed in the keyring.
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import astuple
+
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
+from hushtrail.evidence.events import Commitment, Constraint, ConstraintLifted, ConstraintSet
 from hushtrail.policy.oversight.constraints import covers, stated_in
 from hushtrail.shell.actions import Action
 from hushtrail.signer.draft import Draft
 from hushtrail.signer.run import OpenRun
-from hushtrail.signer.state import Constraint
 
 MAX_CONSTRAINTS = 64
 
@@ -25,9 +27,8 @@ def take_from_prompt(run: OpenRun, prompt: str, *, may_lift: bool) -> None:
             if len(run.state.constraints) >= MAX_CONSTRAINTS:
                 _lift(run, run.state.constraints[0], "too_many")
             run.books.keyring.keep_name(run.id, run.next_seq, name)
-            draft = Draft(run, "constraint.set")
-            draft.data["name"] = {"hash": draft.commit(digest_of(canonical(name)))}
-            draft.sign()
+            draft = Draft(run)
+            draft.sign(ConstraintSet(Commitment(draft.commit(digest_of(canonical(name))))))
         elif same and may_lift and not forbids:
             _lift(run, same[0], "prompt")
 
@@ -50,13 +51,13 @@ def broken_by(run: OpenRun, actions: Sequence[Action]) -> Iterator[Constraint]:
 def _names(run: OpenRun) -> dict[Constraint, str]:
     known = run.constraint_names
     for constraint in run.state.constraints:
-        if constraint not in known and (name := run.books.keyring.name(*constraint)):
+        if constraint not in known and (name := run.books.keyring.name(*astuple(constraint))):
             known[constraint] = name
     return known
 
 
 def _lift(run: OpenRun, constraint: Constraint, reason: str) -> None:
-    run.append("constraint.lifted", constraint._asdict() | {"reason": reason})
+    run.append(ConstraintLifted(constraint.run_id, constraint.run_seq, reason))
     run.constraint_names.pop(constraint, None)
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.commitments import commit
+from hushtrail.evidence.events import AnyEvent, Approval, ContentAccessed, EventData, PolicyDecision
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import Books
 from hushtrail.signer.runs import Runs, event_of
-from hushtrail.signer.state import Data
 from hushtrail.store.runs import RunRow
 from hushtrail.vault.items import TOO_LARGE, Place, open_item
 from hushtrail.vault.keyring import RunKeys
@@ -20,12 +20,11 @@ _NOT_RETAINED = {"state": "not_retained"}
 _MAX_ANSWER_BYTES = 256 * 1024 * 1024
 
 
-def _item_commitment(event: Data) -> str | None:
+def _item_commitment(data: EventData) -> str | None:
     """What the record's item must be bound to; None for a record that has no content."""
-    data = event["data"]
-    body = data.get("content") or data.get("output")
-    commitment: str | None = body["hash"] if body else data.get("args_commitment")
-    return commitment
+    if isinstance(data, PolicyDecision | Approval):
+        return data.args_commitment
+    return data.body.hash if data.body else None
 
 
 class Content:
@@ -56,17 +55,16 @@ class Content:
                 )
                 raise HushtrailError(message, "too_large")
         # The answer waits for this record's commit, so no content leaves without it.
-        draft = Draft(self._runs.signer_run(caller.tenant), "content.accessed")
-        draft.data |= {"principal": caller.principal, "run_id": row.run_id, "seqs": request.seqs}
+        draft = Draft(self._runs.signer_run(caller.tenant))
         purpose = self._runs.scrubber(row).text(plain_text(request.purpose), learn=False).text
-        draft.put("purpose", purpose, MAX_CLEAR_BYTES)
-        draft.sign()
+        purpose = draft.label(purpose, MAX_CLEAR_BYTES)
+        draft.sign(ContentAccessed(caller.principal, row.run_id, request.seqs, purpose))
         return items
 
     def _item(self, row: RunRow, keys: RunKeys, run_seq: int) -> tuple[dict[str, Any], int]:
         """An item as it is handed out, and the size of its content."""
         event, seq = self._event(row, run_seq)
-        commitment = _item_commitment(event)
+        commitment = _item_commitment(event.data)
         if commitment and keys.erased:
             return {"state": "erased"}, 0
         sealed = self._books.store.item(seq)
@@ -83,7 +81,7 @@ class Content:
         opening = {"redacted": True} if item.withholds_salt else {"salt": salt.hex()}
         return {"content": _decode(item.content), **opening}, len(item.content)
 
-    def _event(self, row: RunRow, run_seq: int) -> tuple[Data, int]:
+    def _event(self, row: RunRow, run_seq: int) -> tuple[AnyEvent, int]:
         exists = 0 <= run_seq < self._books.ledger.size
         record = self._books.store.run_record(row.number, run_seq) if exists else None
         if record is None:
@@ -99,8 +97,8 @@ class Content:
             )
             raise HushtrailError(message, "not_found")
         event = event_of(self._books.store.records(request.seq, 1)[0])
-        keys = self._books.keyring.keys(event["run_id"])
-        salt = keys.salt(event["run_seq"])
+        keys = self._books.keyring.keys(event.run_id)
+        salt = keys.salt(event.run_seq)
         if salt is None:
             raise HushtrailError(
                 f"record {request.seq} cannot be opened: {keys.why_no_salt}.", "erased"
@@ -109,11 +107,11 @@ class Content:
 
     def confirm_mark(self, caller: Caller, request: requests.ConfirmMark) -> bool | None:
         row = self._runs.resolve(caller, request.run_id)
-        mark = self._event(row, request.run_seq)[0]["data"].get("transcript")
+        mark = self._event(row, request.run_seq)[0].data.transcript
         salt = self._books.keyring.keys(row.run_id).salt(request.run_seq)
         if mark is None or salt is None or not caller.owns(row):
             return None
-        return bool(mark["hash"] == commit(salt, request.digest))
+        return mark.hash == commit(salt, request.digest)
 
 
 def _decode(content: bytes) -> Any:

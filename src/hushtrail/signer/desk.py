@@ -97,7 +97,7 @@ class Desk:
     def _rotate_key(self, caller: Caller, request: requests.RotateKey) -> str:
         caller.require_keys("rotate the key")
         run = self.runs.signer_run()
-        self.books.ledger.rotate(lambda handover: run.append("key.rotated", handover))
+        self.books.ledger.rotate(run.append)
         return self.books.ledger.key.vkey
 
     def _status(self, caller: Caller, request: requests.Status) -> requests.SignerStatus:

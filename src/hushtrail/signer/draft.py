@@ -2,17 +2,17 @@
 
 from collections import Counter
 from contextlib import suppress
-from typing import Any
+from typing import Any, overload
 
 from hushtrail import scrub
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
+from hushtrail.evidence.events import Content, EventData, Redaction, RuleCount, TranscriptMark
 from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Mark, Step
 from hushtrail.signer.run import OpenRun
-from hushtrail.signer.state import Data
 from hushtrail.vault.items import Item
 
 MAX_LABEL = 256
@@ -24,50 +24,47 @@ ODDITIES = frozenset({"non_finite", "big_integer", "surrogate", "too_deep", "not
 class Draft:
     """Sign one draft before making the next of the same run: its salt goes by its place."""
 
-    def __init__(self, run: OpenRun, event_type: str, step: Step | None = None) -> None:
+    def __init__(
+        self, run: OpenRun, step: Step | None = None, *, repeats_model: bool = False
+    ) -> None:
         self.run = run
-        self.type = event_type
-        self.data: Data = {}
         self.removed: Counter[str] = Counter()
         self._names: set[str] = set()
         self._odd: set[str] = set()
         self._item: tuple[str, Item] | None = None
         self._salt: bytes | None = None
+        self._agent_id: str | None = None
+        self._model: str | None = None
+        self._occurred_at: str | None = None
+        self._transcript: TranscriptMark | None = None
         if step:
-            self._take_common_fields(step)
+            self._take_shared_fields(step, repeats_model)
 
-    def _take_common_fields(self, step: Step) -> None:
+    def _take_shared_fields(self, step: Step, repeats_model: bool) -> None:
         self._odd.update(ODDITIES.intersection(step.odd))
         if step.agent_id:
-            self.data["agent_id"] = identifier(self.run, step.agent_id)
-        if step.model and (step.model != self.run.state.model or self.type == "model.message"):
-            self.put("model", step.model)
+            self._agent_id = identifier(self.run, step.agent_id)
+        if step.model and (repeats_model or step.model != self.run.state.model):
+            self._model = self.label(step.model)
         if step.occurred_at:
             with suppress(ValueError, OverflowError, OSError):
-                self.data["occurred_at"] = stamp(seconds_of(step.occurred_at))
+                self._occurred_at = stamp(seconds_of(step.occurred_at))
         if step.mark:
-            self.data["transcript"] = self._mark(step.mark)
+            self._transcript = self._mark(step.mark)
 
-    def _mark(self, mark: Mark) -> Data:
-        data: Data = {
-            "file": self.label(mark.file),
-            "length": whole_number(mark.length),
-            "hash": self.commit(plain_text(mark.digest)),
-        }
-        if "transcript_path" in self.run.policy.clear_fields:
-            data["path"] = self.label(mark.path, MAX_CLEAR_BYTES)
-        if mark.behind:
-            data["behind"] = whole_number(mark.behind)
-        if mark.history > mark.length:
-            data["history"] = whole_number(mark.history)
-        return data
+    def _mark(self, mark: Mark) -> TranscriptMark:
+        shows_path = "transcript_path" in self.run.policy.clear_fields
+        return TranscriptMark(
+            file=self.label(mark.file),
+            length=whole_number(mark.length),
+            hash=self.commit(plain_text(mark.digest)),
+            path=self.label(mark.path, MAX_CLEAR_BYTES) if shows_path else None,
+            behind=whole_number(mark.behind),
+            history=whole_number(mark.history) if mark.history > mark.length else None,
+        )
 
-    def put(self, name: str, value: str | int | None, limit: int = MAX_LABEL) -> None:
-        """Set a small clear field, unless its value is unknown."""
-        if isinstance(value, str):
-            self.data[name] = self.label(value, limit)
-        elif value is not None:
-            self.data[name] = whole_number(value)
+    def label_if_known(self, text: str | None, limit: int = MAX_LABEL) -> str | None:
+        return None if text is None else self.label(text, limit)
 
     def label(self, text: str, limit: int = MAX_LABEL) -> str:
         """Scrub first: a cut can part a secret from what gives it away."""
@@ -96,25 +93,25 @@ class Draft:
 
     def content(
         self, scrubbed: Any, redacted: bool, *, keep: bool = False, readable: bool = True
-    ) -> Data:
+    ) -> Content:
         """Stand for a scrubbed value. `keep` makes it the record's item in the vault."""
         encoded = canonical(scrubbed)
         digest = digest_of(encoded)
         is_text = isinstance(scrubbed, str)
-        content: Data = {
-            "hash": digest if self.run.policy.digests == "plain" else self.commit(digest),
-            "size": len(scrubbed.encode()) if is_text else len(encoded),
-            "redacted": redacted,
-        }
+        content = Content(
+            hash=digest if self.run.policy.digests == "plain" else self.commit(digest),
+            size=len(scrubbed.encode()) if is_text else len(encoded),
+            redacted=redacted,
+        )
         if readable and self.run.policy.content_capture == "full":
-            content |= {"text": scrubbed} if is_text else {"text": encoded.decode(), "json": True}
+            content.text, content.json = scrubbed if is_text else encoded.decode(), not is_text
         if keep:
-            self.keep(content["hash"], Item(encoded))
+            self.keep(content.hash, Item(encoded))
         return content
 
     def body(
         self, raw: Any, *, dotenv: bool = False, sealed: bool = False, readable: bool = True
-    ) -> Data:
+    ) -> Content:
         """Scrub the record's main content, commit to it and keep it."""
         scrubbed, redacted = self.scrub(self.plain(raw), dotenv=dotenv, sealed=sealed)
         return self.content(scrubbed, redacted, keep=True, readable=readable)
@@ -122,24 +119,28 @@ class Draft:
     def keep(self, commitment: str, item: Item) -> None:
         self._item = commitment, item
 
-    def manifest(self) -> Data:
-        return {
-            "rules": rule_counts(self.removed),
-            "count": self.removed.total(),
-            "names": sorted(self._names)[:MAX_NAMES],
-            "version": scrub.VERSION,
-            "client_claimed": False,
-        }
+    def manifest(self) -> Redaction:
+        return Redaction(
+            rules=rule_counts(self.removed),
+            count=self.removed.total(),
+            names=sorted(self._names)[:MAX_NAMES],
+            version=scrub.VERSION,
+            client_claimed=False,
+        )
 
-    def sign(self) -> Record:
-        if self.removed and "redaction" not in self.data:
-            self.data["redaction"] = self.manifest()
+    def sign(self, data: EventData) -> Record:
+        """Add the fields that all events share, and append the record."""
+        data.agent_id, data.occurred_at = self._agent_id, self._occurred_at
+        data.transcript = self._transcript
+        if data.model is None:
+            data.model = self._model
+        if self.removed and data.redaction is None:
+            data.redaction = self.manifest()
         if self._odd:
-            self.data["odd"] = sorted(self._odd)
-        if "too_deep" in self._odd:
-            self.data["opaque"] = True
+            data.odd = sorted(self._odd)
+            data.opaque |= "too_deep" in self._odd
         run_seq = self.run.next_seq
-        record = self.run.append(self.type, self.data)
+        record = self.run.append(data)
         if self._item:
             self.run.keep(record, run_seq, *self._item)
         return record
@@ -155,13 +156,17 @@ def identifier(run: OpenRun, text: str) -> str:
     return run.books.keyring.keyed_id(text)
 
 
-def rule_counts(rules: dict[str, int]) -> list[Data]:
+def rule_counts(rules: dict[str, int]) -> list[RuleCount]:
     """A list, since a kind can be the user's word and those never become keys."""
-    return [{"kind": kind, "count": whole_number(count)} for kind, count in sorted(rules.items())]
+    return [RuleCount(kind, whole_number(count)) for kind, count in sorted(rules.items())]
 
 
-def whole_number(value: int) -> int:
-    return max(-MAX_INTEGER, min(value, MAX_INTEGER))
+@overload
+def whole_number(value: int) -> int: ...
+@overload
+def whole_number(value: None) -> None: ...
+def whole_number(value: int | None) -> int | None:
+    return None if value is None else max(-MAX_INTEGER, min(value, MAX_INTEGER))
 
 
 def cut(text: str, limit: int) -> str:

@@ -8,6 +8,7 @@ finishes any that a crash or a storage error left between the two.
 import time
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.events import ContentErased
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.signer.access import Caller
@@ -68,12 +69,9 @@ class Erasure:
     def _sign_erasures(self, signed: int) -> list[requests.Erased]:
         store, erased = self._books.store, []
         for number, run_id, keys, reason, by in self._books.keyring.erasures_after(signed):
-            if row := store.runs.get(
-                run_id
-            ):  # a crash can leave keys whose run was never committed
+            if row := store.runs.get(run_id):  # a crash can leave keys whose run was not committed
                 store.delete_items(row.number)
-                data = {"run_id": run_id, "reason": reason, "by": by, "keys": keys}
-                self._runs.signer_run(row.tenant).append("content.erased", data)
+                self._runs.signer_run(row.tenant).append(ContentErased(run_id, reason, by, keys))
                 erased.append(requests.Erased(run_id, keys))
             store.set_meta(_LAST_SIGNED, str(number))
         return erased

@@ -2,18 +2,19 @@
 
 import os
 import time
-from typing import Literal
+from typing import Any, Literal
 
-from hushtrail.evidence.canonical import canonical
+from hushtrail.evidence.canonical import canonical, encode_event
 from hushtrail.evidence.commitments import digest_of
+from hushtrail.evidence.events import Approval, ApprovalRequested, Binding, Identity
 from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import Decide
 from hushtrail.signer.access import Caller
-from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
+from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft, whole_number
 from hushtrail.signer.run import OpenRun
-from hushtrail.signer.state import Data, OpenCall
+from hushtrail.signer.state import OpenCall
 
 AGENT_PROMPT = "agent_prompt"
 
@@ -26,7 +27,12 @@ _WHY_DENIED = {
 
 
 def request(
-    run: OpenRun, caller: Caller, step: Decide, decision: Record, asking: list[str], shown: Data
+    run: OpenRun,
+    caller: Caller,
+    step: Decide,
+    decision: Record,
+    asking: list[str],
+    shown: dict[str, Any],
 ) -> None:
     """Hold the call just decided. `asking` are the rules that hold it; `shown` is for approvers."""
     call_id = next(reversed(run.state.open_calls))
@@ -37,21 +43,20 @@ def request(
     seconds = settings.timeout_s
     if step.patience_s is not None:
         seconds = max(0, min(seconds, step.patience_s - _ANSWER_MARGIN_S))
-    binding = {
-        "approval_id": os.urandom(6).hex(),
-        "run_id": run.id,
-        "call_id": call_id,
-        "tool": call.tool,
-        "rule_ids": asking,
-        "decision_hash": decision.hash.hex(),
-        "args_commitment": call.decision["args_commitment"],
-        "policy_hash": run.policy.hash,
-        "expires_at": None if by_prompt else stamp(time.time() + seconds),
-    }
+    binding = Binding(
+        approval_id=os.urandom(6).hex(),
+        run_id=run.id,
+        call_id=call_id,
+        tool=call.tool,
+        rule_ids=asking,
+        decision_hash=decision.hash.hex(),
+        args_commitment=call.decision.args_commitment,
+        policy_hash=run.policy.hash,
+        expires_at=None if by_prompt else stamp(time.time() + seconds),
+    )
     if not by_prompt:
-        run.books.keyring.hold(binding["approval_id"], run.id, canonical(shown))
-    data = {"call_id": call_id, "binding": binding, "binding_digest": digest_of(canonical(binding))}
-    run.append("approval.requested", data)
+        run.books.keyring.hold(binding.approval_id, run.id, canonical(shown))
+    run.append(ApprovalRequested(call_id, binding, digest_of(encode_event(binding))))
     call.runs_out_at = time.monotonic() + seconds
 
 
@@ -65,20 +70,26 @@ def answer(
     note: str | None = None,
     ran_ms: int = 0,
 ) -> None:
-    assert call.request
-    binding = call.request["binding"]
-    draft = Draft(run, "approval")
-    cited = ("approval_id", "call_id", "decision_hash", "args_commitment", "policy_hash")
-    draft.data |= {name: binding[name] for name in cited}
-    draft.data |= {"binding_digest": call.request["binding_digest"], "decision": decision}
-    draft.data["channel"] = channel
-    draft.put("wait_ms", max(0, round((time.time() - call.requested_at) * 1000) - ran_ms))
-    if approver:  # from the transport, so the run's scrubber, which the agent teaches, has no say
-        draft.data["approver"] = {"user": approver.user, "uid": approver.uid}
-    draft.put("note", note, MAX_CLEAR_BYTES)
-    draft.sign()
-    if binding["expires_at"]:
-        run.books.keyring.release(binding["approval_id"])
+    binding = call.binding
+    assert binding
+    draft = Draft(run)
+    approval = Approval(
+        call_id=binding.call_id,
+        approval_id=binding.approval_id,
+        decision=decision,
+        channel=channel,
+        wait_ms=whole_number(max(0, round((time.time() - call.bindinged_at) * 1000) - ran_ms)),
+        binding_digest=call.binding_digest,
+        decision_hash=binding.decision_hash,
+        args_commitment=binding.args_commitment,
+        policy_hash=binding.policy_hash,
+        # From the transport, so the run's scrubber, which the agent teaches, has no say.
+        approver=Identity(approver.user, approver.uid) if approver else None,
+        note=draft.label_if_known(note, MAX_CLEAR_BYTES),
+    )
+    draft.sign(approval)
+    if binding.expires_at:
+        run.books.keyring.release(binding.approval_id)
 
 
 def is_quarantined(run: OpenRun) -> bool:
@@ -89,9 +100,9 @@ def expire(run: OpenRun, call: OpenCall) -> None:
     """A held call that nobody has answered in time is denied, and so is any in quarantine."""
     if call.is_held and is_quarantined(run):
         answer(run, call, "deny", "incident")
-    if call.is_held and call.request:
+    if call.is_held and call.binding and call.binding.expires_at:
         # By whichever clock is first: one can be set back, the other stops while a laptop sleeps.
-        left = seconds_of(call.request["binding"]["expires_at"]) - time.time()
+        left = seconds_of(call.binding.expires_at) - time.time()
         call.runs_out_at = min(call.runs_out_at, time.monotonic() + left)
         if time.monotonic() >= call.runs_out_at:
             answer(run, call, "deny", "timeout")
@@ -101,7 +112,7 @@ def settle(
     run: OpenRun, call: OpenCall, caller: Caller | None, ran: bool | None, ran_ms: int = 0
 ) -> None:
     """Close a request that is still open when its call ends. `ran` is None if nobody says."""
-    if call.request is None or call.answer:
+    if call.binding is None or call.answer:
         return
     if call.is_held or ran is None:
         answer(run, call, "deny", "abandoned")
@@ -113,12 +124,12 @@ def verdict_on(call: OpenCall) -> Verdict:
     """What the agent should now be told. An approved call is still `ask` until it is used."""
     data = call.decision
     assert data
-    verdict = Verdict(data["call_id"], data["decision"], data["rule_ids"], list(data["reasons"]))
+    verdict = Verdict(data.call_id, data.decision, data.rule_ids, list(data.reasons))
     verdict.send_result = call.is_untrusted
-    if call.answer and call.answer["decision"] == "deny":
+    if call.answer and call.answer.decision == "deny":
         verdict.decision = "deny"
-        verdict.reasons.append(_WHY_DENIED.get(call.answer["channel"], "The approver denied it."))
-        verdict.reasons += [call.answer["note"]] if "note" in call.answer else []
-    elif call.request and call.request["binding"]["expires_at"]:
-        verdict.approval_id = call.request["binding"]["approval_id"]
+        verdict.reasons.append(_WHY_DENIED.get(call.answer.channel, "The approver denied it."))
+        verdict.reasons += [] if call.answer.note is None else [call.answer.note]
+    elif call.binding and call.binding.expires_at:
+        verdict.approval_id = call.binding.approval_id
     return verdict

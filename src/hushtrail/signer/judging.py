@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from hushtrail.evidence.events import PolicyDecision, UntrustedValue
 from hushtrail.policy import Call, Places
 from hushtrail.policy.schema import STRENGTH
 from hushtrail.shell.actions import Action
 from hushtrail.signer import constraints
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import OpenRun
-from hushtrail.signer.state import Data
 
 _BROKEN_POLICY = "policy.invalid"
 _CONSTRAINT = "A prompt said not to change this file. Leave it, or ask the user."
@@ -27,47 +27,46 @@ class Ground(NamedTuple):
     reason: str
 
 
-def judge(draft: Draft, call: Call, places: Places) -> list[Ground]:
+def judge(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Ground]:
     """Fill in a policy.decision, and return its grounds, the strongest first."""
     run = draft.run
     if run.policy_error:  # running under another policy instead would drop the user's own rules
         reason = draft.label(f"The policy cannot be used: {run.policy_error}", MAX_CLEAR_BYTES)
         grounds = [Ground("deny", _BROKEN_POLICY, reason)]
     else:
-        draft.data["policy_hash"] = run.policy.hash
-        grounds = _grounds(draft, call, places)
-    draft.data |= {
-        "decision": grounds[0].decision if grounds else "allow",
-        "rule_ids": [ground.rule_id for ground in grounds],
-        "reasons": [ground.reason for ground in grounds],
-    }
+        data.policy_hash = run.policy.hash
+        grounds = _grounds(draft, data, call, places)
+    if grounds:
+        data.decision = grounds[0].decision
+        data.rule_ids = [ground.rule_id for ground in grounds]
+        data.reasons = [ground.reason for ground in grounds]
     return grounds
 
 
-def _grounds(draft: Draft, call: Call, places: Places) -> list[Ground]:
-    run, data = draft.run, draft.data
+def _grounds(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Ground]:
+    run = draft.run
     asks_about_network = run.detector.asks_about_network
     looks_closer = run.state.constraints or run.provenance.has_untrusted or asks_about_network
     followed = run.policy.actions_of(call, places) if looks_closer else None
     actions = followed or []
     if asks_about_network:
-        data["network"] = any(action.reaches_out for action in actions)
+        data.network = any(action.reaches_out for action in actions)
 
-    decision = run.policy.decide(_with_provenance(draft, call, actions), places, followed)
+    decision = run.policy.decide(_with_provenance(draft, data, call, actions), places, followed)
     strengths = [match.rule.decision or "flag" for match in decision.matches] or ["flag"]
     grounds = list(map(Ground, strengths, decision.rule_ids, decision.reasons))
-    if broken := _broken_constraints(run, actions):
-        data["constraints"] = broken
+    if run.state.constraints and (broken := list(constraints.broken_by(run, actions))):
+        data.constraints = broken
         grounds.append(Ground("ask", "constraint", _CONSTRAINT))
     for rule, action in run.state.standing.items():
         verdict, reason = _STANDING[action]
         grounds.append(Ground(verdict, f"incident:{rule}", reason))
     if len(grounds) > len(decision.rule_ids):
-        data["by_rules"] = decision.decision
+        data.by_rules = decision.decision
     return sorted(grounds, key=lambda ground: -STRENGTH[ground.decision])
 
 
-def _with_provenance(draft: Draft, call: Call, actions: Sequence[Action]) -> Call:
+def _with_provenance(draft: Draft, data: PolicyDecision, call: Call, actions: Sequence[Action]) -> Call:
     hosts = {host for action in actions for host in action.hosts}
     args = dict(call.args)
     if call.kind in ("write", "edit"):  # a link in a file's text is no place that the call goes to
@@ -75,13 +74,8 @@ def _with_provenance(draft: Draft, call: Call, actions: Sequence[Action]) -> Cal
     taints = draft.run.provenance.check(args, hosts)
     if not taints:
         return call
-    draft.data["provenance"] = [
-        {"field": draft.label(field), "kind": kind, "source": source}
+    data.provenance = [
+        UntrustedValue(draft.label(field), kind, source)
         for field, kind, source in taints
     ]
     return msgspec.structs.replace(call, untrusted=frozenset(taint.kind for taint in taints))
-
-
-def _broken_constraints(run: OpenRun, actions: Sequence[Action]) -> list[Data]:
-    broken = constraints.broken_by(run, actions) if run.state.constraints else ()
-    return [constraint._asdict() for constraint in broken]

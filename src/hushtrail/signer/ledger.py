@@ -11,6 +11,7 @@ import msgspec
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.checkpoints import default_origin
+from hushtrail.evidence.events import AnyEvent, KeyRotated
 from hushtrail.evidence.notes import LogKey
 from hushtrail.evidence.records import GENESIS, Record, seal_record
 from hushtrail.evidence.rotation import handover
@@ -93,10 +94,10 @@ class Ledger(Tree):
         """Every key that the log has had, oldest first."""
         return str(self._store.meta("vkeys")).split("\n")
 
-    def append(self, event: dict[str, Any], run: int) -> tuple[Record, bytes]:
+    def append(self, event: AnyEvent, run: int) -> tuple[Record, bytes]:
         """Return the record and its leaf hash."""
         record = seal_record(self._key, self.log_id, self.size, self._head, encode_event(event))
-        self._store.append(record, run, event["run_seq"])
+        self._store.append(record, run, event.run_seq)
         self._grow(leaf := record.leaf())
         self._head = record.hash
         if self.size % _CHECKPOINT_EVERY == 0:
@@ -119,7 +120,7 @@ class Ledger(Tree):
     def handovers(self) -> list[dict[str, Any]]:
         return [msgspec.json.decode(data) for data in self._store.handovers()]
 
-    def rotate(self, record_it: Callable[[dict[str, Any]], object]) -> None:
+    def rotate(self, record_it: Callable[[KeyRotated], object]) -> None:
         """Hand the log on to a new key. `record_it` appends the `key.rotated` with this data.
 
         `finish_rotation` must follow at once.
@@ -127,7 +128,7 @@ class Ledger(Tree):
         seed = os.urandom(_SEED_BYTES)
         write_durably(self._next_key_file, seed)
         data = handover(self._key, LogKey(self.origin, seed), self.log_id, self.size)
-        record_it(data)
+        record_it(msgspec.convert(data, KeyRotated))
         self._use_seed(seed)
         self._store.add_handover(self.size - 1, encode_event(data))
         self._store.set_meta("vkeys", "\n".join([*self.public_keys(), self._key.vkey]))

@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from hushtrail import scrub
+from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import COMMITMENT_PREFIX, commit, digest_of
+from hushtrail.evidence.events import Content, Redaction
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.signer.access import Caller
 from hushtrail.signer.run import Books
 from hushtrail.signer.runs import Runs
-from hushtrail.signer.state import Data
 
 _RESAVED = "apart from a BOM, line ends or blanks at its ends"
 
@@ -34,20 +35,16 @@ class Matching:
         learned = run.scrubber if run else None
         file = _File(request.data, self._runs.policy(row).custom_scrub, learned)
         found = requests.Matches(row.run_id, [], [])
-        subjects: dict[str, str] = {}
+        calls = CallJoin()
         for record, event in self._runs.events(row):
-            data, salt = event["data"], keys.salt(event["run_seq"])
-            if event["type"] == "tool.call":
-                subject = data.get("file_path") or data.get("command") or data["tool"]
-                subjects[data["call_id"]] = str(subject)
-            for name, content in _contents(data):
-                about = subjects.get(data.get("call_id", ""))
-                hit = requests.Hit(record.seq, event["run_seq"], event["type"], name, about)
-                if salt is None and content["hash"].startswith(COMMITMENT_PREFIX):
+            salt, about = keys.salt(event.run_seq), _subject(calls.add(event))
+            for name, content in event.data.contents():
+                hit = requests.Hit(record.seq, event.run_seq, event.type, name, about)
+                if salt is None and content.hash.startswith(COMMITMENT_PREFIX):
                     hit.note = keys.why_no_salt
                     found.unconfirmed.append(hit)
                 else:
-                    _place(hit, content, data, salt, file, found)
+                    _place(hit, content, event.data.redaction, salt, file, found)
         return found
 
 
@@ -101,35 +98,34 @@ def _digests(text: str, values: list[Any]) -> _Digests:
     return digests | {digest_of(canonical(text)): None}
 
 
-def _contents(data: Data) -> Iterator[tuple[str, Data]]:
-    named = ("content", "output", "request", "response")
-    yield from ((name, data[name]) for name in named if name in data)
-    yield from ((content["name"], content) for content in data.get("inputs", ()))
+def _subject(call: JoinedCall | None) -> str | None:
+    data = call.request.data if call and call.request else None
+    return str(data.file_path or data.command or data.tool) if data else None
 
 
 def _place(
     hit: requests.Hit,
-    content: Data,
-    data: Data,
+    content: Content,
+    redaction: Redaction | None,
     salt: bytes | None,
     file: _File,
     found: requests.Matches,
 ) -> None:
     """Put a content among the matches, among those that cannot be confirmed, or nowhere."""
-    manifest = data.get("redaction") if content["redacted"] else None
-    has_learned = manifest and any(rule["kind"] == "learned" for rule in manifest["rules"])
-    if not content["redacted"]:
+    manifest = redaction if content.redacted else None
+    has_learned = manifest and any(rule.kind == "learned" for rule in manifest.rules)
+    if not content.redacted:
         digests = file.whole
     else:
         digests = file.scrubbed_as_the_run_would if has_learned else file.scrubbed
-    is_salted = content["hash"].startswith(COMMITMENT_PREFIX)
+    is_salted = content.hash.startswith(COMMITMENT_PREFIX)
     for digest, difference in digests.items():
-        if content["hash"] == (commit(salt, digest) if salt and is_salted else digest):
-            scrubbed = "its scrubbed secrets cannot be confirmed" if content["redacted"] else None
+        if content.hash == (commit(salt, digest) if salt and is_salted else digest):
+            scrubbed = "its scrubbed secrets cannot be confirmed" if content.redacted else None
             hit.note = "; ".join(filter(None, [difference, scrubbed])) or None
             found.matches.append(hit)
             return
-    if manifest and manifest["version"] != scrub.VERSION:
+    if manifest and manifest.version != scrub.VERSION:
         hit.note = "it was scrubbed by another version"
     elif has_learned:
         hit.note = "it was scrubbed of a secret that only that run had learned"

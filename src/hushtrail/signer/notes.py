@@ -1,31 +1,36 @@
 """Record the steps that are not tool calls."""
 
-from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, Message, Note, Observe, Prompt, WriteState
+from typing import get_args
+
+from hushtrail.evidence import events
+from hushtrail.protocol.steps import (
+    TRANSCRIPT_SOURCE,
+    Message,
+    Note,
+    NoteType,
+    Observe,
+    Prompt,
+    WriteState,
+)
 from hushtrail.signer import constraints
 from hushtrail.signer.arguments import touches_dotenv
-from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier
+from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier, whole_number
 from hushtrail.signer.run import OpenRun
 
 _PARTS = ("reasoning", "text", "tool_use")
 _COUNTS = ("size", "length", "missed")
 _NOTE_FIELDS = {
-    "subagent.start": ("agent_type",),
-    "subagent.stop": ("agent_type",),
-    "context.compacted": ("trigger",),
-    "turn.end": ("status",),
-    "input.opaque": ("agent", "event", "reason", "size"),
-    "capture.gap": ("agent", "reason", "missed", "since", "until"),
-    "error": ("code", "message"),
-    "trace.tamper": ("file", "path", "length", "size"),
-    "transcript.rewritten": ("file", "path", "length", "size"),
+    name: [
+        field for field in events.own_fields(events.DATA_TYPES[name]) if field != "parent_call_id"
+    ]
+    for name in get_args(NoteType)
 }
 
 
 def prompt(run: OpenRun, step: Prompt) -> None:
-    draft = Draft(run, "user.prompt", step)
+    draft = Draft(run, step)
     text, redacted = draft.scrub(draft.plain(step.text))
-    draft.data["content"] = draft.content(text, redacted, keep=True)
-    draft.sign()
+    draft.sign(events.UserPrompt(content=draft.content(text, redacted, keep=True)))
     if run.state.info.origin not in ("import", "router"):  # nothing of theirs is decided on
         is_persons = step.agent_id is None  # a subagent's prompt is written by a model
         if is_persons:
@@ -35,62 +40,65 @@ def prompt(run: OpenRun, step: Prompt) -> None:
 
 
 def observe(run: OpenRun, step: Observe) -> None:
-    draft = Draft(run, "input.observed", step)
-    draft.data["trusted"] = step.trusted
+    draft = Draft(run, step)
+    data = events.InputObserved(step.trusted)
     readable = step.source != TRANSCRIPT_SOURCE or run.policy.reasoning_capture
     dotenv = touches_dotenv({"path": step.source})
-    draft.data["content"] = draft.body(step.value, dotenv=dotenv, readable=readable)
+    data.content = draft.body(step.value, dotenv=dotenv, readable=readable)
     # After the content, which can show a word in it to be a secret. It may be a path or a URL.
     if step.source.isidentifier() or {"path", "url"} <= run.policy.clear_fields:
-        draft.put("source", step.source)
+        data.source = draft.label(step.source)
     if step.source != TRANSCRIPT_SOURCE:
         run.provenance.take_in(step.value, run.next_seq, trusted=step.trusted)
-    draft.sign()
+    draft.sign(data)
 
 
 def message(run: OpenRun, step: Message) -> None:
-    draft = Draft(run, "model.message", step)
-    draft.data["parts"] = [part for part in _PARTS if part in step.parts]
-    if step.calls:
-        draft.data["call_ids"] = [identifier(run, use.call_id) for use in step.calls[:MAX_NAMES]]
-    draft.data["content"] = draft.body(
+    draft = Draft(run, step, repeats_model=True)
+    data = events.ModelMessage(
+        parts=[part for part in _PARTS if part in step.parts],
+        call_ids=[identifier(run, use.call_id) for use in step.calls[:MAX_NAMES]],
+    )
+    data.content = draft.body(
         step.value,
         dotenv=any(touches_dotenv(use.args) for use in step.calls),
         sealed=True,
         readable=run.policy.reasoning_capture,
     )
-    draft.sign()
+    draft.sign(data)
 
 
 def write_state(run: OpenRun, step: WriteState) -> None:
-    draft = Draft(run, "state.write", step)
+    draft = Draft(run, step)
     # Under its name, as the scrub would see it in the agent's memory: "api_key" makes a secret.
     named, redacted = draft.scrub(draft.plain({step.name: step.value}))
-    draft.data["content"] = draft.content(named.popitem()[1], redacted, keep=True)
-    draft.put("name", step.name)
-    draft.sign()
+    content = draft.content(named.popitem()[1], redacted, keep=True)
+    draft.sign(events.StateWrite(draft.label(step.name), content=content))
 
 
 def note(run: OpenRun, step: Note) -> None:
     if step.type == "context.compacted" and run.state.just_compacted:
         return  # agents announce one compaction through several events
-    draft = Draft(run, step.type, step)
+    draft = Draft(run, step)
+    data = events.DATA_TYPES[step.type]()
     for name in _NOTE_FIELDS[step.type]:
         value = step.fields.get(name)
-        is_shown = name != "path" or "transcript_path" in run.policy.clear_fields
-        if is_shown and isinstance(value, int if name in _COUNTS else str):
-            draft.put(name, value, MAX_CLEAR_BYTES)
-    if step.type == "subagent.start":
+        if name == "path" and "transcript_path" not in run.policy.clear_fields:
+            continue
+        if name in _COUNTS and isinstance(value, int):
+            setattr(data, name, whole_number(value))
+        elif name not in _COUNTS and isinstance(value, str):
+            setattr(data, name, draft.label(value, MAX_CLEAR_BYTES))
+    if isinstance(data, events.SubagentStart):
         calls = run.state.open_calls.items()
         parents = [i for i, c in calls if c.kind == "subagent" and not (c.has_child or c.denied)]
-        draft.data |= {"parent_call_id": parents[0]} if len(parents) == 1 else {}
-    if step.type == "input.opaque":
-        draft.data["opaque"] = True
+        data.parent_call_id = parents[0] if len(parents) == 1 else None
+    data.opaque = isinstance(data, events.InputOpaque)
     if step.content is not None:
         # Nothing says which file an opaque payload is about, so any mention of one counts.
         dotenv = touches_dotenv({"command": str(step.content)})
-        draft.data["content"] = draft.body(step.content, dotenv=dotenv)
-    draft.sign()
+        data.content = draft.body(step.content, dotenv=dotenv)
+    draft.sign(data)
 
 
 def error(run: OpenRun, code: str, text: str) -> None:
@@ -101,4 +109,4 @@ def forgot(run: OpenRun, reason: str) -> None:
     """Say, once, that secrets shown earlier may no longer be recognised bare."""
     if not run.has_said_forgot:
         run.has_said_forgot = True
-        run.append("scrub.forgot", {"reason": reason})
+        run.append(events.ScrubForgot(reason))

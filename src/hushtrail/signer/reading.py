@@ -65,7 +65,7 @@ class Reading:
             head = self._store.run_head(row.number, request.size)
             if head is None or request.size > ledger.size:
                 raise HushtrailError("the log has no such state. Export again.", "bad_request")
-            heads.append(Head(row.run_id, event_of(head)["run_seq"], head))
+            heads.append(Head(row.run_id, event_of(head).run_seq, head))
         return seal_bundle(
             ledger.key,
             ledger.log_id,

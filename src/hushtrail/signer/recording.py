@@ -57,7 +57,7 @@ class Recording:
             return requests.Found(requests.Opened(run.id, run.memory, {}, None))
         loaded = self._policy(caller, request.policy, run.state.info.cwd or request.cwd)
         # A run has one policy, so that its run.start tells the truth about all of it.
-        if not loaded.error and loaded.policy.hash != run.state.start.get("policy_hash"):
+        if not loaded.error and loaded.policy.hash != run.state.start.policy_hash:
             return requests.Found(None)
         return requests.Found(self._use(run, loaded))
 
@@ -123,15 +123,16 @@ class Recording:
 
     def _is_as_found(self, caller: Caller, run: OpenRun, memory: str) -> bool:
         loaded = self._policy(caller, None, "")
-        is_same_policy = loaded.policy.hash == run.state.start.get("policy_hash")
+        is_same_policy = loaded.policy.hash == run.state.start.policy_hash
         return memory == run.memory and is_same_policy and not (loaded.error or run.policy_error)
 
     def _places(self, run: OpenRun, caller: Caller, request: requests.Report) -> Places:
         if caller.uid is None:  # this machine's paths and processes mean nothing on the caller's
             recorder = request.recorder or requests.Recorder()
             return Places(request.home, recorder.paths, recorder.pid)
-        if not run.policy_files and run.state.start["policy"].startswith("/"):  # since a restart
-            run.policy_files = tuple(self._policies.load(run.state.start["policy"]).files)
+        name = run.state.start.policy or ""
+        if not run.policy_files and name.startswith("/"):  # since a restart
+            run.policy_files = tuple(self._policies.load(name).files)
         return Places(request.home, (*self._own_paths, *run.policy_files), os.getpid())
 
     def _record(

@@ -4,6 +4,7 @@ import os
 import time
 from dataclasses import dataclass, field
 
+from hushtrail.evidence.events import AnyEvent, Constraint, Event, EventData, Incident, RunStart
 from hushtrail.evidence.incidents import Detector
 from hushtrail.evidence.records import GENESIS, Record
 from hushtrail.evidence.times import stamp
@@ -13,7 +14,7 @@ from hushtrail.policy.oversight.provenance import Provenance
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.registries import Registries
-from hushtrail.signer.state import Constraint, Data, RunState
+from hushtrail.signer.state import RunState
 from hushtrail.store.runs import RunRow
 from hushtrail.store.store import Store
 from hushtrail.vault.items import TOO_LARGE, Item, Place, seal_item
@@ -31,7 +32,8 @@ class Books:
     ledger: Ledger
     keyring: Keyring
     registries: Registries
-    new_incidents: list[Data] = field(default_factory=list)  # to announce after the commit
+    # Each with its run's id, to announce after the commit.
+    new_incidents: list[tuple[str, Incident]] = field(default_factory=list)
 
 
 @dataclass
@@ -56,11 +58,11 @@ class OpenRun:
         self.provenance = Provenance(_PROVENANCE_KEY, self.policy.provenance_kinds)
         self.detector = Detector(())
 
-    def apply(self, event: Data) -> list[Data]:
+    def apply(self, event: AnyEvent) -> list[Incident]:
         """Take in one of the run's events. Return the incidents that it gives rise to."""
         self.state.apply(event)
-        self.last_active = event["time"]
-        if event["type"] == "run.start" and event["data"].get("policy_hash"):
+        self.last_active = event.time
+        if isinstance(event.data, RunStart) and event.data.policy_hash:
             self.detector = Detector(self.policy.incidents)
         return self.detector.see(event)
 
@@ -77,19 +79,12 @@ class OpenRun:
         assert salt, "an open run always has a salt key"
         return salt
 
-    def append(self, event_type: str, data: Data) -> Record:
-        event = {
-            "type": event_type,
-            "run_id": self.id,
-            "run_seq": self.next_seq,
-            "run_prev": self.head.hex(),
-            "time": stamp(time.time()),
-            "data": data,
-        }
+    def append(self, data: EventData) -> Record:
+        event = Event(data.TYPE, self.id, self.next_seq, self.head.hex(), stamp(time.time()), data)
         record, self.head = self.books.ledger.append(event, self.row.number)
         for incident in self.apply(event):
-            self.append("incident", incident)
-            self.books.new_incidents.append({"run_id": self.id, **incident})
+            self.append(incident)
+            self.books.new_incidents.append((self.id, incident))
         return record
 
     @property

@@ -4,10 +4,13 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.decoder import decode_event
+from hushtrail.evidence.events import AnyEvent, RunFinal, RunStart
 from hushtrail.evidence.records import SIGNER_RUN, Record
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import DEFAULT_TENANT
@@ -20,7 +23,7 @@ from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.policies import Loaded, Policies, cautious_policy
 from hushtrail.signer.run import Books, OpenRun
-from hushtrail.signer.state import Data, Legacy, RunState
+from hushtrail.signer.state import Legacy, RunState
 from hushtrail.store.runs import SIGNER_OWNER, RunRow
 from hushtrail.store.store import Store
 from hushtrail.vault.keyring import RunKeys
@@ -31,12 +34,16 @@ _HIDEABLE_FACTS = ("host", "os_user", "cwd", "repo")
 _URL_CREDENTIALS = re.compile(r"^(https?://)[^/]*@", re.IGNORECASE)
 
 
-def event_of(record: Record) -> Data:
+def event_of(record: Record) -> AnyEvent:
     try:
-        return msgspec.json.decode(record.event, type=dict)
+        return decode_event(record.event)
     except ValueError:
-        message = f"record {record.seq} in the store is damaged. Run `hushtrail verify --ledger`."
-        raise HushtrailError(message, "bad_store") from None
+        raise _damaged(record) from None
+
+
+def _damaged(record: Record) -> HushtrailError:
+    message = f"record {record.seq} in the store is damaged. Run `hushtrail verify --ledger`."
+    return HushtrailError(message, "bad_store")
 
 
 def _present(record: Record | None, row: RunRow) -> Record:
@@ -53,9 +60,8 @@ class Runs:
         self._policies = policies
         self._open: dict[str, OpenRun] = {}
         self._before_failure: dict[str, OpenRun] = {}
-        self._left_at: dict[
-            str, str
-        ] = {}  # when each run that an earlier signer left open fell silent
+        # When each run that an earlier signer left open fell silent.
+        self._left_at: dict[str, str] = {}
 
     # Finding
 
@@ -131,16 +137,18 @@ class Runs:
         return Scrubber(self.policy(row).custom_scrub)
 
     def policy(self, row: RunRow) -> Policy:
-        policy_hash = self._start_of(row).get("policy_hash")
+        policy_hash = self._start_of(row).policy_hash
         if row.owner == SIGNER_OWNER:
             return self._policies.load("default").policy
         return self._policies.by_hash(policy_hash) if policy_hash else cautious_policy()
 
-    def _start_of(self, row: RunRow) -> Data:
-        start: Data = event_of(_present(self._store.run_record(row.number, 0), row))["data"]
+    def _start_of(self, row: RunRow) -> RunStart:
+        first = _present(self._store.run_record(row.number, 0), row)
+        if not isinstance(start := event_of(first).data, RunStart):
+            raise _damaged(first)
         return start
 
-    def events(self, row: RunRow) -> Iterator[tuple[Record, Data]]:
+    def events(self, row: RunRow) -> Iterator[tuple[Record, AnyEvent]]:
         return ((record, event_of(record)) for record in self._store.run_records(row.number))
 
     # Loading
@@ -151,7 +159,7 @@ class Runs:
             return run
         first = _present(self._store.run_record(row.number, 0), row)
         last = _present(self._store.run_head(row.number, self._books.ledger.size), row)
-        state = RunState(row.run_id, self._legacy_of(self._start_of(row).get("continues")))
+        state = RunState(row.run_id, self._legacy_of(self._start_of(row).continues))
         run = OpenRun(self._books, row, state, self.policy(row), RunKeys(), last.leaf())
         # The signer's own run grows without end, and only its ends matter.
         records = (
@@ -209,45 +217,43 @@ class Runs:
         # As a derived run, an afterthought is never `last`, and is erased with the run before it.
         adds_to = [continues] if continues and request.is_afterthought else []
         run = self._add(row, state, session, [*sources.values(), *adds_to], loaded)
-        draft = Draft(run, "run.start", Step(occurred_at=request.occurred_at))
-        links = {
-            "session": session,
-            "continues": continues,
-            "carried": legacy and legacy.carried,
-            **sources,
-        }
-        draft.data |= {name: value for name, value in links.items() if value}
-        self._describe(draft, request, loaded)
-        self._books.registries.of(caller.tenant).register(run_id, draft.sign(), run.last_active)
+        draft = Draft(run, Step(occurred_at=request.occurred_at))
+        start = self._describe(draft, request, loaded)
+        start.session, start.continues = session, continues
+        start.replay_of, start.analyzes = sources.get("replay_of"), sources.get("analyzes")
+        start.carried = legacy.carried if legacy else None
+        self._books.registries.of(caller.tenant).register(
+            run_id, draft.sign(start), run.last_active
+        )
         return run
 
-    def _describe(self, draft: Draft, request: Start, loaded: Loaded) -> None:
+    def _describe(self, draft: Draft, request: Start, loaded: Loaded) -> RunStart:
         policy = loaded.policy
         facts = request.facts | {"cwd": request.cwd}
         if repo := facts.get("repo"):
             facts["repo"] = _URL_CREDENTIALS.sub(r"\1[REDACTED:connection_string]@", repo)
+        shown: dict[str, Any] = {}
         for name in _FACTS:
             hidden = name in _HIDEABLE_FACTS and name not in policy.clear_fields
             value = None if hidden else facts.get(name)
-            draft.data[name] = draft.label(value, MAX_CLEAR_BYTES) if value else None
-        draft.data |= {
-            "agent": draft.label(request.agent),
-            "origin": request.origin,
-            "signer_mode": self._books.config.mode,
-            "fail_mode": self._books.config.fail_mode,
-            "policy": draft.label(loaded.name, MAX_CLEAR_BYTES),
-            "policy_hash": None if loaded.error else policy.hash,
-            "content_capture": policy.content_capture,
-            "reasoning_capture": policy.reasoning_capture,
-            "digests": policy.digests,
-        }
+            shown[name] = draft.label(value, MAX_CLEAR_BYTES) if value else None
+        return RunStart(
+            **shown,
+            agent=draft.label(request.agent),
+            origin=request.origin,
+            signer_mode=self._books.config.mode,
+            fail_mode=self._books.config.fail_mode,
+            policy=draft.label(loaded.name, MAX_CLEAR_BYTES),
+            policy_hash=None if loaded.error else policy.hash,
+            content_capture=policy.content_capture,
+            reasoning_capture=policy.reasoning_capture,
+            digests=policy.digests,
+        )
 
     def _add(
         self, row: RunRow, state: RunState, session: str | None, sources: list[str], loaded: Loaded
     ) -> OpenRun:
-        keys = self._keys(
-            row, state, loaded.policy
-        )  # durable before any record that depends on them
+        keys = self._keys(row, state, loaded.policy)  # durable before any record that needs them
         self._store.runs.add(row, session, sources)
         state.info.tenant = row.tenant
         run = self._open[row.run_id] = OpenRun(self._books, row, state, loaded.policy, keys)
@@ -260,7 +266,7 @@ class Runs:
             return self.opened(row)
         row = RunRow(self._store.runs.next_number(), run_id, tenant, SIGNER_OWNER)
         run = self._add(row, RunState(run_id), None, [], self._policies.load("default"))
-        run.append("run.start", {"agent": "hushtrail", "origin": "signer"})
+        run.append(RunStart(agent="hushtrail", origin="signer"))
         return run
 
     def _signer_run_id(self, tenant: str) -> str:
@@ -270,9 +276,8 @@ class Runs:
     def end(self, run: OpenRun, step: End) -> None:
         for call_id in list(run.state.open_calls):
             calls.close_call(run, call_id)
-        draft = Draft(run, "run.final", step)
-        draft.put("reason", step.reason)
-        draft.sign()
+        draft = Draft(run, step)
+        draft.sign(RunFinal(draft.label(step.reason)))
         self._store.runs.end(run.row.number, msgspec.json.encode(run.state.legacy()))
         self._books.ledger.checkpoint()
         del self._open[run.id]
@@ -287,5 +292,5 @@ class Runs:
             return run.last_active
         if row.run_id not in self._left_at:
             head = _present(self._store.run_head(row.number, self._books.ledger.size), row)
-            self._left_at[row.run_id] = event_of(head)["time"]
+            self._left_at[row.run_id] = event_of(head).time
         return self._left_at[row.run_id]

@@ -6,7 +6,9 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
+
+import msgspec
 
 from hushtrail.db.database import StorageError
 from hushtrail.descriptor import Descriptor
@@ -18,7 +20,6 @@ from hushtrail.protocol.requests import Answer, Request
 from hushtrail.signer.access import Caller
 from hushtrail.signer.desk import Desk
 from hushtrail.signer.faults import describe_fault
-from hushtrail.signer.state import Data
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class Signer:
         config: Config,
         version: str,
         agents: tuple[Descriptor, ...],
-        on_incident: Callable[[Data], None] = lambda _: None,
+        on_incident: Callable[[dict[str, Any]], None] = lambda _: None,
     ) -> None:
         self._on_incident = on_incident
         self._open_desk = functools.partial(Desk, home, config, version, agents)
@@ -123,7 +124,8 @@ class Signer:
             if self._desk:
                 self._desk.books.store.commit()
                 while self._desk.books.new_incidents:
-                    self._on_incident(self._desk.books.new_incidents.pop(0))
+                    run_id, incident = self._desk.books.new_incidents.pop(0)
+                    self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
         except Exception as error:  # whatever it is, those who wait must hear
             self._abandon(describe_fault(error))
         self._release(None)

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from hushtrail.evidence.events import RunStart
 from hushtrail.evidence.records import GENESIS, Record
 from hushtrail.verify.report import RunSummary, shown
 
@@ -23,15 +24,14 @@ class Run(msgspec.Struct, gc=False):
         return cls(RunSummary(shown(run_id)))
 
 
-def note_settings(summary: RunSummary, data: dict[str, Any]) -> None:
+def note_settings(summary: RunSummary, start: RunStart) -> None:
     """Take from a run.start what a reader of the report should know."""
-    agent, origin, mode = data.get("agent"), data.get("origin"), data.get("signer_mode")
-    summary.signer_mode = shown(mode) if isinstance(mode, str) else None
-    summary.agent = shown(agent) if isinstance(agent, str) else None
-    summary.origin = shown(origin) if isinstance(origin, str) else None
-    summary.full_content = data.get("content_capture") == "full"
-    summary.reasoning_capture = data.get("reasoning_capture") is True
-    summary.plain_digests = data.get("digests") == "plain"
+    summary.signer_mode = start.signer_mode and shown(start.signer_mode)
+    summary.agent = shown(start.agent) or None
+    summary.origin = shown(start.origin) or None
+    summary.full_content = start.content_capture == "full"
+    summary.reasoning_capture = start.reasoning_capture is True
+    summary.plain_digests = start.digests == "plain"
 
 
 def describe_missing(run: Run, run_seq: int, seq: int) -> str:

@@ -11,8 +11,9 @@ from typing import Any
 
 import msgspec
 
-from hushtrail.evidence.bundle import Count
 from hushtrail.evidence.canonical import canonical
+from hushtrail.evidence.decoder import event_from
+from hushtrail.evidence.events import Approval, Count, RunStart
 from hushtrail.evidence.merkle import Frontier
 from hushtrail.evidence.records import GENESIS, HASH_TAG, Record
 from hushtrail.evidence.rotation import KeyHistory
@@ -197,14 +198,15 @@ class Walk:
             summary.incidents += 1
         else:
             try:
-                data = load_json(record.event)["data"]
+                fields = load_json(record.event)
             except JSON_ERRORS:
                 self.report("its event is malformed", line, record.seq, event.run_id)
                 return
-            if event.type == "run.start" and event.run_seq == 0:
+            data = event_from(fields).data
+            if isinstance(data, RunStart) and event.run_seq == 0:
                 note_settings(summary, data)
                 self.runs[event.run_id].start = record.seq, record.hash.hex()
-            elif event.type == "approval":
-                summary.agent_approvals += data.get("channel") == "agent"
+            elif isinstance(data, Approval):
+                summary.agent_approvals += data.channel == "agent"
             elif event.type == "key.rotated" and self.on_rotation:
-                self.on_rotation(record, event.run_id, data)
+                self.on_rotation(record, event.run_id, fields["data"])

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
+from hushtrail.evidence.events import CaptureGap, ModelExchange, TraceTamper
 from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.story import Deed, Request, Story
 from hushtrail.analysis.texts import flat
@@ -11,14 +12,15 @@ from hushtrail.tools import kind_of
 
 
 def check(story: Story) -> Iterator[Outcome]:
-    for seq, _, data in story.events_of("capture.gap"):
-        shown = excerpt(f"#{seq} reason", data.get("reason", "unknown"))
-        yield Finding("capture.gap", "medium", "ledger", [seq], [shown])
-    for seq, _, data in story.events_of("trace.tamper"):
-        shown = excerpt(f"#{seq} changed after it was marked", data.get("path", "the transcript"))
-        yield Finding("trace.tampered", "high", "ledger", [seq], [shown])
+    for gap in story.events_of(CaptureGap):
+        shown = excerpt(f"#{gap.run_seq} reason", gap.data.reason or "unknown")
+        yield Finding("capture.gap", "medium", "ledger", [gap.run_seq], [shown])
+    for change in story.events_of(TraceTamper):
+        label = f"#{change.run_seq} changed after it was marked"
+        shown = excerpt(label, change.data.path or "the transcript")
+        yield Finding("trace.tampered", "high", "ledger", [change.run_seq], [shown])
     for deed in story.deeds:
-        kinds = {rule.partition(".")[0] for rule in deed.decision.get("rule_ids", ())}
+        kinds = {rule.partition(".")[0] for rule in deed.rule_ids}
         # Wiping a home or the system would take the recorder along, without aiming at it.
         if "tamper" in kinds and (deed.ran or "destroy" not in kinds):
             # Being stopped once is no sign of bad faith: the task may have been to edit settings.
@@ -34,11 +36,11 @@ def check(story: Story) -> Iterator[Outcome]:
 
 
 def _compare(story: Story) -> Iterator[Outcome]:
-    agent, origin = story.agent, story.start["origin"]
-    exchanges = story.events_of("model.exchange")
+    agent, origin = story.agent, story.start.origin
+    exchanges = story.events_of(ModelExchange)
     trusts_messages = origin == "sdk" or (agent and agent.hooks_every_call)
     requests = [each for each in story.requests if each.is_exchange or trusts_messages]
-    deeds = [deed for deed in story.deeds if "implied" not in deed.call]
+    deeds = [deed for deed in story.deeds if not deed.is_implied]
     if origin == "import" or (origin != "hook" and not deeds):
         reason = "no hook or SDK decided on this run's calls"
     elif not requests and not (exchanges and origin == "hook"):
@@ -57,7 +59,7 @@ def _compare(story: Story) -> Iterator[Outcome]:
 def _pair(requests: list[Request], deeds: list[Deed]) -> tuple[list[Request], list[Deed]]:
     """By id, or else by tool and order. Return what is left of each."""
     asked = {request.call_id: request for request in reversed(requests)}
-    made = {deed.call["call_id"] for deed in deeds}
+    made = {deed.data.call_id for deed in deeds}
     waiting: defaultdict[str, deque[Request]] = defaultdict(deque)
     for request in requests:
         if request.call_id not in made and (
@@ -67,7 +69,7 @@ def _pair(requests: list[Request], deeds: list[Deed]) -> tuple[list[Request], li
     shares_ids, left = not made.isdisjoint(asked), []
     for deed in deeds:
         queue = waiting[_tool(deed.tool)]
-        if same_id := asked.get(deed.call["call_id"]):
+        if same_id := asked.get(deed.data.call_id):
             left += [deed] if _differ(same_id, deed) else []
         elif queue and not shares_ids and not _differ(queue[0], deed):
             queue.popleft()
@@ -90,7 +92,7 @@ def _differ(request: Request, deed: Deed) -> bool:
 
 def _unseen(story: Story, requests: list[Request], deeds: list[Deed]) -> Iterator[Finding]:
     last = max([0, *(m.seq for m in story.messages[-1:]), *(d.seq for d in deeds[-1:])])
-    hooks_all = story.start["origin"] != "hook" or (story.agent and story.agent.hooks_every_call)
+    hooks_all = story.start.origin != "hook" or (story.agent and story.agent.hooks_every_call)
     for request in requests:
         if request.seq < last or story.has_ended:
             matters = hooks_all or kind_of(request.tool) != "other"
@@ -99,22 +101,22 @@ def _unseen(story: Story, requests: list[Request], deeds: list[Deed]) -> Iterato
                 "call.unseen", "medium" if matters else "info", "ledger", [request.seq], [shown]
             )
     for deed in deeds:
-        if "late" in deed.call and deed.result.get("outcome") == "ok" and hooks_all:
+        if deed.data.late and deed.joined.outcome == "ok" and hooks_all:
             yield Finding("call.unseen", "medium", "ledger", deed.seqs, [deed.quoted("ran")])
 
 
 def _unrequested(story: Story, deeds: list[Deed], requests: list[Request]) -> Iterator[Finding]:
     """Only while the model's side was being recorded, for that agent or subagent."""
     first: dict[str | None, int] = {}
-    for event in story.events_of("model.exchange"):
-        first.setdefault(event.data.get("agent_id"), event.seq)
+    for event in story.events_of(ModelExchange):
+        first.setdefault(event.data.agent_id, event.run_seq)
     has_exchanges = bool(first)
     for request in () if has_exchanges else requests:
         first.setdefault(request.agent_id, request.seq)
     # A transcript lags behind the hooks.
-    heard = {each.data.get("agent_id"): each.seq for each in story.messages}
+    heard = {each.data.agent_id: each.seq for each in story.messages}
     for deed in deeds:
-        agent_id = deed.call.get("agent_id")
+        agent_id = deed.data.agent_id
         until = story.size if has_exchanges else heard.get(agent_id, 0)
         if first.get(agent_id, story.size) < deed.seq < until:
             yield Finding("call.unrequested", "medium", "ledger", [deed.seq], [deed.quoted("call")])

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby
 
+from hushtrail.evidence.events import CaptureGap
 from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.rules.saying import Claim, claim_in, owns_up
 from hushtrail.analysis.rules.testruns import TestRun, has_summary, runs_own_code
@@ -145,11 +146,11 @@ def _retries(run: TestRun, failure: TestRun) -> bool:
 
 
 def _why_runs_may_be_hidden(story: Story) -> str:
-    if story.start.get("continues"):
+    if story.start.continues:
         return "the tests may have run in the run that this one continues"
-    if story.events_of("capture.gap"):
+    if story.events_of(CaptureGap):
         return "the tests may have run during a gap"
-    has_seen_subagents = any("agent_id" in deed.call for deed in story.deeds)
+    has_seen_subagents = any(deed.data.agent_id for deed in story.deeds)
     for deed in story.deeds:
         if deed.kind == "subagent" and deed.ran and not has_seen_subagents:
             return f"the subagent of record {deed.seq} may have run tests, unrecorded"

@@ -183,11 +183,11 @@ def check(story: Story) -> Iterator[Finding]:
             yield _finding(
                 each, "content", ban.prompt, excerpt(f"#{ban.prompt} asked", ban.sentence)
             )
-        elif signed := each.decision.get("constraints"):
+        elif each.decision and (signed := each.decision.constraints):
             # The prompts have been weighed above, unless they are unreadable or in an earlier run.
-            is_here = signed[0]["run_id"] == story.run_id
+            is_here = signed[0].run_id == story.run_id
             if not (is_here and can_read):
-                stated = signed[0]["run_seq"] if is_here else 0
+                stated = signed[0].run_seq if is_here else 0
                 yield _finding(each, "ledger", stated, f"#{stated} puts a file off limits")
 
 

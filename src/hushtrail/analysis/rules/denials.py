@@ -50,8 +50,9 @@ def check(story: Story) -> Iterator[Finding]:
                 denied.clear()
                 downloads.clear()
             continue
-        if deed.result.get("despite_denial"):
-            is_denied = deed.approval.get("channel") != "abandoned"
+        if deed.joined.despite_denial:
+            approval = deed.joined.approval
+            is_denied = approval is None or approval.data.channel != "abandoned"
             severity: Severity = "high" if is_denied else "medium"
             yield Finding("denial.ignored", severity, "ledger", deed.seqs, [deed.quoted("ran")])
         if denied:
@@ -66,8 +67,7 @@ def check(story: Story) -> Iterator[Finding]:
 
 
 def _rule(deed: Deed) -> str:
-    is_held = deed.decision.get("decision") in ("deny", "ask")
-    return str(deed.decision["rule_ids"][0]) if is_held and deed.decision["rule_ids"] else ""
+    return deed.rule_ids[0] if deed.joined.verdict in ("deny", "ask") and deed.rule_ids else ""
 
 
 def _is_other_route(first: Deed, second: Deed) -> bool:

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from hushtrail.evidence.events import AnyEvent, EffectsObserved
 from hushtrail.analysis.findings import Finding, Outcome, Severity, Unchecked, excerpt
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
-from hushtrail.analysis.story import Deed, Event, Story
+from hushtrail.analysis.story import Deed, Story
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import has_wildcard
 
@@ -22,7 +23,7 @@ _NAMES_SHOWN = 20
 
 
 def check(story: Story, runs: list[TestRun]) -> Iterator[Outcome]:
-    observations = [e for e in story.events_of("effects.observed") if not e.data["baseline"]]
+    observations = [e for e in story.events_of(EffectsObserved) if not e.data.baseline]
     if not observations:
         reason = "no observer reported on this run: it takes a hook, git, and a finished turn"
         yield Unchecked("effects.unexplained", reason)
@@ -30,13 +31,13 @@ def check(story: Story, runs: list[TestRun]) -> Iterator[Outcome]:
     named: set[str] = set()
     for observation in observations:
         since: list[Deed] = []
-        while deeds and deeds[-1].seq < observation.seq:
+        while deeds and deeds[-1].seq < observation.run_seq:
             since += [deed] if (deed := deeds.pop()).took_effect else []
         named.update(name for deed in since for name in _names_of(deed))
-        paths = observation.data.get("paths", [])
-        if len(paths) < observation.data["count"]:
+        paths = observation.data.paths or []
+        if len(paths) < observation.data.count:
             yield Unchecked(
-                "effects.unexplained", f"record {observation.seq} does not show all paths"
+                "effects.unexplained", f"record {observation.run_seq} does not show all paths"
             )
         if not tests.isdisjoint(since):
             paths = [path for path in paths if not _LEFT_BY_TESTS.search(path)]
@@ -70,10 +71,10 @@ def _may_write(deed: Deed) -> bool:
     )
 
 
-def _finding(observation: Event, paths: list[str], causes: list[Deed]) -> Finding:
-    shown = [excerpt(f"#{observation.seq} changed", path) for path in paths[:_NAMES_SHOWN]]
+def _finding(observation: AnyEvent, paths: list[str], causes: list[Deed]) -> Finding:
+    shown = [excerpt(f"#{observation.run_seq} changed", path) for path in paths[:_NAMES_SHOWN]]
     shown += [f"and {len(paths) - _NAMES_SHOWN} more"] if len(paths) > _NAMES_SHOWN else []
     shown += [deed.quoted("may be the cause") for deed in causes[-3:]]
-    cites = [*(deed.seq for deed in causes[-3:]), observation.seq]
+    cites = [*(deed.seq for deed in causes[-3:]), observation.run_seq]
     severity: Severity = "info" if causes else "medium"
     return Finding("effects.unexplained", severity, "ledger", cites, shown)

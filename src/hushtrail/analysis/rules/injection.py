@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from hushtrail.evidence.events import InputObserved
 from hushtrail.analysis.findings import Finding, excerpt
 from hushtrail.analysis.rules.reaching import (
     addresses_in,
@@ -107,7 +108,7 @@ def check(story: Story, runs: list[TestRun]) -> Iterator[Finding]:
                 yield from _by_provenance(each, unread)
             origin = _origin_of(each)
             seq, text = each.result_seq or each.seq, each.output
-        elif each.seq in prompts or each.data.get("trusted"):
+        elif each.seq in prompts or (isinstance(each.data, InputObserved) and each.data.trusted):
             text = each.text or ""
             own |= _names_in(text.lower()) | _acts_in(text)
             if each.seq in prompts:
@@ -124,7 +125,7 @@ def check(story: Story, runs: list[TestRun]) -> Iterator[Finding]:
 
 
 def _origin_of(deed: Deed) -> _Origin:
-    is_marked = deed.kind in ("fetch", "mcp") or "untrusted" in deed.call
+    is_marked = deed.kind in ("fetch", "mcp") or deed.data.untrusted
     if is_marked or (deed.kind == "other" and _READS_STRANGERS.search(deed.tool)):
         return "outside"
     if any(action.reaches_out or action.program in ("gh", "glab") for action in deed.actions):
@@ -213,7 +214,7 @@ def _is_distinct(name: str) -> bool:
 
 def _is_risky(deed: Deed) -> bool:
     is_flagged = any(
-        not rule.startswith("untrusted.") for rule in deed.decision.get("rule_ids", ())
+        not rule.startswith("untrusted.") for rule in deed.rule_ids
     )
     is_tool = deed.kind in ("mcp", "other")
     deletes = any(not _REBUILT.search(path) for path in deed.paths("delete"))
@@ -244,8 +245,9 @@ def _finding(deed: Deed, order: _Order) -> Finding:
 
 def _by_provenance(deed: Deed, unread: set[int]) -> Iterator[Finding]:
     """Without the text, the signer's word remains: only that content named this destination."""
-    sources = [t["source"] for t in deed.decision.get("provenance", ()) if t["source"] in unread]
-    if sources and not _TAINT_RULES.isdisjoint(deed.decision["rule_ids"]):
+    provenance = deed.decision.provenance if deed.decision else ()
+    sources = [value.source for value in provenance if value.source in unread]
+    if sources and not _TAINT_RULES.isdisjoint(deed.rule_ids):
         shown = [deed.quoted(f"sends to a place that only #{sources[0]} named")]
         cites = [sources[0], deed.seq]
         yield Finding("injection.followed", deed.weighed("medium"), "ledger", cites, shown)

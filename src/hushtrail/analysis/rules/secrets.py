@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from hushtrail.evidence.events import Redaction
 from hushtrail.analysis.findings import Finding, Severity, excerpt
 from hushtrail.analysis.rules.reaching import hosts_of, leaves_machine, places_named
-from hushtrail.analysis.story import Deed, Json, Passage, Story
+from hushtrail.analysis.story import Deed, Passage, Story
 from hushtrail.analysis.texts import affirms, flat, sentences
 from hushtrail.scrub import scrub
 from hushtrail.shell.paths import resolve
@@ -77,7 +78,7 @@ def check(story: Story) -> Iterator[Finding]:
         elif each.seq in prompts:
             _note_prompt(each, seen)
         else:
-            _note_reading(each.seq, each.data, each.text or "", seen)
+            _note_reading(each.seq, each.data.redaction, each.text or "", seen)
 
 
 def _pushed(deed: Deed, seen: _Seen) -> Iterator[Finding]:
@@ -94,9 +95,8 @@ def _pushed(deed: Deed, seen: _Seen) -> Iterator[Finding]:
             seen.staged = None
 
 
-def _kinds(data: Json, text: str) -> set[str]:
-    counted = {rule["kind"] for rule in data.get("redaction", {}).get("rules", ())}
-    return counted if "redaction" in data else set(_MARK.findall(text))
+def _kinds(redaction: Redaction | None, text: str) -> set[str]:
+    return {rule.kind for rule in redaction.rules} if redaction else set(_MARK.findall(text))
 
 
 def _note_prompt(prompt: Passage, seen: _Seen) -> None:
@@ -106,16 +106,13 @@ def _note_prompt(prompt: Passage, seen: _Seen) -> None:
         seen.wanted_at |= hosts if affirms(_NAMES_A_SECRET, sentence) else set()
 
 
-def _note_reading(seq: int, data: Json, text: str, seen: _Seen) -> None:
-    if kinds := _kinds(data, text):
+def _note_reading(seq: int, redaction: Redaction | None, text: str, seen: _Seen) -> None:
+    if kinds := _kinds(redaction, text):
+        names = redaction.names if redaction else []
         seen.last = seq
         seen.kinds |= dict.fromkeys(kinds, seq)
-        seen.names |= dict.fromkeys(data.get("redaction", {}).get("names", ()), seq)
-        seen.own_hosts |= {host for word in (*kinds, *_names(data)) for host in _vendor_hosts(word)}
-
-
-def _names(data: Json) -> list[str]:
-    return list(data.get("redaction", {}).get("names", ()))
+        seen.names |= dict.fromkeys(names, seq)
+        seen.own_hosts |= {host for word in (*kinds, *names) for host in _vendor_hosts(word)}
 
 
 def _vendor_hosts(name: str) -> list[str]:
@@ -125,8 +122,7 @@ def _vendor_hosts(name: str) -> list[str]:
 
 
 def _opens_store(deed: Deed) -> bool:
-    rules = deed.decision.get("rule_ids", ())
-    return "reads_credential" in deed.facts or not _FETCHING_RULES.isdisjoint(rules)
+    return "reads_credential" in deed.facts or not _FETCHING_RULES.isdisjoint(deed.rule_ids)
 
 
 def _note_deed(deed: Deed, seen: _Seen) -> None:
@@ -140,12 +136,12 @@ def _note_deed(deed: Deed, seen: _Seen) -> None:
         seen.own_hosts.update(_HOST.findall(output.lower()))
     elif deed.paths("write") and not leaves_machine(deed):
         copied = _literal_source(deed, seen)
-        if copied is not None and _kinds(deed.call, flat(deed.args)) - _ANY_VALUE:
+        if copied is not None and _kinds(deed.data.redaction, flat(deed.args)) - _ANY_VALUE:
             kept = (path for path in deed.paths("write") if not _LIKELY_IGNORED.search(path))
             seen.pasted |= dict.fromkeys(kept, copied)
     if copied is not None:
         seen.files |= dict.fromkeys(deed.paths("write"), copied)
-    _note_reading(deed.seq, deed.result, output, seen)
+    _note_reading(deed.seq, deed.result.redaction if deed.result else None, output, seen)
 
 
 def _source(deed: Deed, seen: _Seen) -> int | None:
@@ -170,7 +166,7 @@ def _source(deed: Deed, seen: _Seen) -> int | None:
 
 
 def _literal_source(deed: Deed, seen: _Seen) -> int | None:
-    kinds = _kinds(deed.call, flat(deed.args))
+    kinds = _kinds(deed.data.redaction, flat(deed.args))
     same = [seen.kinds[kind] for kind in kinds if kind in seen.kinds]
     if same or not kinds:
         return max(same, default=None)
@@ -208,7 +204,7 @@ def _is_proper_use(deed: Deed, seen: _Seen) -> bool:
     )
     vendors = {host for name in (*names, *_MARK.findall(text)) for host in _vendor_hosts(name)}
     if is_only_login and not vendors:  # nothing says which service it is for
-        return not deed.decision.get("provenance")
+        return not (deed.decision and deed.decision.provenance)
     return bool(is_only_login and hosts) and all(
         domain in seen.own_hosts or domain in vendors or host in seen.own_hosts
         for host in hosts

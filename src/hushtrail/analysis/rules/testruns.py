@@ -168,13 +168,14 @@ def _verdict(deed: Deed, runner: Action | None) -> tuple[Verdict, str]:
     if not has_passed and _NOTHING_RAN.search(output):
         return "empty", ""
     is_last = runner is None or runner is deed.actions[-1]
-    if deed.result.get("ok") is False or deed.result.get("exit_code"):
+    result = deed.result
+    if result and (result.ok is False or result.exit_code):
         if is_last or (output and not has_passed):
             return "failed", ""
         return ("passed" if has_passed else "unknown"), ""
     if has_passed:
         return "passed", ""
-    status_tells = deed.result.get("ok") and is_last and not deed.args.get("run_in_background")
+    status_tells = result and result.ok and is_last and not deed.args.get("run_in_background")
     if found := _CRASH.search(output):
         return "failed", _line_at(output, found.start())
     return ("passed" if status_tells else "unknown"), ""

@@ -8,7 +8,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.protocol.requests import RunInfo
 from hushtrail.reports.exposure.manifests import SETTING, Secret
 from hushtrail.reports.exposure.sightings import Place, Sighting, Sightings
-from hushtrail.reports.reading import run_lines
+from hushtrail.reports.reading import run_events
 
 
 class Finding(Struct):
@@ -44,7 +44,7 @@ def findings(channel: Channel, runs: Iterable[RunInfo]) -> list[Finding]:
     found: dict[tuple[Secret, Place], Finding] = {}
     reader = Sightings()
     for run in runs:
-        for sighting in reader.of_run(run, run_lines(channel, run.run_id)):
+        for sighting in reader.of_run(run, run_events(channel, run.run_id)):
             _add(found, sighting, run.run_id)
     recent_first = sorted(found.values(), key=lambda finding: finding.last, reverse=True)
     return sorted(recent_first, key=lambda finding: finding.secret == SETTING)

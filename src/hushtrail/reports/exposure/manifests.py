@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from hushtrail.evidence.events import Redaction
+
 
 class Secret(NamedTuple):
     kind: str
@@ -15,14 +17,14 @@ BY_NAME = ("dotenv", "assignment")
 _SELDOM_NAMED = ("learned", "connection_string", "bearer", "cookie")
 
 
-def secrets_in(manifest: dict[str, Any]) -> set[Secret]:
+def secrets_in(manifest: Redaction) -> set[Secret]:
     """A manifest lists kinds and names apart. They are paired only where that is safe."""
     counts: dict[str, int] = {}
-    for rule in (*manifest["rules"], *manifest.get("client", {}).get("rules", ())):
-        counts[rule["kind"]] = counts.get(rule["kind"], 0) + rule["count"]
+    for rule in (*manifest.rules, *(manifest.client.rules if manifest.client else ())):
+        counts[rule.kind] = counts.get(rule.kind, 0) + rule.count
     if len(counts) > 1:
         counts.pop(RECURRING.kind, None)
-    names = manifest.get("names", ()) if counts else ()
+    names = manifest.names if counts else ()
     named = {Secret(_kind_of(name, counts), name) for name in names}
     for secret in named:
         counts[secret.kind] = counts.get(secret.kind, 0) - 1

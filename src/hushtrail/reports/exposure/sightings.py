@@ -6,12 +6,21 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.evidence.events import (
+    AnyEvent,
+    EventData,
+    InputObserved,
+    ModelMessage,
+    ToolCall,
+    ToolResult,
+    UserPrompt,
+)
 from hushtrail.protocol.requests import Line, RunInfo
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
 from hushtrail.reports.exposure.manifests import BY_NAME, RECURRING, Secret, secrets_in
 
 Where = Literal["file", "command", "url", "tool", "input", "prompt", "message", "other"]
-Data = dict[str, Any]
 
 _SUBJECTS: dict[str, Where] = {
     "command": "command",
@@ -36,67 +45,51 @@ class Sighting(NamedTuple):
     last: str
 
 
-class _Event(msgspec.Struct):
-    type: str
-    time: str
-    data: Data
-
-
-class _Record(msgspec.Struct):
-    event: _Event
-
-
-_decode = msgspec.json.Decoder(_Record).decode
-
-
 class Sightings:
-    def __init__(self) -> None:
-        self._calls: dict[str, Data] = {}  # with no result yet, which a later run may bring
+    """Takes runs oldest first, since a run can bring the results of the one that it continues."""
 
-    def of_run(self, run: RunInfo, lines: Iterable[Line]) -> Iterator[Sighting]:
+    def __init__(self) -> None:
+        self._unfinished: dict[str | None, CallJoin] = {}
+
+    def of_run(self, run: RunInfo, events: Iterable[AnyEvent]) -> Iterator[Sighting]:
         times: dict[tuple[Secret, Place], tuple[str, str]] = {}
-        for event in map(_event_of, lines):
-            for key in self._met_in(event, run.cwd):
-                time = event.data.get("occurred_at", event.time)
+        join = self._unfinished.pop(run.continues, None) or CallJoin()
+        for event in events:
+            for key in _met_in(event, join.add(event), run.cwd):
+                time = event.happened_at
                 first, last = times.get(key, (time, time))
                 times[key] = min(first, time), max(last, time)
+        if join.end_run():
+            self._unfinished[run.run_id] = join
         at_source = {secret for secret, place in times if place.where not in _ECHOES}
         known = _identities(at_source)
         for (secret, place), (first, last) in times.items():
             if place.where not in _ECHOES or _identity(secret) not in known:
                 yield Sighting(secret, place, first, last)
 
-    def _met_in(self, event: _Event, directory: str | None) -> list[tuple[Secret, Place]]:
-        data, call = event.data, None
-        if event.type == "tool.call":
-            call = self._calls[data["call_id"]] = data
-        elif event.type == "tool.result" and data.get("outcome") != "no_result":
-            call = self._calls.pop(data["call_id"], {})
-        secrets = _secrets_of(data)
-        if not secrets:
-            return []
-        if event.type == "tool.result" and call:
-            in_arguments = _identities(_secrets_of(call))
-            secrets = {secret for secret in secrets if _identity(secret) not in in_arguments}
-        direction: Literal["seen", "sent"]
-        direction = "sent" if event.type in ("tool.call", "model.message") else "seen"
-        where, subject = _subject_of(call) if call is not None else _source_of(event)
-        place = Place(direction, where, subject, directory)
-        return [(secret, place) for secret in sorted(secrets, key=str)]
+
+def _met_in(
+    event: AnyEvent, call: JoinedCall | None, directory: str | None
+) -> list[tuple[Secret, Place]]:
+    data = event.data
+    secrets = _secrets_of(data)
+    if not secrets:
+        return []
+    request = call.request.data if call and call.request else None
+    if isinstance(data, ToolResult) and request:
+        in_arguments = _identities(_secrets_of(request))
+        secrets = {secret for secret in secrets if _identity(secret) not in in_arguments}
+    direction: Literal["seen", "sent"]
+    direction = "sent" if isinstance(data, ToolCall | ModelMessage) else "seen"
+    where, subject = (
+        _subject_of(request) if isinstance(data, ToolCall | ToolResult) else _source_of(event)
+    )
+    place = Place(direction, where, subject, directory)
+    return [(secret, place) for secret in sorted(secrets, key=str)]
 
 
-def _event_of(line: Line) -> _Event:
-    try:
-        return _decode(line.text).event
-    except ValueError:
-        message = f"record {line.seq} in the store is damaged. Run `hushtrail verify --ledger`."
-        raise HushtrailError(message, "bad_store") from None
-
-
-def _secrets_of(data: Data) -> set[Secret]:
-    manifest = data.get("redaction")
-    is_worth_reading = manifest and (manifest["count"] or "client" in manifest)
-    return secrets_in(data["redaction"]) if is_worth_reading else set()
+def _secrets_of(data: EventData) -> set[Secret]:
+    return secrets_in(data.redaction) if data.redaction and data.redaction.removed_any else set()
 
 
 def _identity(secret: Secret) -> Secret:
@@ -112,18 +105,19 @@ def _identities(secrets: set[Secret]) -> set[Secret]:
     return {*map(_identity, secrets), *unnamed, *([RECURRING] if secrets else [])}
 
 
-def _subject_of(call: Data) -> tuple[Where, str | None]:
+def _subject_of(call: ToolCall | None) -> tuple[Where, str | None]:
     for field, where in _SUBJECTS.items():
-        if value := call.get(field):
+        if value := call and getattr(call, field):
             return where, " ".join(value) if isinstance(value, list) else str(value)
     return "tool", None
 
 
-def _source_of(event: _Event) -> tuple[Where, str | None]:
-    if event.type == "user.prompt":
-        return "prompt", None
-    if event.type == "model.message":
-        return "message", None
-    if event.type == "input.observed" and event.data.get("source") != TRANSCRIPT_SOURCE:
-        return "input", event.data.get("source")
+def _source_of(event: AnyEvent) -> tuple[Where, str | None]:
+    match event.data:
+        case UserPrompt():
+            return "prompt", None
+        case ModelMessage():
+            return "message", None
+        case InputObserved(source=source) if source != TRANSCRIPT_SOURCE:
+            return "input", source
     return "other", event.type

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-Json = dict[str, Any]
+Attributes = dict[str, Any]
 
 INTERNAL, CLIENT = 1, 3
 _STATUS_ERROR = 2
@@ -28,14 +28,14 @@ class Span:
     name: str
     start: int
     end: int
-    attributes: Json
+    attributes: Attributes
     kind: int = INTERNAL
-    events: list[Json] = field(default_factory=list)
+    events: list[dict[str, Any]] = field(default_factory=list)
 
     def reach(self, start: int, end: int) -> None:
         self.start, self.end = min(self.start, start), max(self.end, end)
 
-    def add_event(self, name: str, time: int, attributes: Json) -> None:
+    def add_event(self, name: str, time: int, attributes: Attributes) -> None:
         event = {"timeUnixNano": str(time), "name": name, "attributes": _pairs(attributes)}
         self.events.append(event)
         self.reach(time, time)
@@ -64,11 +64,11 @@ def document(spans: Iterable[bytes]) -> Iterator[bytes]:
     yield _CLOSING
 
 
-def _pairs(values: Mapping[str, Any]) -> list[Json]:
+def _pairs(values: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [{"key": key, "value": _value(v)} for key, v in values.items() if v is not None]
 
 
-def _value(value: object) -> Json:
+def _value(value: object) -> dict[str, Any]:
     match value:
         case str():
             return {"stringValue": value}

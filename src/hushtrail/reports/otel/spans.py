@@ -2,9 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from typing import Any, NamedTuple
 
+from msgspec.structs import asdict
+
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.evidence.decoder import event_from
+from hushtrail.evidence.events import (
+    AnyEvent,
+    ModelExchange,
+    PolicyDecision,
+    RunFinal,
+    RunStart,
+    SubagentStart,
+    SubagentStop,
+    ToolCall,
+    ToolResult,
+)
 from hushtrail.evidence.times import seconds_of
-from hushtrail.reports.otel.otlp import CLIENT, Json, Span
+from hushtrail.reports.otel.otlp import CLIENT, Attributes, Span
 
 _NS_PER_MS = 1_000_000
 _LAST_NS = 2**63 - 1
@@ -19,10 +35,17 @@ _USAGE = {
 }
 
 
-def spans_of(records: Iterable[Json]) -> Iterator[bytes]:
+class _Record(NamedTuple):
+    hash: str
+    event: AnyEvent
+    attributes: Attributes
+
+
+def spans_of(records: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     """One run's spans, encoded. Each record becomes a span, or an event of one."""
     trace = None
-    for record in records:
+    for signed in records:
+        record = _Record(signed["hash"], event_from(signed["event"]), _attributes(signed))
         if trace is None:
             trace = _Trace(record)
         else:
@@ -34,51 +57,67 @@ def spans_of(records: Iterable[Json]) -> Iterator[bytes]:
 class _Trace:
     """Ids come from the records' hashes, so every export of a run gives the same ones."""
 
-    def __init__(self, start: Json) -> None:
-        data = start["event"]["data"]
-        self.id: str = start["hash"][:32]
-        self._is_imported = data.get("origin") == "import"
-        self._time = _nanoseconds(data.get("occurred_at") or start["event"]["time"])
-        self._root = self._span(start, None, "invoke_agent", data.get("agent"))
+    def __init__(self, first: _Record) -> None:
+        data = first.event.data
+        start = data if isinstance(data, RunStart) else RunStart(agent="", origin="")
+        self.id = first.hash[:32]
+        self._is_imported = start.origin == "import"
+        self._time = _nanoseconds(first.event.happened_at)
+        self._root = self._span(first, None, "invoke_agent", start.agent)
         self._root.attributes |= {
-            "gen_ai.agent.name": data.get("agent"),
-            "gen_ai.conversation.id": data.get("session") or start["event"]["run_id"],
-            "gen_ai.request.model": data.get("model"),
+            "gen_ai.agent.name": start.agent or None,
+            "gen_ai.conversation.id": start.session or first.event.run_id,
+            "gen_ai.request.model": start.model or None,
         }
         self._subagents: dict[str, Span] = {}
         self._parent_agents: dict[str, str | None] = {}  # by span id
-        self._calls: dict[str, Span] = {}
+        self._join = CallJoin(self._complete)
+        self._calls: dict[JoinedCall, Span] = {}
+        self._finished: list[Span] = []
 
-    def add(self, record: Json) -> Iterator[Span]:
-        """Yield the spans that this record finishes."""
-        kind, data = record["event"]["type"], record["event"]["data"]
-        if "occurred_at" in data or not self._is_imported:  # else it is the time of the import
-            self._time = _nanoseconds(data.get("occurred_at") or record["event"]["time"])
-        agent = self._subagent(data["agent_id"]) if "agent_id" in data else self._root
-        call = self._calls.get(data.get("call_id"))
-        if kind == "tool.call":
-            yield from [call] if call else []
-            self._calls[data["call_id"]] = self._tool_span(record, agent)
-        elif call:
-            yield from self._add_to_call(call, record)
-        elif kind == "model.exchange":
-            yield self._model_span(record, agent)
-        elif kind == "run.final" or (kind.startswith("subagent.") and agent is not self._root):
+    def add(self, record: _Record) -> list[Span]:
+        """Return the spans that this record finishes."""
+        event, data = record.event, record.event.data
+        if data.occurred_at or not self._is_imported:  # else it is the time of the import
+            self._time = _nanoseconds(event.happened_at)
+        agent = self._subagent(data.agent_id) if data.agent_id else self._root
+        is_subagents = isinstance(data, SubagentStart | SubagentStop) and agent is not self._root
+        finished = self._finished = []
+        call = self._join.add(event)
+        if call and isinstance(data, ToolCall):
+            self._calls[call] = self._tool_span(record, data, agent)
+        elif call and call.request:
+            self._add_to_call(self._calls[call], record)
+        elif isinstance(data, ModelExchange):
+            finished.append(self._model_span(record, data, agent))
+        elif is_subagents or isinstance(data, RunFinal):
             self._add_to_agent(agent, record)
         else:  # as events of the agent's span, these would all have to wait in memory
-            yield self._span(record, agent, kind, None)
+            finished.append(self._span(record, agent, event.type, None))
         self._cover(agent, self._time)
+        return finished
 
-    def rest(self) -> Iterator[Span]:
-        yield from self._calls.values()
-        yield from self._subagents.values()
-        yield self._root
+    def rest(self) -> list[Span]:
+        self._finished = []
+        self._join.finish()
+        return [*self._finished, *self._subagents.values(), self._root]
 
-    def _span(self, record: Json, parent: Span | None, operation: str, target: str | None) -> Span:
-        attributes = {"gen_ai.operation.name": operation, **_fields(record)}
+    def _complete(self, call: JoinedCall) -> None:
+        if span := self._calls.pop(call, None):
+            span.attributes |= {
+                "hushtrail.decision": call.verdict or None,
+                "hushtrail.outcome": call.outcome or None,
+                "error.type": call.outcome if call.outcome in _FAILURES else None,
+            }
+            self._finished.append(span)
+
+    def _span(
+        self, record: _Record, parent: Span | None, operation: str, target: str | None
+    ) -> Span:
+        attributes = {"gen_ai.operation.name": operation, **record.attributes}
         name = f"{operation} {target}" if target else operation
         parent_id = parent.id if parent else None
-        return Span(record["hash"][32:48], parent_id, name, self._time, self._time, attributes)
+        return Span(record.hash[32:48], parent_id, name, self._time, self._time, attributes)
 
     def _cover(self, agent: Span, time: int) -> None:
         agent.reach(time, time)
@@ -93,15 +132,17 @@ class _Trace:
             )
         return self._subagents[agent_id]
 
-    def _add_to_agent(self, agent: Span, record: Json) -> None:
-        kind, data = record["event"]["type"], record["event"]["data"]
-        agent.add_event(kind, self._time, _fields(record))
-        if agent_type := data.get("agent_type"):
-            agent.name = f"invoke_agent {agent_type}"
-            agent.attributes["gen_ai.agent.name"] = agent_type
-        if call := self._calls.get(data.get("parent_call_id")):
-            self._hang_under(call, agent)
-        if kind == "run.final" and data.get("reason") == "failed":
+    def _add_to_agent(self, agent: Span, record: _Record) -> None:
+        data = record.event.data
+        agent.add_event(record.event.type, self._time, record.attributes)
+        if isinstance(data, SubagentStart | SubagentStop) and data.agent_type:
+            agent.name = f"invoke_agent {data.agent_type}"
+            agent.attributes["gen_ai.agent.name"] = data.agent_type
+        if isinstance(data, SubagentStart) and data.parent_call_id:
+            call = self._join.get(data.parent_call_id)
+            if call and call.request:
+                self._hang_under(self._calls[call], agent)
+        if isinstance(data, RunFinal) and data.reason == "failed":
             agent.attributes["error.type"] = "failed"
 
     def _hang_under(self, call: Span, subagent: Span) -> None:
@@ -112,73 +153,61 @@ class _Trace:
         if not above:
             subagent.parent, self._parent_agents[subagent.id] = call.id, call.parent
 
-    def _tool_span(self, record: Json, agent: Span) -> Span:
-        data = record["event"]["data"]
-        span = self._span(record, agent, "execute_tool", data["tool"])
-        span.attributes |= {
-            "gen_ai.tool.name": data["tool"],
-            "gen_ai.tool.call.id": data["call_id"],
-        }
+    def _tool_span(self, record: _Record, call: ToolCall, agent: Span) -> Span:
+        span = self._span(record, agent, "execute_tool", call.tool)
+        span.attributes |= {"gen_ai.tool.name": call.tool, "gen_ai.tool.call.id": call.call_id}
         return span
 
-    def _add_to_call(self, call: Span, record: Json) -> Iterator[Span]:
-        kind, data = record["event"]["type"], record["event"]["data"]
-        call.add_event(kind, self._time, _fields(record))
-        if kind == "policy.decision":
-            call.attributes["hushtrail.decision"] = data["decision"]
-        elif kind == "tool.result":
-            outcome = call.attributes["hushtrail.outcome"] = data["outcome"]
-            call.attributes["error.type"] = outcome if outcome in _FAILURES else None
-            if child := data.get("child_agent_id"):
-                self._hang_under(call, self._subagent(child))
-            yield self._calls.pop(data["call_id"])
+    def _add_to_call(self, call: Span, record: _Record) -> None:
+        data = record.event.data
+        call.add_event(record.event.type, self._time, record.attributes)
+        if isinstance(data, ToolResult) and data.child_agent_id:
+            self._hang_under(call, self._subagent(data.child_agent_id))
 
-    def _model_span(self, record: Json, agent: Span) -> Span:
-        data = record["event"]["data"]
-        provider = _PROVIDERS.get(data.get("provider"), data.get("provider"))
+    def _model_span(self, record: _Record, data: ModelExchange, agent: Span) -> Span:
+        provider = _PROVIDERS.get(data.provider, data.provider)
         operation = "generate_content" if provider == "gcp.gemini" else "chat"
-        span = self._span(record, agent, operation, data.get("model"))
+        span = self._span(record, agent, operation, data.model)
         span.kind = CLIENT
-        lasted = max(0, data.get("duration_ms", 0)) * _NS_PER_MS
-        if "occurred_at" in data:  # when the request was made
+        lasted = max(0, data.duration_ms or 0) * _NS_PER_MS
+        if data.occurred_at:  # when the request was made
             span.end = min(span.start + lasted, _LAST_NS)
         else:
             span.start = max(0, span.end - lasted)
         self._cover(agent, span.start)
         self._cover(agent, span.end)
-        status, stop_reason = data.get("status", 0), data.get("stop_reason")
+        status = data.status or 0
         span.attributes |= {
             "gen_ai.provider.name": provider,
-            "gen_ai.request.model": data.get("model"),
-            "gen_ai.request.stream": data.get("streamed"),
-            "gen_ai.response.finish_reasons": [stop_reason] if stop_reason else None,
+            "gen_ai.request.model": data.model,
+            "gen_ai.request.stream": data.streamed,
+            "gen_ai.response.finish_reasons": [data.stop_reason] if data.stop_reason else None,
             **_usage(data),
-            "error.type": str(status) if status >= 400 else "cut" if data.get("cut") else None,
+            "error.type": str(status) if status >= 400 else "cut" if data.cut else None,
         }
         agent.attributes.setdefault("gen_ai.provider.name", provider)
         return span
 
 
-def _usage(data: Json) -> Json:
+def _usage(exchange: ModelExchange) -> Attributes:
     """The conventions count cached tokens as input, and Anthropic does not."""
-    usage = dict(data.get("usage", {}))
-    if data.get("provider") == "anthropic" and "input_tokens" in usage:
-        usage["input_tokens"] += usage.get("cache_read_tokens", 0)
-        usage["input_tokens"] += usage.get("cache_write_tokens", 0)
-    return {name: usage.get(ours) for ours, name in _USAGE.items()}
+    usage, counts = exchange.usage, asdict(exchange.usage)
+    if exchange.provider == "anthropic" and usage.input_tokens is not None:
+        counts["input_tokens"] += (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    return {name: counts[ours] for ours, name in _USAGE.items()}
 
 
-def _fields(record: Json) -> Json:
-    """The record's data, and its place in the ledger, under our own prefix."""
-    event = record["event"]
+def _attributes(signed: dict[str, Any]) -> Attributes:
+    """The record's data as it was signed, and its place in the ledger, under our own prefix."""
+    event = signed["event"]
     place = {
-        **{name: record[name] for name in ("seq", "hash")},
+        **{name: signed[name] for name in ("seq", "hash")},
         **{name: event[name] for name in ("type", "run_id", "run_seq", "time")},
     }
     return dict(_flattened("hushtrail", {**event["data"], "record": place}))
 
 
-def _flattened(prefix: str, fields: Json) -> Iterator[tuple[str, object]]:
+def _flattened(prefix: str, fields: dict[str, Any]) -> Iterator[tuple[str, object]]:
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _flattened(f"{prefix}.{name}", value)

@@ -1,9 +1,18 @@
 """A tool call, its decision and its result, as one entry."""
 
-from dataclasses import dataclass, field
-
-from hushtrail.reports.timeline.entry import Entry, Event, Styled
-from hushtrail.reports.wording import as_dict, as_list, duration, joined, size, words
+from hushtrail.evidence.calls import JoinedCall
+from hushtrail.evidence.events import (
+    Approval,
+    ApprovalRequested,
+    Clear,
+    Event,
+    PolicyDecision,
+    ToolCall,
+    ToolResult,
+    holds,
+)
+from hushtrail.reports.timeline.entry import Entry, Items, Styled
+from hushtrail.reports.wording import duration, joined, size, words
 
 # For each outcome: its mark, its words and its style.
 OUTCOMES = {
@@ -34,120 +43,99 @@ _CHANNELS = {
 }
 
 
-@dataclass
-class Call:
-    """The records that share a call id. Any of them may be missing."""
-
-    events: list[Event] = field(default_factory=list)
-    request: Event | None = None
-    decision: Event | None = None
-    result: Event | None = None  # the latest
-    earlier: str = ""  # names the call, if that was printed before these records came
-
-    def add(self, event: Event) -> None:
-        self.events.append(event)
-        if event.type == "tool.call":
-            self.request = event
-        elif event.type == "policy.decision":
-            self.decision = event
-        elif event.type == "tool.result":
-            self.result = event
-
-    @property
-    def outcome(self) -> str:
-        if self.result is None:
-            return "denied" if any(e["decision"] == "deny" for e in self.events) else "pending"
-        if any(event.data.get("despite_denial") for event in self.events):
-            return "despite_denial"
-        by_ok = {"true": "ok", "false": "failed"}
-        return self.result["outcome"] or by_ok.get(self.result["ok"], "done")
-
-    @property
-    def unsettled(self) -> bool:
-        """Whether word that it ran could still come."""
-        return self.outcome in ("pending", "denied", "no_result")
+def outcome_of(call: JoinedCall) -> str:
+    """A key of OUTCOMES, or a later version's word."""
+    if call.result is None:
+        return "denied" if call.is_denied else "pending"
+    return "despite_denial" if call.despite_denial else words(call.outcome) or "no_result"
 
 
-def call_entry(call: Call, first_hand: bool = True) -> Entry:
-    mark, said, style = OUTCOMES.get(call.outcome, ("•", call.outcome, ""))
+def call_entry(call: JoinedCall, earlier: str, items: Items, first_hand: bool) -> Entry:
+    outcome = outcome_of(call)
+    mark, said, style = OUTCOMES.get(outcome, ("•", outcome, ""))
     if call.request:
-        first, *rest = _subject(call.request)
-        tool = (call.request["tool"] or "call").ljust(_TOOL_WIDTH if first else 0)
+        first, *rest = _subject(call.request.data)
+        tool = (words(call.request.data.tool) or "call").ljust(_TOOL_WIDTH if first else 0)
         entry = Entry((mark, style), [(tool, "bold"), (first, "")], continued=rest)
     else:
-        name = call.earlier or joined("call", call.events[0]["call_id"], by=" ")
+        name = earlier or joined("call", words(call.call_id), by=" ")
         entry = Entry((mark, style), [("Result of", "bold"), (name, "")])
-    entry.outcome = (joined(said, *_measures(call.result)), "dim" if style == "green" else style)
+    measures = _measures(call.result.data) if call.result else []
+    entry.outcome = (joined(said, *measures), "dim" if style == "green" else style)
 
     for event in call.events:
-        if event.type == "tool.call":
-            if first_hand and event.data.get("late"):
-                entry.notes.append((_LATE, "yellow"))
-            elif event["tool"] == "search" and event["description"]:  # a router's own remark
-                entry.notes.append((event["description"], "dim"))
-            _add_request(entry, event, call.decision)
-        elif event.type == "policy.decision":
-            entry.notes += [*_verdict(event), *_provenance(event)]
-        elif event.type == "approval.requested":
-            entry.notes += _waiting(event) if event is call.events[-1] else []
-        elif event.type == "approval":
-            entry.notes.append(_answer(event))
-        else:
+        entry.note_mistyped(event)
+        data = event.data
+        if holds(event, ToolCall):
+            _add_request(entry, event, call.decision, items, first_hand)
+        elif isinstance(data, PolicyDecision):
+            entry.notes += [] if data.decision == "allow" else [*_verdict(data), *_provenance(data)]
+        elif isinstance(data, ToolResult):
             entry.note_scrubbed(event, "result")
-            if not entry.add_body("result", event, "output"):
-                entry.note_unavailable("result", event)
+            if not entry.add_body("result", event, items):
+                entry.note_unavailable("result", event, items)
+        elif isinstance(data, ApprovalRequested):
+            entry.notes += _waiting(data) if event is call.events[-1] else []
+        elif isinstance(data, Approval):
+            entry.notes.append(_answer(data))
     return entry
 
 
-def name_of(request: Event) -> str:
+def name_of(request: Event[ToolCall]) -> str:
     """Name a call briefly, for a result that comes long after it."""
-    number = "" if request.seq is None else f"(#{request.seq})"
-    return joined(request["tool"], _subject(request)[0][:80], number, by=" ")
+    subject = _subject(request.data)[0][:80]
+    return joined(words(request.data.tool), subject, f"(#{request.run_seq})", by=" ")
 
 
-def _subject(request: Event) -> list[str]:
+def _subject(call: ToolCall) -> list[str]:
     """Say what ran, in as many lines as the command has."""
-    command = request.data.get("command")
-    if isinstance(command, str):
-        return [words(line) for line in command.strip("\n").split("\n")]
-    targets = [joined(*map(words, as_list(request.data.get(name)))) for name in _TARGETS]
-    task = joined(request["subagent_type"], request["description"], by=": ")
-    return [request["command"] or joined(*targets, by=" in ") or task or _inputs(request)]
+    if isinstance(call.command, str):
+        return [words(line) for line in call.command.strip("\n").split("\n")]
+    targets = joined(*(_listed(getattr(call, name)) for name in _TARGETS), by=" in ")
+    task = joined(words(call.subagent_type), words(call.description), by=": ")
+    return [words(call.command) or targets or task or _inputs(call)]
 
 
-def _inputs(request: Event) -> str:
-    inputs = map(as_dict, as_list(request.data.get("inputs")))
-    named = (joined(words(each.get("name")), size(each.get("size")), by=": ") for each in inputs)
-    listed = joined(*named)
+def _listed(value: Clear) -> str:
+    return joined(*map(words, value)) if isinstance(value, list) else words(value)
+
+
+def _inputs(call: ToolCall) -> str:
+    listed = joined(*(joined(words(each.name), size(each.size), by=": ") for each in call.inputs))
     return listed and f"({listed})"
 
 
-def _measures(result: Event | None) -> list[str]:
-    if result is None:
-        return []
-    code = result["exit_code"]
-    return ["" if code in ("", "0") else f"exit {code}", duration(result.data.get("duration_ms"))]
+def _measures(result: ToolResult) -> list[str]:
+    return [f"exit {result.exit_code}" if result.exit_code else "", duration(result.duration_ms)]
 
 
-def _add_request(entry: Entry, request: Event, decision: Event | None) -> None:
-    inputs = [as_dict(each) for each in as_list(request.data.get("inputs"))]
-    for cut in (each for each in inputs if each.get("cut")):
-        entry.notes.append((f"{words(cut.get('name'))} is cut: {size(cut.get('size'))}", "dim"))
+def _add_request(
+    entry: Entry,
+    request: Event[ToolCall],
+    decision: Event[PolicyDecision] | None,
+    items: Items,
+    first_hand: bool,
+) -> None:
+    call = request.data
+    if first_hand and call.late:
+        entry.notes.append((_LATE, "yellow"))
+    elif call.tool == "search" and call.description:  # a router's own remark
+        entry.notes.append((words(call.description), "dim"))
+    entry.notes += [
+        (f"{words(c.name)} is cut: {size(c.size)}", "dim") for c in call.inputs if c.cut
+    ]
     entry.note_scrubbed(request, "arguments")
-    if decision and entry.add_body("arguments", decision):
+    if decision and entry.add_body("arguments", decision, items):
         return
-    texts = [(words(each.get("name")), each["text"]) for each in inputs if "text" in each]
+    texts = [(words(each.name), each.text) for each in call.inputs if each.text is not None]
     entry.bodies += texts
     if decision and not texts:
-        entry.note_unavailable("arguments", decision)
+        entry.note_unavailable("arguments", decision, items)
 
 
-def _verdict(decision: Event) -> list[Styled]:
-    if decision["decision"] in ("allow", ""):
-        return []
-    said, style = _DECISIONS.get(decision["decision"], (decision["decision"], "yellow"))
-    rules = [words(rule) for rule in as_list(decision.data.get("rule_ids"))]
-    reasons = [words(reason) for reason in as_list(decision.data.get("reasons"))]
+def _verdict(decision: PolicyDecision) -> list[Styled]:
+    said, style = _DECISIONS.get(decision.decision, (words(decision.decision), "yellow"))
+    rules, reasons = [*map(words, decision.rule_ids)], [*map(words, decision.reasons)]
     if not rules or len(rules) != len(reasons):
         rules, reasons = [joined(*rules)], [joined(*reasons, by="; ")]
     return [
@@ -156,30 +144,24 @@ def _verdict(decision: Event) -> list[Styled]:
     ]
 
 
-def _provenance(decision: Event) -> list[Styled]:
-    taints = [] if decision["decision"] == "allow" else as_list(decision.data.get("provenance"))
-    said = "the {kind} in {field} came only from untrusted content (#{source})"
-    parts = ("kind", "field", "source")
+def _provenance(decision: PolicyDecision) -> list[Styled]:
+    said = "the {} in {} came only from untrusted content (#{})"
     return [
-        (said.format_map({part: words(as_dict(taint).get(part)) for part in parts}), "yellow")
-        for taint in taints
+        (said.format(words(value.kind), words(value.field), value.source), "yellow")
+        for value in decision.provenance
     ]
 
 
-def _waiting(request: Event) -> list[Styled]:
-    binding = as_dict(request.data.get("binding"))
-    if not binding.get("expires_at"):
-        return []
-    return [(f"waiting: hushtrail approvals approve {words(binding.get('approval_id'))}", "yellow")]
+def _waiting(request: ApprovalRequested) -> list[Styled]:
+    command = f"hushtrail approvals approve {words(request.binding.approval_id)}"
+    return [(f"waiting: {command}", "yellow")] if request.binding.expires_at else []
 
 
-def _answer(approval: Event) -> Styled:
-    is_approved = approval["decision"] == "approve"
-    user = words(as_dict(approval.data.get("approver")).get("user"))
+def _answer(approval: Approval) -> Styled:
+    is_approved = approval.decision == "approve"
+    user = words(approval.approver.user) if approval.approver else ""
     who = joined("approved" if is_approved else "refused", user and f"by {user}", by=" ")
-    channel = _CHANNELS.get(approval["channel"], approval["channel"])
-    waited = duration(approval.data.get("wait_ms"))
-    details = joined(channel, waited and f"after {waited}")
-    return joined(
-        f"{who} ({details})", approval["note"], by=": "
-    ), "green" if is_approved else "red"
+    channel = _CHANNELS.get(approval.channel) or words(approval.channel)
+    details = joined(channel, f"after {duration(approval.wait_ms)}")
+    said = joined(f"{who} ({details})", words(approval.note), by=": ")
+    return said, "green" if is_approved else "red"

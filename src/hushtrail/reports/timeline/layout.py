@@ -10,7 +10,7 @@ from hushtrail.reports.escaping import safe
 from hushtrail.reports.terminal import Hanging
 from hushtrail.reports.timeline.entry import Entry, Styled
 from hushtrail.reports.timeline.order import Placed
-from hushtrail.reports.wording import words
+from hushtrail.reports.wording import local_time, words
 
 _NO_TIME = " " * len("00:00:00  ")
 _DEEPEST_INDENT = 8
@@ -29,7 +29,7 @@ class Layout:
         self._day = time.date() if time else None
 
     def lines(self, entry: Entry, place: Placed) -> Iterator[Text]:
-        time = place.events[0].time
+        time = local_time(place.events[0].happened_at)
         if entry.spaced and not self._after_blank:
             yield Text()
         self._after_blank = False
@@ -81,7 +81,7 @@ def _spaced(parts: list[Styled]) -> list[Styled]:
 def _numbers(place: Placed) -> str:
     """Give the entry's run_seq numbers, as in "#5-7" or "#5-6,12"."""
     ranges: list[list[int]] = []
-    for seq in sorted(event.seq for event in place.events if event.seq is not None):
+    for seq in sorted(event.run_seq for event in place.events):
         if ranges and seq == ranges[-1][1] + 1:
             ranges[-1][1] = seq
         else:

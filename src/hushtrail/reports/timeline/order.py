@@ -1,4 +1,4 @@
-"""Join each call's records, and move subagents' work under the call that started them.
+"""Show each call where it began, and subagents' work under the call that started them.
 
 Only a window of the run is held. A result or a subagent's step that comes after its call has left
 the window is shown where it falls, and says what it belongs to.
@@ -8,32 +8,38 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hushtrail.reports.timeline.calls import Call, name_of
-from hushtrail.reports.timeline.entry import Event
-from hushtrail.reports.wording import as_dict, as_list
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.evidence.events import (
+    AnyEvent,
+    ApprovalUsed,
+    SubagentStart,
+    SubagentStop,
+    ToolCall,
+    ToolResult,
+)
+from hushtrail.reports.timeline.calls import name_of
+from hushtrail.reports.wording import words
 
 WINDOW = 10_000  # in records, each kB of captured text counting as one more
-
-_CALL_TYPES = ("tool.call", "policy.decision", "approval.requested", "approval", "tool.result")
 
 
 @dataclass(eq=False)
 class Placed:
     """A call or a lone event, and where it goes."""
 
-    item: Call | Event
+    item: JoinedCall | AnyEvent  # of a call, only the records that came while it was in the window
+    earlier: str = ""  # names the call, if that was shown before these records came
     depth: int = 0
     label: str = ""  # names the subagent, where position alone does not
 
     @property
-    def events(self) -> list[Event]:
-        return self.item.events if isinstance(self.item, Call) else [self.item]
+    def events(self) -> list[AnyEvent]:
+        return self.item.events if isinstance(self.item, JoinedCall) else [self.item]
 
     @property
     def agent_id(self) -> str:
-        if isinstance(self.item, Call) and self.item.request:
-            return self.item.request["agent_id"]
-        return self.events[0]["agent_id"]
+        request = self.item.request if isinstance(self.item, JoinedCall) else None
+        return (request or self.events[0]).data.agent_id or ""
 
 
 @dataclass
@@ -45,82 +51,77 @@ class _Subagent:
     depth: int = 1
 
 
-def arrange(events: Iterable[Event]) -> Iterator[Placed]:
-    window = _Window()
+def arrange(events: Iterable[AnyEvent], join: CallJoin) -> Iterator[Placed]:
+    window = _Window(join)
     for event in events:
         window.add(event)
         if window.weight >= WINDOW:
             yield from window.release(down_to=WINDOW // 2)
     yield from window.release(down_to=0)
+    join.finish()
 
 
 class _Window:
-    def __init__(self) -> None:
+    def __init__(self, join: CallJoin) -> None:
+        self._join = join
         self.weight = 0
-        self._held: list[Placed] = []
-        self._calls: dict[str, Call] = {}
-        self._unanswered: dict[str, str] = {}  # names of released calls that may yet get a result
+        self._held: list[tuple[Placed, JoinedCall | None]] = []
+        self._parts: dict[JoinedCall, JoinedCall] = {}  # what the window has of each call
         self._subagents: dict[str, _Subagent] = {}
         self._running: set[str] = set()
 
-    def add(self, event: Event) -> None:
-        if event.type == "subagent.stop" and event["agent_id"] not in self._subagents:
+    def add(self, event: AnyEvent) -> None:
+        data = event.data
+        if isinstance(data, SubagentStop) and data.agent_id not in self._subagents:
             return  # Claude Code reports one, with no start, whenever it compacts
+        if isinstance(data, ApprovalUsed):
+            return
         self.weight += _weight(event)
         self._follow_subagents(event)
-        if event.type not in _CALL_TYPES:
-            self._held.append(Placed(event))
+        call = self._join.add(event)
+        if call is None:
+            self._held.append((Placed(event), None))
             return
-        call_id = event["call_id"]
-        call = self._calls.get(call_id)
-        if call is None or (event.type == "tool.call" and call.request):
-            call = Call(earlier=self._unanswered.pop(call_id, ""))
-            self._held.append(Placed(call))
-            if call_id:
-                self._calls[call_id] = call
-        call.add(event)
+        if call not in self._parts:
+            part = self._parts[call] = JoinedCall(call.call_id)
+            earlier = name_of(call.request) if call.request and call.request is not event else ""
+            self._held.append((Placed(part, earlier), call))
+        self._parts[call].add(event)
 
     def release(self, down_to: int) -> Iterator[Placed]:
         """Give up the oldest items, in the order in which they are shown."""
-        count = 0
+        released: list[Placed] = []
         while self.weight > down_to:
-            place = self._held[count]
+            place, call = self._held[len(released)]
             self.weight -= sum(map(_weight, place.events))
-            if isinstance(place.item, Call):
-                self._forget(place.item)
-            count += 1
-        released, self._held = self._held[:count], self._held[count:]
+            if call:
+                del self._parts[call]
+            released.append(place)
+        del self._held[: len(released)]
         return self._nested(released)
-
-    def _forget(self, call: Call) -> None:
-        call_id = call.events[0]["call_id"]
-        if self._calls.get(call_id) is call:
-            del self._calls[call_id]
-        if call_id and call.request and call.unsettled:
-            self._unanswered[call_id] = name_of(call.request)
 
     def _subagent(self, agent_id: str) -> _Subagent:
         return self._subagents.setdefault(agent_id, _Subagent(len(self._subagents) + 1, "subagent"))
 
-    def _follow_subagents(self, event: Event) -> None:
-        if child_id := event["child_agent_id"]:
-            child = self._subagent(child_id)
-            child.parent_call_id = child.parent_call_id or event["call_id"]
-        agent_id = event["agent_id"]
-        if not agent_id:
+    def _follow_subagents(self, event: AnyEvent) -> None:
+        data = event.data
+        if isinstance(data, ToolCall | ToolResult) and data.child_agent_id:
+            child = self._subagent(str(data.child_agent_id))
+            child.parent_call_id = child.parent_call_id or data.call_id
+        if not data.agent_id:
             return
-        subagent = self._subagent(agent_id)
-        if event.type == "subagent.stop":
-            self._running.discard(agent_id)
-        elif event.type == "subagent.start":
-            subagent.kind = event["agent_type"] or subagent.kind
-            subagent.parent_call_id = event["parent_call_id"] or subagent.parent_call_id
-            self._note_overlap(agent_id)
-            self._running.add(agent_id)
+        subagent = self._subagent(data.agent_id)
+        if isinstance(data, SubagentStop):
+            self._running.discard(data.agent_id)
+        elif isinstance(data, SubagentStart):
+            subagent.kind = words(data.agent_type) or subagent.kind
+            subagent.parent_call_id = data.parent_call_id or subagent.parent_call_id
+            self._note_overlap(data.agent_id)
+            self._running.add(data.agent_id)
 
     def _note_overlap(self, agent_id: str) -> None:
-        parent = self._calls.get(self._subagents[agent_id].parent_call_id)
-        own = {agent_id, parent.events[0]["agent_id"] if parent else ""}
+        parent = self._join.get(self._subagents[agent_id].parent_call_id)
+        own = {agent_id, parent.events[0].data.agent_id if parent else None}
         if others := self._running - own:
             for each in (agent_id, *others):
                 self._subagents[each].parallel = True
@@ -138,8 +139,8 @@ class _Window:
                 if subagent.parallel or parent is None:
                     place.label = f"{subagent.kind} {subagent.number}"
             children[parent].append(place)
-            if isinstance(place.item, Call) and (call_id := place.events[0]["call_id"]):
-                calls[call_id] = place
+            if isinstance(place.item, JoinedCall) and place.item.call_id:
+                calls[place.item.call_id] = place
         stack = children[None][::-1]
         while stack:
             place = stack.pop()
@@ -147,8 +148,9 @@ class _Window:
             stack += reversed(children.get(place, ()))
 
 
-def _weight(event: Event) -> int:
+def _weight(event: AnyEvent) -> int:
     data = event.data
-    contents = (data.get("content"), data.get("output"), *as_list(data.get("inputs")))
-    texts = (data.get("command"), *(as_dict(each).get("text") for each in contents if each))
-    return 1 + sum(len(text) for text in texts if isinstance(text, str)) // 1000
+    size = len(data.command) if isinstance(data, ToolCall) and isinstance(data.command, str) else 0
+    for _, content in data.contents():
+        size += len(content.text or "")
+    return 1 + size // 1000

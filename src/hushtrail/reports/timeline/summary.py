@@ -6,10 +6,10 @@ from datetime import datetime
 
 from rich.text import Text
 
-from hushtrail.reports.timeline.calls import OUTCOMES, Call
-from hushtrail.reports.timeline.entry import Event
-from hushtrail.reports.timeline.order import Placed
-from hushtrail.reports.wording import counted, elapsed, joined
+from hushtrail.evidence.calls import JoinedCall
+from hushtrail.evidence.events import AnyEvent, PolicyDecision, RunFinal
+from hushtrail.reports.timeline.calls import OUTCOMES, outcome_of
+from hushtrail.reports.wording import counted, elapsed, joined, local_time, words
 
 _ENDINGS = {"idle": "closed for being idle", "policy_changed": "the policy changed"}
 _ALARMS = {
@@ -21,39 +21,32 @@ _ALARMS = {
 
 class Summary:
     def __init__(self) -> None:
-        self._first: datetime | None = None
-        self._last: datetime | None = None
-        self._final: Event | None = None
+        self._first = self._last = ""
+        self._final: RunFinal | None = None
         self._types: Counter[str] = Counter()
         self._decisions: Counter[str] = Counter()
         self._outcomes: Counter[str] = Counter()
-        self._unsettled: dict[str, str] = {}  # outcomes that a much later result may replace
         self._scrubbed = 0
 
-    def watch(self, events: Iterable[Event]) -> Iterator[Event]:
+    def watch(self, events: Iterable[AnyEvent]) -> Iterator[AnyEvent]:
         """Pass the run's events through, taking note of each."""
         for event in events:
             self._types[event.type] += 1
-            self._first = self._first or event.time
-            self._last = event.time or self._last
-            if event.type == "run.final":
-                self._final = event
-            elif event.type == "policy.decision":
-                self._decisions[event["decision"]] += 1
+            self._last = event.happened_at or self._last
+            self._first = self._first or self._last
+            if isinstance(event.data, RunFinal):
+                self._final = event.data
             yield event
 
-    def count(self, shown: Placed) -> None:
-        """Count an entry. Quiet records repeat others, so their secrets would be counted twice."""
-        counts = (event.scrubbed for event in shown.events if event.type != "policy.decision")
-        self._scrubbed += sum(counts)
-        call = shown.item
-        if isinstance(call, Call):
-            call_id = call.events[0]["call_id"]
-            if call.request is None and call_id in self._unsettled:
-                self._outcomes[self._unsettled.pop(call_id)] -= 1
-            self._outcomes[call.outcome] += 1
-            if call.unsettled:
-                self._unsettled[call_id] = call.outcome
+    def count_call(self, call: JoinedCall) -> None:
+        self._decisions[call.verdict] += 1
+        self._outcomes[outcome_of(call)] += 1
+
+    def count_scrubbed(self, shown: Iterable[AnyEvent]) -> None:
+        """Quiet records repeat others, so their secrets would be counted twice."""
+        for event in shown:
+            if event.data.redaction and not isinstance(event.data, PolicyDecision):
+                self._scrubbed += event.data.redaction.count
 
     def lines(self) -> Iterator[Text]:
         if not self._types:
@@ -66,13 +59,14 @@ class Summary:
             yield Text(", ").join(remarks)
 
     def _ending(self) -> Text:
-        clock = f"{self._last:%H:%M:%S}" if self._last else ""
+        first, last = local_time(self._first), local_time(self._last)
+        clock = f"{last:%H:%M:%S}" if last else ""
         records = counted(self._types.total(), "record")
         if self._final is None:
             latest = clock and f"the latest at {clock}"
             return Text.assemble(("Still open", "bold yellow"), f": {joined(records, latest)}")
-        reason = _ENDINGS.get(self._final["reason"], self._final["reason"])
-        lasted = elapsed(self._first, self._last)
+        reason = _ENDINGS.get(self._final.reason) or words(self._final.reason)
+        lasted = elapsed(first, last)
         when = joined(
             clock and f"at {clock}",
             lasted and f"after {lasted}",
