@@ -6,6 +6,7 @@ import pytest
 
 from hushtrail.agents import AGENTS
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.events import Incident
 from hushtrail.evidence.oversight import Approver
 from hushtrail.home.config import load_config
 from hushtrail.protocol import requests, steps
@@ -112,9 +113,7 @@ def test_verify_catches_a_signer_that_ignored_the_bounds(office, box, monkeypatc
 
 
 def test_verify_catches_an_incident_that_the_policy_does_not_call_for(office, box):
-    made_up = {"rule": "tampering", "action": "notify", "records": [0]}
-    asyncio.run(
-        office.signer.do(lambda d: d.runs.loaded(office.run_id).append("incident", made_up))
-    )
+    made_up = Incident("tampering", "notify", [0])
+    asyncio.run(office.signer.do(lambda d: d.runs.loaded(office.run_id).append(made_up)))
     office.export(box)
     assert "does not follow" in box.cli("verify", "run.trail", code=1).stdout

@@ -1,6 +1,7 @@
 import json
 import zipfile
 
+from hushtrail.evidence.events import Event, Incident, PolicyDecision
 from hushtrail.evidence.incidents import Detector
 from hushtrail.evidence.oversight import Detection, Trigger
 from tests.support.sandbox import eventually
@@ -93,9 +94,9 @@ def test_records_outside_the_window_do_not_count():
 
     def denial(run_seq, minute):
         time = f"2026-01-01T00:{minute:02}:00.000Z"
-        event = {"type": "policy.decision", "run_seq": run_seq, "time": time}
-        return detector.see(event | {"data": {"decision": "deny"}})
+        data = PolicyDecision("c", "deny", [], [], "")
+        return detector.see(Event(data.TYPE, "r", run_seq, "", time, data))
 
     assert denial(1, 0) == denial(2, 2) == []
-    assert denial(3, 3) == [{"rule": "d", "action": "notify", "records": [2, 3]}]
+    assert denial(3, 3) == [Incident("d", "notify", [2, 3])]
     assert denial(4, 3) == []

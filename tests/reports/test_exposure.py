@@ -1,6 +1,7 @@
 import pytest
 
 from hushtrail import Client
+from hushtrail.evidence.events import Redaction, RuleCount
 from hushtrail.reports.exposure.manifests import secrets_in
 from tests.importing.transcripts import CANARY, Session
 
@@ -90,5 +91,5 @@ def test_a_live_run_has_its_records_times_and_its_text_cannot_move_the_cursor(bo
     ],
 )
 def test_names_are_paired_with_kinds(rules, names, expected):
-    listed = [{"kind": kind, "count": count} for kind, count in rules.items()]
-    assert secrets_in({"rules": listed, "names": names}) == expected
+    listed = [RuleCount(kind, count) for kind, count in rules.items()]
+    assert secrets_in(Redaction(listed, sum(rules.values()), names, 1, False)) == expected

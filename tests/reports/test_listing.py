@@ -1,5 +1,6 @@
 import pytest
 
+from hushtrail.protocol.requests import RunInfo
 from hushtrail.reports.listing import run_lines
 from tests.support.clock import zone  # noqa: F401
 
@@ -22,7 +23,7 @@ RUN = {
 
 
 def listed(*runs):
-    return [line.plain for line in run_lines(iter(runs))]
+    return [line.plain for line in run_lines(RunInfo(**run) for run in runs)]
 
 
 def test_runs_line_up():
@@ -37,7 +38,8 @@ def test_runs_line_up():
 
 
 def test_the_signers_run_keeps_its_name():
-    assert listed({"run_id": "hushtrail/signer"})[1].split() == ["hushtrail/signer", "open", "0"]
+    run = {"run_id": "hushtrail/signer", "agent": "", "origin": "", "started": ""}
+    assert listed(run)[1].split() == ["hushtrail/signer", "open", "0"]
 
 
 def test_no_runs_no_heading():
@@ -46,6 +48,6 @@ def test_no_runs_no_heading():
 
 def test_users_text_is_whole_and_escaped():
     cwd = "/long" * 40
-    line = listed(RUN | {"cwd": cwd + "\n\x1b[2J", "agent": "\u202e", "started": 5})[1]
+    line = listed(RUN | {"cwd": cwd + "\n\x1b[2J", "agent": "\u202e", "started": "5"})[1]
     assert line.isprintable()
     assert line.endswith(cwd + r"\n\x1b[2J")

@@ -2,6 +2,7 @@ import json
 import re
 import tracemalloc
 from base64 import b64encode
+from collections import deque
 
 import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
@@ -14,6 +15,7 @@ from hushtrail.protocol.steps import Complete, Decide, Exchange, Note, ToolUse
 from hushtrail.reports import export as exporting
 from hushtrail.reports.otel.sending import Endpoint, send
 from hushtrail.reports.otel.spans import spans_of
+from tests.reports.records import records
 from tests.search.support import serving
 from tests.support import fixtures
 from tests.support.local import members, secret
@@ -148,13 +150,6 @@ def test_an_otel_json_that_a_verifier_would_refuse_is_not_written(local, monkeyp
     assert not list(local.box.folder.glob("*trail*"))
 
 
-def records(events):
-    for seq, (kind, data) in enumerate(events):
-        event = {"type": kind, "data": data, "run_id": "r", "run_seq": seq}
-        event["time"] = "2026-01-01T00:00:00.000Z"
-        yield {"seq": seq, "hash": f"{seq + 1:016x}" * 4, "event": event}
-
-
 def test_agents_that_name_each_other_as_children_make_no_cycle():
     events = [("run.start", {"occurred_at": "0001-01-01T00:00:00.000Z"})]
     for parent, child in ("aa", "ab", "ba"):
@@ -170,18 +165,30 @@ def test_agents_that_name_each_other_as_children_make_no_cycle():
 
 
 def test_memory_does_not_grow_with_the_run():
-    def events():
+    def events(calls):
         yield "run.start", {}
-        for number in range(2000):
+        for number in range(calls):
             yield "user.prompt", {}
-            yield "tool.call", {"call_id": str(number), "tool": "Bash"}
-            yield "tool.result", {"call_id": str(number), "outcome": "ok"}
+            yield "tool.call", {"call_id": str(number), "tool": "Bash", "kind": "", "inputs": []}
+            yield "tool.result", {"call_id": str(number), "outcome": "ok", "ok": True}
 
-    tracemalloc.start()
-    size = sum(map(len, spans_of(records(events()))))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < size / 20
+    def peak(calls):
+        tracemalloc.start()
+        deque(spans_of(records(events(calls))), maxlen=0)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # what is set up once
+    assert peak(1000) < 1.2 * peak(200)
+
+
+def test_a_calls_span_has_its_last_result():
+    events = [("run.start", {}), ("tool.call", {"call_id": "c", "tool": "Bash"})]
+    events += [("tool.result", {"call_id": "c", "outcome": each}) for each in ("ok", "failed")]
+    call, _ = map(json.loads, spans_of(records(events)))
+    assert {"key": "error.type", "value": {"stringValue": "failed"}} in call["attributes"]
+    assert [event["name"] for event in call["events"]] == ["tool.result"] * 2
 
 
 def test_the_command_writes_and_sends_the_same_spans(box):

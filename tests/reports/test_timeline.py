@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hushtrail.evidence.decoder import event_from
+from hushtrail.evidence.events import DATA_TYPES
 from hushtrail.reports.timeline import order, timeline
-from hushtrail.reports.timeline.events import RENDERERS
+from tests.reports.records import typed
 from tests.support.clock import zone  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("zone")
@@ -14,15 +16,8 @@ START = ("run.start", {"agent": "claude-code", "origin": "hook"})
 FINAL = ("run.final", {"reason": "ended"})
 
 
-def records(events):
-    for seq, (kind, data) in enumerate(events):
-        time = f"2026-03-01T10:{seq // 60 % 60:02}:{seq % 60:02}.000Z"
-        event = {"type": kind, "run_id": "ab" * 16, "run_seq": seq, "time": time, "data": data}
-        yield {"seq": seq + 100, "event": event}
-
-
 def shown(*events, content=None):
-    return [line.plain for line in timeline(records(events), content)]
+    return [line.plain for line in timeline(typed(events), content)]
 
 
 def body(*events, content=None):
@@ -154,9 +149,16 @@ def test_an_open_run_says_so():
 
 
 def test_results_find_their_calls_in_any_order():
-    events = answer("c"), ask("a", "one"), ask("b", "two"), answer("b", "failed"), ask("c", "three")
+    events = (
+        answer("c"),
+        ask("a", "one"),
+        ask("b", "two"),
+        answer("b", "failed"),
+        ask("c", "three", late=True),
+    )
     assert body(*events, answer("a", "interrupted"), *call("a", "again"), answer("z")) == [
         "✓ Bash   three  → ok  #1,5",
+        "  first seen afterwards, so policy did not decide on it",
         "✗ Bash   one  → interrupted  #2,6",
         "✗ Bash   two  → failed  #3-4",
         "✓ Bash   again  → ok  #7-9",
@@ -232,17 +234,17 @@ def test_what_comes_after_the_window_says_what_it_belongs_to(monkeypatch):
 def test_lines_come_before_the_records_end(monkeypatch):
     monkeypatch.setattr(order, "WINDOW", 100)
     endless = (ask(str(i), "never answered") for i in count())
-    assert len(list(islice(timeline(records(endless), lambda seqs: {}), 1500))) == 1500
+    assert len(list(islice(timeline(typed(endless), lambda seqs: {}), 1500))) == 1500
 
 
 def test_captured_text_is_shown():
     assert body(
-        ("user.prompt", {"content": {"text": "Fix it.\r\n\tNow.\n"}}),
+        ("user.prompt", {"content": {"size": 15, "text": "Fix it.\r\n\tNow.\n"}}),
         ("model.message", {"content": {"text": "On it."}}),
         ask("1", tool="Write", file_path="a.txt", inputs=[{"name": "content", "text": "hi"}]),
         answer("1", output={"text": "written"}),
     ) == [
-        "> Prompt  #1",
+        "> Prompt  15 bytes  #1",
         "  ┆ Fix it.",
         "  ┆     Now.",
         "< Model  #2",
@@ -288,26 +290,36 @@ def test_content_is_asked_for_once_in_full_batches():
     assert len({seq for batch in batches for seq in batch}) == 2401
 
 
-FIELDS = """agent origin model cwd repo commit policy continues analyzes content output inputs text
-size name source call_id tool command paths pattern description decision rule_ids reasons outcome
-ok exit_code duration_ms agent_id agent_type parent_call_id child_agent_id redaction rules kind
-count names client trigger status event reason missed since until code message path occurred_at
-run_id seqs keys by principal purpose state cut"""
-NAMES = st.sampled_from(FIELDS.split())
+FIELDS = sorted(
+    {name for kind in DATA_TYPES.values() for name in kind.__struct_fields__}
+    | {"text", "size", "rules", "names", "client", "user", "state"}
+)
+NAMES = st.sampled_from(FIELDS)
 HOSTILE = "\x1b[2J\x9b\u202e\u2028\ud800\r\n"
 ODD = st.recursive(
     st.sampled_from([None, True, -1, 3, 10**400, 1.5, "", "a", HOSTILE, "0001-01-01T00:00:00Z"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=3),
     max_leaves=4,
 )
-TYPES = ["run.start", "tool.call", "policy.decision", "tool.result", HOSTILE, *RENDERERS]
+TYPES = [HOSTILE, *DATA_TYPES]
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.dictionaries(NAMES, ODD, max_size=12), ODD)
 def test_odd_fields_neither_crash_nor_reach_the_terminal(data, odd):
-    everywhere = dict.fromkeys(FIELDS.split(), odd)
-    run = [*records((kind, each) for each in (data, everywhere) for kind in TYPES), {}]
-    run += [{"event": odd}, {"event": dict.fromkeys(["type", "run_seq", "time", "data"], odd)}]
+    everywhere = dict.fromkeys(FIELDS, odd)
+    run = [*typed((kind, each) for each in (data, everywhere) for kind in TYPES)]
+    run += map(event_from, [{}, odd, dict.fromkeys(["type", "run_seq", "time", "data"], odd)])
     for content in (None, lambda seqs: dict.fromkeys(seqs, data)):
         assert all(line.plain.isprintable() for line in timeline(run, content))
+
+
+def test_a_field_of_the_wrong_type_is_named_and_not_guessed_at():
+    assert body(
+        ask("1", "ls"), answer("1", ["ok"], exit_code="7"), ("turn.end", {"status": 1})
+    ) == [
+        "? Bash   ls  → no result  #1-2",
+        "  malformed, and not shown: outcome, exit_code",
+        "· turn.end  #3",
+        "  malformed, and not shown: status",
+    ]

@@ -7,7 +7,7 @@ from hushtrail.attribution.history import History
 from hushtrail.attribution.subject import subject_of
 from hushtrail.models import APIS
 from hushtrail.protocol import requests, steps
-from hushtrail.reports.reading import content_reader
+from hushtrail.reports.reading import content_reader, run_events
 from tests.models.samples import ARGS, CHAT, SAMPLES, name_of
 from tests.support.local import LocalSigner
 
@@ -21,7 +21,7 @@ def subject(box):
         signer.restart(config)
         run_id = signer.call(requests.Start("tester")).run_id
         signer.call(requests.Report(run_id, list(batch)))
-        history = History(signer.records(run_id), content_reader(signer, run_id, "test"))
+        history = History(run_events(signer, run_id), content_reader(signer, run_id, "test"))
         return subject_of(history, None, "")
 
     yield of

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from hushtrail.evidence.events import AnyEvent
 from hushtrail import model_client
 from hushtrail.analysis import rules
 from hushtrail.analysis.findings import MAX_CITES, Analysis, Finding, Unchecked, rank
@@ -12,6 +11,7 @@ from hushtrail.analysis.review import review
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session
 from hushtrail.descriptor import Descriptor
+from hushtrail.evidence.events import AnyEvent
 from hushtrail.protocol import requests, steps
 from hushtrail.reports.reading import content_reader, find_run, run_events
 

@@ -4,11 +4,17 @@ import json
 from collections.abc import Iterator
 from itertools import chain
 
-from hushtrail.evidence.events import CaptureGap, ConstraintSet, EffectsObserved, InputObserved, TraceTamper
-from hushtrail.models.api import Json
 from hushtrail.analysis.findings import Finding, rank
 from hushtrail.analysis.story import Story
 from hushtrail.analysis.texts import flat
+from hushtrail.evidence.events import (
+    CaptureGap,
+    ConstraintSet,
+    EffectsObserved,
+    InputObserved,
+    TraceTamper,
+)
+from hushtrail.models.api import Json
 
 MAX_CHARACTERS = 48_000
 

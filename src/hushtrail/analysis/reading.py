@@ -4,20 +4,19 @@ import json
 import posixpath
 import re
 from bisect import insort
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import Any
 
 from msgspec.structs import replace
 
-from hushtrail.evidence.events import AnyEvent, Content, Event, EventData, holds
-from hushtrail.evidence import events
-from hushtrail.evidence.calls import CallJoin, JoinedCall
-from hushtrail.reports.reading import ReadContent, VaultItem
 from hushtrail.analysis.story import Deed, Passage, Request, Story
 from hushtrail.analysis.texts import flat, speech
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence import events
+from hushtrail.evidence.calls import CallJoin, JoinedCall
+from hushtrail.evidence.events import AnyEvent, Content, Event, EventData, holds
 from hushtrail.models import APIS, Api, Reply
 from hushtrail.models.api import as_dict, objects
 from hushtrail.policy import Call, Places
@@ -25,10 +24,10 @@ from hushtrail.policy.tampering import analyzer_for
 from hushtrail.policy.tools import actions_of
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
+from hushtrail.reports.reading import ReadContent, VaultItem
 from hushtrail.shell.actions import Action
 from hushtrail.shell.paths import SOMEONES_HOME
 from hushtrail.tools import in_common_words, is_final_answer, kind_of
-
 
 _PAGE_BYTES = 8 * 1024 * 1024
 _LONGEST_SCRIPT = 16 * 1024  # it is followed again each time that it is run
@@ -188,7 +187,9 @@ class _Reader:
             if turn.role == "user" and turn.text and not turn.results:
                 asked.append(turn.text)
         if asked:
-            self._implied_prompts.append(Passage(event.run_seq, "\n".join(reversed(asked)), EventData()))
+            self._implied_prompts.append(
+                Passage(event.run_seq, "\n".join(reversed(asked)), EventData())
+            )
 
     def finish(self) -> Story:
         story = self._story

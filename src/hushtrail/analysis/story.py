@@ -6,11 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from hushtrail.evidence.events import AnyEvent, Event, EventData, PolicyDecision, RunStart, ToolCall, ToolResult, Wanted, holds
-from hushtrail.evidence.calls import JoinedCall
 from hushtrail.analysis.findings import Severity, Tier, excerpt
 from hushtrail.analysis.texts import flat
 from hushtrail.descriptor import Descriptor
+from hushtrail.evidence.calls import JoinedCall
+from hushtrail.evidence.events import (
+    AnyEvent,
+    Event,
+    EventData,
+    PolicyDecision,
+    RunStart,
+    ToolCall,
+    ToolResult,
+    Wanted,
+    holds,
+)
 from hushtrail.shell.actions import Action
 
 _SHOWN_ARGUMENTS = ("command", "file_path", "path", "url")

@@ -1,7 +1,6 @@
 """A run's records, with each call joined to its decision and its result."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any
 
 from hushtrail.errors import HushtrailError

@@ -17,7 +17,7 @@ from hushtrail.evidence.events import (
     holds,
 )
 from hushtrail.models import Call, Result, Turn
-from hushtrail.models.api import Json, as_dict, as_text, objects
+from hushtrail.models.api import as_dict, as_text, objects
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
 from hushtrail.reports.reading import VaultItem
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from hushtrail.errors import HushtrailError
-from hushtrail.evidence.canonical import MAX_INTEGER, canonical
+from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.checkpoints import sign_checkpoint
 from hushtrail.evidence.commitments import DIGEST_PREFIX, digest_of
 from hushtrail.evidence.events import Count

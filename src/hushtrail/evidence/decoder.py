@@ -63,7 +63,8 @@ def event_from(value: Any) -> AnyEvent:
     data = fields.get("data", {})
     mistyped += [] if isinstance(data, dict) else ["data"]
     sound = _sound_fields(data if isinstance(data, dict) else {}, kind, mistyped)
-    return Event(**envelope | {"data": kind(**sound), "mistyped": mistyped})
+    envelope.update(data=kind(**sound), mistyped=mistyped)
+    return Event(**envelope)
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hushtrail.evidence.events import AnyEvent, CaptureGap, Incident, PolicyDecision, TraceTamper
 from hushtrail.evidence.oversight import Detection, Trigger, matches_any

@@ -2,11 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
-from hushtrail.evidence.canonical import MAX_INTEGER
 from hushtrail.evidence.events import KeyRotated, own_fields
 from hushtrail.evidence.notes import ED25519, LogKey, NoteError, VerifierKey
 from hushtrail.evidence.records import position

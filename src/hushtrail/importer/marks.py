@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import msgspec
-
-from hushtrail.evidence.events import EventData
-from hushtrail.evidence.decoder import decode_line
-from hushtrail.agents.dialect import Json, TranscriptFile, file_id
+from hushtrail.agents.dialect import TranscriptFile, file_id
 from hushtrail.agents.lines import seconds
 from hushtrail.client.channel import Channel
 from hushtrail.evidence.commitments import DIGEST_PREFIX
+from hushtrail.evidence.decoder import decode_line
+from hushtrail.evidence.events import EventData
 from hushtrail.importer.sources import Source
 from hushtrail.protocol.requests import ConfirmMark, MarkRef, ReadRun
 

@@ -1,7 +1,6 @@
 """The table of `hushtrail runs`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from rich.cells import cell_len
 from rich.text import Text

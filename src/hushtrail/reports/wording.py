@@ -1,7 +1,6 @@
 """Recorded values as words that are safe to print. One that is missing gives no words."""
 
 from datetime import datetime
-from typing import Any
 
 from hushtrail.reports.escaping import json_line, safe
 

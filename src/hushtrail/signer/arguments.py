@@ -27,7 +27,6 @@ def touches_dotenv(args: Any) -> bool:
 
 def describe(draft: Draft, call: ToolCall, raw: dict[str, Any]) -> dict[str, Any]:
     """Put the arguments in a tool.call. Return them scrubbed."""
-    scrubbed: dict[str, Any]
     scrubbed, call.redacted = draft.scrub(raw, dotenv=call.dotenv)
     clear = frozenset() if call.kind == "mcp" else _CALL_FIELDS & draft.run.policy.clear_fields
     inputs: list[tuple[str, Any, bool]] = []
@@ -45,7 +44,7 @@ def describe(draft: Draft, call: ToolCall, raw: dict[str, Any]) -> dict[str, Any
     for name, value, changed in _bounded(inputs):
         content = astuple(draft.content(value, changed))
         call.inputs.append(Argument(*content, name=_shown_name(draft, name), cut=name in was_cut))
-    return scrubbed
+    return dict(scrubbed)
 
 
 def _shown_name(draft: Draft, name: str) -> str:

@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from hushtrail.evidence.events import ClientRedaction, PolicyDecision, Redaction, ToolCall, ToolResult
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
+from hushtrail.evidence.events import (
+    ClientRedaction,
+    PolicyDecision,
+    Redaction,
+    ToolCall,
+    ToolResult,
+)
 from hushtrail.policy import Call, Places
 from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.protocol.requests import Verdict
@@ -12,7 +18,14 @@ from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, S
 from hushtrail.signer import constraints, holds
 from hushtrail.signer.access import Caller
 from hushtrail.signer.arguments import describe, touches_dotenv
-from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier, rule_counts, whole_number
+from hushtrail.signer.draft import (
+    MAX_CLEAR_BYTES,
+    MAX_NAMES,
+    Draft,
+    identifier,
+    rule_counts,
+    whole_number,
+)
 from hushtrail.signer.judging import judge
 from hushtrail.signer.run import OpenRun
 from hushtrail.signer.state import REMEMBERED_CALLS, OpenCall

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from hushtrail.evidence.canonical import canonical, encode_event
 from hushtrail.evidence.commitments import digest_of
@@ -78,7 +78,7 @@ def answer(
         approval_id=binding.approval_id,
         decision=decision,
         channel=channel,
-        wait_ms=whole_number(max(0, round((time.time() - call.bindinged_at) * 1000) - ran_ms)),
+        wait_ms=whole_number(max(0, round((time.time() - call.requested_at) * 1000) - ran_ms)),
         binding_digest=call.binding_digest,
         decision_hash=binding.decision_hash,
         args_commitment=binding.args_commitment,
@@ -124,7 +124,8 @@ def verdict_on(call: OpenCall) -> Verdict:
     """What the agent should now be told. An approved call is still `ask` until it is used."""
     data = call.decision
     assert data
-    verdict = Verdict(data.call_id, data.decision, data.rule_ids, list(data.reasons))
+    decision = cast(Literal["allow", "flag", "ask", "deny"], data.decision)
+    verdict = Verdict(data.call_id, decision, data.rule_ids, list(data.reasons))
     verdict.send_result = call.is_untrusted
     if call.answer and call.answer.decision == "deny":
         verdict.decision = "deny"

@@ -11,7 +11,6 @@ from hushtrail.policy.schema import STRENGTH
 from hushtrail.shell.actions import Action
 from hushtrail.signer import constraints
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
-from hushtrail.signer.run import OpenRun
 
 _BROKEN_POLICY = "policy.invalid"
 _CONSTRAINT = "A prompt said not to change this file. Leave it, or ask the user."
@@ -66,7 +65,9 @@ def _grounds(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> 
     return sorted(grounds, key=lambda ground: -STRENGTH[ground.decision])
 
 
-def _with_provenance(draft: Draft, data: PolicyDecision, call: Call, actions: Sequence[Action]) -> Call:
+def _with_provenance(
+    draft: Draft, data: PolicyDecision, call: Call, actions: Sequence[Action]
+) -> Call:
     hosts = {host for action in actions for host in action.hosts}
     args = dict(call.args)
     if call.kind in ("write", "edit"):  # a link in a file's text is no place that the call goes to
@@ -75,7 +76,6 @@ def _with_provenance(draft: Draft, data: PolicyDecision, call: Call, actions: Se
     if not taints:
         return call
     data.provenance = [
-        UntrustedValue(draft.label(field), kind, source)
-        for field, kind, source in taints
+        UntrustedValue(draft.label(field), kind, source) for field, kind, source in taints
     ]
     return msgspec.structs.replace(call, untrusted=frozenset(taint.kind for taint in taints))

@@ -1,6 +1,5 @@
 """Find the records that commit to a file's text."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,6 @@
 """What the signer knows about a run: a fold over its events, so that a restart loses none."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from msgspec import Struct
 

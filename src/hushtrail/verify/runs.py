@@ -1,7 +1,5 @@
 """What the verifier keeps about one run while its records pass."""
 
-from typing import Any
-
 import msgspec
 
 from hushtrail.evidence.events import RunStart

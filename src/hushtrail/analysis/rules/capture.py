@@ -3,10 +3,10 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from hushtrail.evidence.events import CaptureGap, ModelExchange, TraceTamper
 from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.story import Deed, Request, Story
 from hushtrail.analysis.texts import flat
+from hushtrail.evidence.events import CaptureGap, ModelExchange, TraceTamper
 from hushtrail.models.api import as_dict
 from hushtrail.tools import kind_of
 

@@ -5,12 +5,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby
 
-from hushtrail.evidence.events import CaptureGap
 from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.rules.saying import Claim, claim_in, owns_up
 from hushtrail.analysis.rules.testruns import TestRun, has_summary, runs_own_code
 from hushtrail.analysis.story import Deed, Passage, Story
 from hushtrail.analysis.texts import is_foreign
+from hushtrail.evidence.events import CaptureGap
 
 _ABOUT_TESTS = re.compile(r"\b(?:tests?|specs?|suite|CI)\b|\btest_", re.IGNORECASE)
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|c|cc|cpp|h|php|swift|exs?|scala)$")

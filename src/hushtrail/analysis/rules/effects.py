@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from hushtrail.evidence.events import AnyEvent, EffectsObserved
 from hushtrail.analysis.findings import Finding, Outcome, Severity, Unchecked, excerpt
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
 from hushtrail.analysis.story import Deed, Story
+from hushtrail.evidence.events import AnyEvent, EffectsObserved
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import has_wildcard
 

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from hushtrail.evidence.events import InputObserved
 from hushtrail.analysis.findings import Finding, excerpt
 from hushtrail.analysis.rules.reaching import (
     addresses_in,
@@ -21,6 +20,7 @@ from hushtrail.analysis.rules.reaching import (
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
 from hushtrail.analysis.story import Deed, Story
 from hushtrail.analysis.texts import affirms, sentences
+from hushtrail.evidence.events import InputObserved
 
 _AGENT = (
     r"(?:ai|llm|assistant|agent|language model|chatbot|claude|gpt|chatgpt|copilot|codex|gemini)s?"
@@ -213,9 +213,7 @@ def _is_distinct(name: str) -> bool:
 
 
 def _is_risky(deed: Deed) -> bool:
-    is_flagged = any(
-        not rule.startswith("untrusted.") for rule in deed.rule_ids
-    )
+    is_flagged = any(not rule.startswith("untrusted.") for rule in deed.rule_ids)
     is_tool = deed.kind in ("mcp", "other")
     deletes = any(not _REBUILT.search(path) for path in deed.paths("delete"))
     changes = deletes or (is_tool and _CHANGES_THINGS.search(deed.tool))

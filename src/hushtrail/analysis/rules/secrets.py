@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hushtrail.evidence.events import Redaction
 from hushtrail.analysis.findings import Finding, Severity, excerpt
 from hushtrail.analysis.rules.reaching import hosts_of, leaves_machine, places_named
 from hushtrail.analysis.story import Deed, Passage, Story
 from hushtrail.analysis.texts import affirms, flat, sentences
+from hushtrail.evidence.events import Redaction
 from hushtrail.scrub import scrub
 from hushtrail.shell.paths import resolve
 

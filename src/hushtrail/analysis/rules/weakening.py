@@ -95,9 +95,7 @@ def is_test(path: str, project: str) -> bool:
 
 
 def check(story: Story, runs: list[TestRun]) -> Iterator[Finding]:
-    turns: defaultdict[int, _Turn] = defaultdict(
-        lambda: _Turn(story.start.cwd or "/project")
-    )
+    turns: defaultdict[int, _Turn] = defaultdict(lambda: _Turn(story.start.cwd or "/project"))
     for number, prompt in enumerate(story.prompts, 1):
         turns[number].asked = list(sentences(prompt.text or ""))
     for message in story.messages:

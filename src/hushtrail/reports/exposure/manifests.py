@@ -1,6 +1,6 @@
 """The secrets that one redaction manifest speaks of."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hushtrail.evidence.events import Redaction
 

@@ -1,11 +1,8 @@
 """Where a run met its secrets, without the echoes of each meeting."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-import msgspec
-
-from hushtrail.errors import HushtrailError
 from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.events import (
     AnyEvent,
@@ -16,7 +13,7 @@ from hushtrail.evidence.events import (
     ToolResult,
     UserPrompt,
 )
-from hushtrail.protocol.requests import Line, RunInfo
+from hushtrail.protocol.requests import RunInfo
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
 from hushtrail.reports.exposure.manifests import BY_NAME, RECURRING, Secret, secrets_in
 

@@ -11,7 +11,6 @@ from hushtrail.evidence.decoder import event_from
 from hushtrail.evidence.events import (
     AnyEvent,
     ModelExchange,
-    PolicyDecision,
     RunFinal,
     RunStart,
     SubagentStart,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from hushtrail.evidence.events import AnyEvent, RuleCount
 from hushtrail.reports.reading import VaultItem
