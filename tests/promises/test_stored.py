@@ -12,6 +12,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.protocol import requests, steps
 from tests.promises.freeze import AGENTS, OWN_SETTINGS, SCRATCH, SECRET, bash, claude_command
 from tests.promises.thaw import HOME_ONLY, RELEASES, thaw
+from tests.support.local import of
 from tests.support.sandbox import Sandbox
 from tests.support.session import decision_of
 
@@ -109,10 +110,14 @@ def test_the_old_hook_starts_todays_signer_goes_on_with_its_run_and_is_refreshed
     installed_hook(box, "PostToolUse", **bash("c1", "pytest"), tool_response={"stdout": "ok"})
     installed_hook(box, "PreToolUse", **bash("c3", "rm config.yml"))
     installed_hook(box, "SessionEnd", reason="other")
-    run_id = said["runs"]["open"]
-    assert [call["call_id"] for call in box.events(run_id, "tool.call")] == ["c1", "c2", "c3"]
-    assert box.events(run_id, "policy.decision")[-1]["rule_ids"] == ["constraint"]
-    assert box.events(run_id)[-1]["type"] == "run.final"
+    events, last = box.events(said["runs"]["open"]), box.events()
+    if last != events:  # the default policy has changed since, which starts a new run
+        assert last[0]["data"]["continues"] == said["runs"]["open"]
+        assert last[0]["data"]["policy_hash"] != events[0]["data"]["policy_hash"]
+        events += last
+    assert [call["call_id"] for call in of(events, "tool.call")] == ["c1", "c2", "c3"]
+    assert of(events, "policy.decision")[-1]["rule_ids"] == ["constraint"]
+    assert events[-1]["type"] == "run.final"
     box.cli("verify", "--ledger", "--deep")
 
 
