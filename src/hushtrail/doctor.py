@@ -98,9 +98,9 @@ def _unrunnable(command: str) -> str | None:
     """Why an installed command would record nothing, or None if it works."""
     try:
         words = shlex.split(command)[-5:-1]  # what it runs, without the agent's name
-        installation = fallback.settings(os.path.dirname(words[-1]))["installation"]["python"]
+        python = fallback.settings(os.path.dirname(words[-1]))["installation"]["python"]
         os.stat(words[-1])
-        for argv in ([*words, "--check"], [installation, "-P", "-c", "import hushtrail.daemon"]):
+        for argv in ([*words, "--check"], [python, "-P", "-c", "import hushtrail.daemon"]):
             if subprocess.run(argv, capture_output=True, input=b"", timeout=20).returncode:
                 return f"{argv[0]} cannot run its part of the hook"
     except (OSError, ValueError, LookupError, subprocess.SubprocessError):
