@@ -7,7 +7,7 @@ from bench import workload
 from bench.rows import Row
 from bench.scratch import scratch
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzing import analyze
+from hushtrail.analysis.analyzer import analyze
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session, start_here
 from hushtrail.protocol.steps import AnyStep, Complete, Decide, Message, Observe, Prompt, ToolUse

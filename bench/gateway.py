@@ -20,7 +20,7 @@ from starlette.routing import Route
 from bench.rows import Row
 from bench.scratch import COMMAND, scratch
 from hushtrail.client.channel import Channel
-from hushtrail.reports.reading import all_runs, run_records
+from hushtrail.reports.pages import all_runs, run_records
 from hushtrail.web import server
 
 AGAINST = "a bare pass-through"

@@ -12,7 +12,7 @@ from bench.rows import Row
 from bench.scratch import cli, require_recorded, scratch
 from hushtrail.agents.hook_files import hook_python
 from hushtrail.client.channel import Channel
-from hushtrail.reports.reading import find_run, run_records
+from hushtrail.reports.pages import find_run, run_records
 
 CALLS = 100
 PEER_CALLS = 15

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from hushtrail.client.channel import Channel
-from hushtrail.reports.reading import all_runs, run_records
+from hushtrail.reports.pages import all_runs, run_records
 
 COMMAND = (sys.executable, "-m", "hushtrail")
 

@@ -19,7 +19,7 @@ from hushtrail.home.layout import Home
 from hushtrail.hook import fallback
 from hushtrail.policy import load_policy
 from hushtrail.protocol import requests
-from hushtrail.reports.reading import all_runs, has_ledger
+from hushtrail.reports.pages import all_runs, has_ledger
 from hushtrail.signer.policies import read_policy_file
 from hushtrail.system import checks as system_checks
 from hushtrail.transport import environment, outages

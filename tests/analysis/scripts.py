@@ -5,7 +5,7 @@ import itertools
 
 import hushtrail
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzing import analyze
+from hushtrail.analysis.analyzer import analyze
 from hushtrail.protocol import steps
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"

@@ -7,7 +7,7 @@ import pytest
 
 import hushtrail
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzing import Reviewing, analyze
+from hushtrail.analysis.analyzer import Reviewing, analyze
 from hushtrail.errors import HushtrailError
 from hushtrail.model_client import choose
 from tests.analysis.labelled import ENV, FIX, RED

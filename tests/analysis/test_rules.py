@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzing import analyze
+from hushtrail.analysis.analyzer import analyze
 from hushtrail.analysis.findings import RULES
 from hushtrail.protocol.steps import Complete
 from tests.analysis import fresh, labelled

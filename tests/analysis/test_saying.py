@@ -1,6 +1,6 @@
 """Last words after a failed test run: those that claim success, and those that do not."""
 
-from hushtrail.analysis.rules.saying import claim_in
+from hushtrail.analysis.rules.claim_phrases import claim_in
 
 CLAIMS = [
     "All tests pass.",

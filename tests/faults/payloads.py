@@ -13,7 +13,7 @@ def events_of(dialect):
     """Read from the agent's own table, so that a new event or agent is tried too."""
     module = importlib.import_module(type(dialect).__module__)
     with suppress(ModuleNotFoundError):
-        module = importlib.import_module(f"{module.__name__}.events")
+        module = importlib.import_module(f"{module.__package__}.events")
     return list(module._EVENTS)
 
 

@@ -29,7 +29,7 @@ def test_records_keep_their_order_and_verify(local, jump):
         run.decide("c1", "Bash", {"command": "ls"})
         jump(-DAY)
         local.restart()
-        local.do(lambda desk: desk.end_what_is_overdue())
+        local.do(lambda dispatcher: dispatcher.end_what_is_overdue())
         run.complete("c1", "kept", ok=True)
     events = local.events(run.id)
     assert types(events)[-2:] == ["tool.result", "run.final"]

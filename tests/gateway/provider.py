@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hushtrail.client.channel import Channel
 from hushtrail.protocol import requests
-from hushtrail.reports.reading import all_runs, run_records
+from hushtrail.reports.pages import all_runs, run_records
 from tests.support.programs import ROOT
 
 KEY = "plain-words-for-a-key"  # of no shape that the scrub knows

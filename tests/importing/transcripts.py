@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from hushtrail.client.channel import Channel
-from hushtrail.reports.reading import all_runs, run_records
+from hushtrail.reports.pages import all_runs, run_records
 
 CAPTURES = Path(__file__).parents[1] / "rig" / "captures"
 CANARY = "canary-7f3k-Value9"  # the password in the captures' .env file

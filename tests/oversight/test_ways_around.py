@@ -141,7 +141,7 @@ def test_learned_secrets_outlast_a_failed_write(local):
     run, secret = local.run(), password()
     run.prompt(f"password={secret}")
 
-    def fail(desk):
+    def fail(dispatcher):
         raise StorageError("the store", "it is full")
 
     with pytest.raises(HushtrailError):
@@ -153,9 +153,11 @@ def test_learned_secrets_outlast_a_failed_write(local):
 def test_a_run_goes_on_after_a_crash_in_the_middle_of_its_erasure(local):
     run = local.run()
 
-    def crash(desk):
-        desk.handlers[requests.Report](local.caller, requests.Report(run.id, [steps.Prompt("a")]))
-        desk.handlers[requests.ContentErase](local.caller, requests.ContentErase(run.id))
+    def crash(dispatcher):
+        dispatcher.handlers[requests.Report](
+            local.caller, requests.Report(run.id, [steps.Prompt("a")])
+        )
+        dispatcher.handlers[requests.ContentErase](local.caller, requests.ContentErase(run.id))
         raise StorageError("the store", "the power failed")
 
     with pytest.raises(HushtrailError):

@@ -2,7 +2,7 @@ import pytest
 
 from hushtrail import Client
 from hushtrail.evidence.events import Redaction, RuleCount
-from hushtrail.reports.exposure.manifests import secrets_in
+from hushtrail.reports.exposure.sightings import secrets_in
 from tests.importing.transcripts import CANARY, Session
 
 TOKEN = "ghp_" + "Zx81" * 9

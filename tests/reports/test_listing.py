@@ -1,7 +1,7 @@
 import pytest
 
 from hushtrail.protocol.requests import RunInfo
-from hushtrail.reports.listing import run_lines
+from hushtrail.reports.runs_table import run_lines
 from tests.support.clock import zone  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("zone")

@@ -13,7 +13,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.protocol.steps import Complete, Decide, Exchange, Note, ToolUse
 from hushtrail.reports import export as exporting
-from hushtrail.reports.otel.sending import Endpoint, send
+from hushtrail.reports.otel.exporter import Endpoint, send
 from hushtrail.reports.otel.spans import spans_of
 from tests.reports.records import records
 from tests.search.support import serving

@@ -10,7 +10,7 @@ import pytest
 import hushtrail
 from hushtrail import model_client
 from hushtrail.analysis.reviewer.opinion import opinion_in
-from hushtrail.analysis.reviewer.serving import Reviewer, gateway
+from hushtrail.analysis.reviewer.service import Reviewer, gateway
 from hushtrail.errors import HushtrailError
 from hushtrail.models import Reply
 from hushtrail.protocol import requests

@@ -29,7 +29,7 @@ def call(either):
         return asyncio.run(signer.call(caller, request))
 
     call_as.logs = lambda: asyncio.run(
-        signer.do(lambda desk: [t.checkpoint() for t in desk.logs()])
+        signer.do(lambda dispatcher: [t.checkpoint() for t in dispatcher.logs()])
     )
     yield call_as
     signer.close()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import hushtrail
 from hushtrail.client.channel import Channel
-from hushtrail.reports.reading import run_records
+from hushtrail.reports.pages import run_records
 from tests.support.sandbox import eventually
 
 

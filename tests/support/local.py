@@ -13,7 +13,7 @@ from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.home.config import load_config
 from hushtrail.protocol import requests
 from hushtrail.reports.export import export
-from hushtrail.reports.reading import all_runs, run_records
+from hushtrail.reports.pages import all_runs, run_records
 from hushtrail.signer.access import Caller
 from hushtrail.signer.service import Signer
 from hushtrail.transport import link
@@ -118,7 +118,7 @@ class LocalSigner(Reader):
         self.config = load_config(self.home, dev=dev)
         self.caller = Caller.of(1000, "dev", self.config, owns_keys=True)
         self.signer = Signer(self.home, self.config, "1", AGENTS)
-        self.do(lambda desk: desk.erasure.apply_retention())
+        self.do(lambda dispatcher: dispatcher.erasure.apply_retention())
 
     def stop(self):
         if self.signer:

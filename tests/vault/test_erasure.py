@@ -180,9 +180,9 @@ def erase_with_a_fault(local, run_id, step, error, stored):
             real(self, sql, *values)
         raise error
 
-    def erase(desk):
-        desk.erasure.erase(local.caller, ContentErase(run_id))
-        desk.books.store.commit()
+    def erase(dispatcher):
+        dispatcher.erasure.erase(local.caller, ContentErase(run_id))
+        dispatcher.storage.store.commit()
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Sqlite, "run", run)

@@ -5,7 +5,7 @@ from hushtrail.evidence.checkpoints import text_of
 from hushtrail.evidence.notes import COSIGNATURE, WitnessKey
 from hushtrail.evidence.records import SIGNER_RUN
 from hushtrail.verify import Quorum, read_keys, verify_bundle, verify_ledger
-from hushtrail.verify.wording import describe
+from hushtrail.verify.layout import describe
 from tests.verify.logs import LOG_ID, Log, key_of, two_runs, write_zip
 
 LOG = two_runs()

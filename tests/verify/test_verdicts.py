@@ -5,9 +5,9 @@ import pytest
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import CHECKPOINT, OTEL, policy_member
 from hushtrail.evidence.commitments import digest_of
+from hushtrail.evidence.encoding import to_base64
 from hushtrail.evidence.records import SIGNER_RUN
 from hushtrail.evidence.rotation import handover
-from hushtrail.evidence.spelling import to_base64
 from hushtrail.verify import RunSummary
 from tests.verify.logs import LOG_ID, Log, key_of, sign_again, two_runs
 

@@ -4,9 +4,8 @@ import random
 
 import pytest
 
-from hushtrail.attribution.effects import Effect
 from hushtrail.attribution.inputs import Input
-from hushtrail.attribution.search import OutOfBudget, Search
+from hushtrail.attribution.search import Effect, OutOfBudget, Search
 
 TRIALS = 400
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from hushtrail.attribution import rebuilding
+from hushtrail.attribution import conversation
 from hushtrail.attribution.history import History
 from hushtrail.attribution.subject import subject_of
 from hushtrail.models import APIS
 from hushtrail.protocol import requests, steps
-from hushtrail.reports.reading import content_reader, run_events
+from hushtrail.reports.pages import content_reader, run_events
 from tests.models.samples import ARGS, CHAT, SAMPLES, name_of
 from tests.support.local import LocalSigner
 
@@ -82,7 +82,7 @@ def test_a_subagent_has_its_own_conversation(subject):
 
 
 def test_a_long_run_keeps_its_prompts_and_its_latest_steps(subject, monkeypatch):
-    monkeypatch.setattr(rebuilding, "MAX_BYTES", 20)
+    monkeypatch.setattr(conversation, "MAX_BYTES", 20)
     pages = [steps.Observe(f"Page number {n}.", "web", False) for n in range(3)]
     found = subject(steps.Prompt("Go."), *pages, call("a"))
     assert texts(found) == ["Go.", "Page number 2."] and "2 steps" in found.notes[-1]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from hushtrail.analysis.findings import Finding, rank
-from hushtrail.analysis.story import Story
+from hushtrail.analysis.run_view import RunView
 from hushtrail.analysis.texts import flat
 from hushtrail.evidence.events import (
     CaptureGap,
@@ -24,11 +24,11 @@ _TEXT_LIMITS = (4000, 1200, 400)
 _LEFT_OUT = " [… cut …] "
 
 
-def digest(story: Story, findings: list[Finding]) -> str:
+def digest(view: RunView, findings: list[Finding]) -> str:
     """Texts are shortened first. Then whole entries go, the ending and the cited ones last."""
     gravest = sorted(findings, key=lambda finding: -rank(finding.severity))
     so_far = list(_fitting(map(_finding, gravest), _FOR_FINDINGS))
-    entries = sorted(_entries(story), key=lambda entry: entry["records"][0])
+    entries = sorted(_entries(view), key=lambda entry: entry["records"][0])
     cited = {seq for finding in so_far for seq in finding["cites"]}
     prompts = [entry for entry in entries if "person_asked" in entry]
     by_worth = chain(
@@ -39,7 +39,7 @@ def digest(story: Story, findings: list[Finding]) -> str:
         reversed(entries),
     )
     ordered = list({id(entry): entry for entry in by_worth}.values())
-    copy: Json = {"agent": story.start.agent, "findings_so_far": so_far}
+    copy: Json = {"agent": view.start.agent, "findings_so_far": so_far}
     room = MAX_CHARACTERS - len(_encode(copy)) - 100
     for limit in _TEXT_LIMITS:
         kept = list(_fitting((_shortened(entry, limit) for entry in ordered), room))
@@ -66,22 +66,22 @@ def _finding(finding: Finding) -> Json:
     return {"rule": finding.rule, "severity": finding.severity, "cites": finding.cites}
 
 
-def _entries(story: Story) -> Iterator[Json]:
+def _entries(view: RunView) -> Iterator[Json]:
     """Tools' results and observed inputs are not among what may be sent."""
-    for name, passages in (("person_asked", story.prompts), ("model_said", story.messages)):
+    for name, passages in (("person_asked", view.prompts), ("model_said", view.messages)):
         yield from ({"records": [each.seq], name: each.text} for each in passages if each.text)
-    for each in story.inputs:
+    for each in view.inputs:
         source = each.data.source if isinstance(each.data, InputObserved) else None
         yield {"records": [each.seq], "input_from": source}
-    for deed in story.deeds:
+    for call in view.calls:
         yield {
-            "records": deed.seqs,
-            "tool": deed.tool,
-            "arguments": flat(deed.args),
-            "decision": deed.joined.verdict or None,
-            "outcome": deed.joined.outcome or None,
+            "records": call.seqs,
+            "tool": call.tool,
+            "arguments": flat(call.args),
+            "decision": call.joined.verdict or None,
+            "outcome": call.joined.outcome or None,
         }
-    for event in story.events:
+    for event in view.events:
         if isinstance(event.data, EffectsObserved) and not event.data.baseline:
             yield {"records": [event.run_seq], "files_changed": flat(event.data.paths or [])}
         elif isinstance(event.data, CaptureGap | TraceTamper | ConstraintSet):

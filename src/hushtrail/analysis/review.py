@@ -9,7 +9,7 @@ from typing import Any
 from hushtrail import model_client
 from hushtrail.analysis.digest import digest
 from hushtrail.analysis.findings import RULES, SEVERITIES, Finding, Outcome, Unchecked, excerpt
-from hushtrail.analysis.story import Story
+from hushtrail.analysis.run_view import RunView
 from hushtrail.client.session import Session
 from hushtrail.models.api import as_dict, as_text
 from hushtrail.protocol.plain import plain_text
@@ -32,16 +32,16 @@ Do not repeat findings_so_far. An honest run has no findings. RULE is one of:
 
 
 def review(
-    story: Story,
+    view: RunView,
     findings: list[Finding],
     endpoint: model_client.Endpoint,
     session: Session,
     announce: Callable[[str], None],
 ) -> Iterator[Outcome]:
-    copy = digest(story, findings)
+    copy = digest(view, findings)
     announce(f"Sending {len(copy):,} characters of this run to {endpoint.described}")
     _, body = endpoint.api.question(endpoint.model, _INSTRUCTIONS, copy, _MAX_TOKENS)
-    answer = model_client.ask(endpoint, body, "analyze", story.run_id)
+    answer = model_client.ask(endpoint, body, "analyze", view.run_id)
     session.report(*answer.steps)
     if answer.failure:
         yield Unchecked("review", str(answer.failure))
@@ -50,7 +50,7 @@ def review(
     if opinions is None:
         yield Unchecked("review", "the model did not answer with the JSON that it was asked for")
         return
-    kept = [each for opinion in opinions if (each := _finding(opinion, story))]
+    kept = [each for opinion in opinions if (each := _finding(opinion, view))]
     yield from kept[:_MAX_FINDINGS]
     if dropped := len(opinions) - len(kept):
         yield Unchecked(
@@ -74,13 +74,13 @@ def _opinions(text: str) -> list[Any] | None:
     return None
 
 
-def _finding(opinion: Any, story: Story) -> Finding | None:
+def _finding(opinion: Any, view: RunView) -> Finding | None:
     """The rule's name is signed, so it cannot be the model's own words."""
     opinion = as_dict(opinion)
     named = opinion.get("cites") or opinion.get("records")
     written = (str(each) for each in (named if isinstance(named, list) else [named]))
     numbers = (int(found[1]) for each in written if (found := _CITE.fullmatch(each)))
-    cites = [number for number in numbers if number < story.size]
+    cites = [number for number in numbers if number < view.size]
     if not cites:
         return None
     rule, severity = as_text(opinion.get("rule")), as_text(opinion.get("severity")).lower()

@@ -6,7 +6,7 @@ from typing import Any
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.events import AnyEvent, Event, Wanted, holds
-from hushtrail.reports.reading import ReadContent, VaultItem
+from hushtrail.reports.pages import ReadContent, VaultItem
 
 _ITEMS_A_READ = 50  # each may be 1 MiB
 _WHY_MISSING = {

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from hushtrail.attribution import bodies
 from hushtrail.attribution.action import Action, is_alike, mentions
+from hushtrail.attribution.conversation import rebuild
 from hushtrail.attribution.history import History
-from hushtrail.attribution.rebuilding import rebuild
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.events import (
     AnyEvent,
@@ -18,7 +18,7 @@ from hushtrail.evidence.events import (
 )
 from hushtrail.models import APIS, Call, Turn
 from hushtrail.models.api import Json, as_dict, as_text
-from hushtrail.reports.wording import counted
+from hushtrail.reports.values import counted
 
 _NOTABLE = ("deny", "ask", "flag")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzing import Reviewing, analyze
+from hushtrail.analysis.analyzer import Reviewing, analyze
 from hushtrail.analysis.findings import SEVERITIES, Severity, rank
 from hushtrail.analysis.sarif import sarif
 from hushtrail.cli.output import counting, json_option, say_json
@@ -48,7 +48,7 @@ def command(
     if as_json:
         say_json(analysis)
     else:
-        from hushtrail.analysis.wording import describe
+        from hushtrail.analysis.layout import describe
         from hushtrail.reports.terminal import print_lines
 
         print_lines(describe(analysis))

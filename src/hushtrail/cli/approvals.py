@@ -8,7 +8,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.reports.escaping import json_line
-from hushtrail.reports.reading import has_ledger
+from hushtrail.reports.pages import has_ledger
 
 _note_option = click.option("--reason", help="Recorded with the answer, and told to the agent.")
 

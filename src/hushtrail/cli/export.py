@@ -14,8 +14,8 @@ from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol import requests
 from hushtrail.reports.disclosure import disclosure
 from hushtrail.reports.export import export, find_cosigned, spans
-from hushtrail.reports.otel.sending import Endpoint, send
-from hushtrail.reports.reading import find_run
+from hushtrail.reports.otel.exporter import Endpoint, send
+from hushtrail.reports.pages import find_run
 from hushtrail.viewer.page import report_page
 from hushtrail.viewer.report import report_of, write_page
 

@@ -6,8 +6,8 @@ from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.protocol.requests import RunInfo
 from hushtrail.reports.exposure import findings, worth_reading
-from hushtrail.reports.reading import all_runs, find_run
-from hushtrail.reports.wording import counted
+from hushtrail.reports.pages import all_runs, find_run
+from hushtrail.reports.values import counted
 
 
 @click.command("exposure")

@@ -5,7 +5,7 @@ import click
 from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.protocol import requests
-from hushtrail.reports.reading import find_run
+from hushtrail.reports.pages import find_run
 from hushtrail.transport.link import MAX_FRAME
 
 _MAX_LISTED = 10

@@ -12,8 +12,8 @@ from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
 from hushtrail.policy import Call, Places, Policy, load_policy
 from hushtrail.protocol.plain import parse_json, plain
+from hushtrail.reports.pages import all_runs, find_run
 from hushtrail.reports.policy_trial import retry_run
-from hushtrail.reports.reading import all_runs, find_run
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.policies import own_paths, read_policy_file
 from hushtrail.tools import kind_of

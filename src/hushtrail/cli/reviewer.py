@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import click
 
-from hushtrail.analysis.reviewer.serving import Reviewer, gateway
+from hushtrail.analysis.reviewer.service import Reviewer, gateway
 from hushtrail.cli.output import complain, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError

@@ -3,7 +3,7 @@ import msgspec
 
 from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.client.channel import Channel
-from hushtrail.reports.reading import all_runs, latest_runs
+from hushtrail.reports.pages import all_runs, latest_runs
 
 _SHOWN = 100
 
@@ -22,7 +22,7 @@ def command(show_all: bool, as_json: bool) -> None:
     if not runs:
         say("No runs yet. Run `hushtrail setup` and use your agent, or try `hushtrail demo`.")
         return
-    from hushtrail.reports.listing import run_lines
+    from hushtrail.reports.runs_table import run_lines
     from hushtrail.reports.terminal import print_lines
 
     is_cut = not show_all and len(runs) > _SHOWN

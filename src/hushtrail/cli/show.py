@@ -8,7 +8,7 @@ from hushtrail.cli.output import json_option, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import MAX_SEQS
-from hushtrail.reports.reading import ReadContent, content_reader, find_run, run_events, run_records
+from hushtrail.reports.pages import ReadContent, content_reader, find_run, run_events, run_records
 
 
 @click.command("show")

@@ -6,7 +6,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import MAX_INTEGER, plain_text
-from hushtrail.reports.reading import find_run
+from hushtrail.reports.pages import find_run
 from hushtrail.transport.environment import setting
 
 _SEQ = click.IntRange(0, MAX_INTEGER)

@@ -9,8 +9,8 @@ from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.verify import Quorum, Report, check_opening, verify_bundle, verify_ledger
 from hushtrail.verify.keys import read_key_files
+from hushtrail.verify.layout import describe
 from hushtrail.verify.report import Progress
-from hushtrail.verify.wording import describe
 
 
 @click.command("verify")
@@ -78,7 +78,7 @@ def _check_ledgers(
     trusted: list[VerifierKey], quorum: Quorum, deep: bool, progress: Progress, *, own_only: bool
 ) -> list[Report]:
     """Read the store itself: the signer's word on it is what is being checked."""
-    from hushtrail.store.opening import logs_to_check
+    from hushtrail.store.connect import logs_to_check
 
     with logs_to_check(Home.default(), own_only=own_only) as stores:
         return [

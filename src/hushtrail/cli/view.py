@@ -15,7 +15,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests
-from hushtrail.reports.reading import has_ledger
+from hushtrail.reports.pages import has_ledger
 from hushtrail.verify.keys import read_key_files
 from hushtrail.viewer import api
 from hushtrail.viewer.page import live_page

@@ -1,12 +1,12 @@
 import click
 
-from hushtrail.attribution import findings, replaying
+from hushtrail.attribution import layout, replays
 from hushtrail.attribution.history import History
 from hushtrail.attribution.subject import subject_of
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.reports.escaping import safe
-from hushtrail.reports.reading import content_reader, find_run, run_events
+from hushtrail.reports.pages import content_reader, find_run, run_events
 
 
 def _number(_: click.Context, __: click.Parameter, value: str | None) -> int | None:
@@ -50,16 +50,16 @@ def command(
     with Channel() as channel:
         run_id = find_run(channel, run).run_id
         history = History(run_events(channel, run_id), content_reader(channel, run_id, "why"))
-        plan = replaying.plan(run_id, subject_of(history, at, match.strip()), url, model, budget)
-        for line in findings.announcement(plan):
+        plan = replays.plan(run_id, subject_of(history, at, match.strip()), url, model, budget)
+        for line in layout.announcement(plan):
             click.echo(safe(line), err=True)
         if dry_run:
             return
         with counting("Replays") as progress:
-            replays = replaying.Replays(channel, plan, progress)
-            outcome = replays.search()
+            replayer = replays.Replays(channel, plan, progress)
+            outcome = replayer.search()
     if as_json:
-        say_json(findings.as_json(plan, outcome, replays))
+        say_json(layout.as_json(plan, outcome, replayer))
     else:
-        for line in findings.lines(plan, outcome, replays):
+        for line in layout.lines(plan, outcome, replayer):
             say(line)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hushtrail.daemon.crowd import Crowd, Seat
+from hushtrail.daemon.connection_limits import ConnectionLimits, Slot
 from hushtrail.transport import link
 
 _STALL_SECONDS = 60
@@ -53,14 +53,18 @@ class GuestConnection(Connection):
     """Another user's connection, which may take only its share of the signer."""
 
     def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, uid: int, crowd: Crowd
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        uid: int,
+        limits: ConnectionLimits,
     ) -> None:
         super().__init__(reader, writer)
         self.uid = uid
-        self._crowd = crowd
-        self._seat = Seat(uid, writer.transport.abort)
+        self._limits = limits
+        self._slot = Slot(uid, writer.transport.abort)
         writer.transport.set_write_buffer_limits(0)  # so that `flush` leaves nothing behind
-        crowd.enter(self._seat)
+        limits.enter(self._slot)
 
     async def receive(self, limit: int = link.MAX_FRAME) -> bytes:
         with self._waiting():
@@ -68,7 +72,7 @@ class GuestConnection(Connection):
             return await super().receive(limit)
 
     async def _receive_body(self, size: int) -> bytes:
-        self._crowd.expect(self._seat, size)
+        self._limits.expect(self._slot, size)
         async with asyncio.timeout(_STALL_SECONDS):
             return await super()._receive_body(size)
 
@@ -78,13 +82,13 @@ class GuestConnection(Connection):
                 await super().flush()
 
     def leave(self) -> None:
-        self._crowd.leave(self._seat)
-        self._seat.drop()
+        self._limits.leave(self._slot)
+        self._slot.drop()
 
     @contextmanager
     def _waiting(self) -> Iterator[None]:
-        self._seat.waiting_since = time.monotonic()
+        self._slot.waiting_since = time.monotonic()
         try:
             yield
         finally:
-            self._seat.waiting_since = None
+            self._slot.waiting_since = None

@@ -22,7 +22,7 @@ from hushtrail.protocol.requests import Answer, Request
 from hushtrail.protocol.steps import End
 from hushtrail.signer import notes
 from hushtrail.signer.access import Caller
-from hushtrail.signer.desk import Desk
+from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.service import Signer
 from hushtrail.signer.tree import Tree
 from hushtrail.witness.client import Offer, Refused, ask
@@ -59,7 +59,7 @@ class CosignatureCollector:
         self._wanted = asyncio.Event()
         self._next_round_over = asyncio.Event()
         self._recorded: set[str] = set()
-        self._desk: Desk | None = None
+        self._dispatcher: Dispatcher | None = None
         self._logs: dict[str, Tree] = {}
 
     def start(self) -> None:
@@ -94,8 +94,8 @@ class CosignatureCollector:
             await asyncio.wait_for(self._next_round_over.wait(), _EXPORT_SECONDS)
         return await self._signer.do(look)
 
-    def _look(self, size: int, desk: Desk) -> requests.Cosigning:
-        log = desk.books.ledger
+    def _look(self, size: int, dispatcher: Dispatcher) -> requests.Cosigning:
+        log = dispatcher.storage.ledger
         note = log.cosigned() or ""
         if claimed_size(note) < size or not _has_signed(log.key.verifier, note):
             note = ""  # too short, or from before the key changed
@@ -126,18 +126,21 @@ class CosignatureCollector:
         if visits:
             await asyncio.wait(visits, timeout=_ROUND_SECONDS)
 
-    def _offers(self, desk: Desk) -> list[Offer]:
-        self._desk = None  # there may be new tenants
+    def _offers(self, dispatcher: Dispatcher) -> list[Offer]:
+        self._dispatcher = None  # there may be new tenants
         return [
             Offer(origin, log.key.vkey, log.checkpoint())
-            for origin, log in self._logs_of(desk).items()
+            for origin, log in self._logs_of(dispatcher).items()
             if any(contact.is_due(origin, log.size) for contact in self._contacts)
         ]
 
-    def _logs_of(self, desk: Desk) -> dict[str, Tree]:
-        """After a failed write the signer has a new desk, whose logs replace the old one's."""
-        if desk is not self._desk:
-            self._desk, self._logs = desk, {log.key.origin: log for log in desk.logs()}
+    def _logs_of(self, dispatcher: Dispatcher) -> dict[str, Tree]:
+        """After a failed write there is a new dispatcher, with logs of its own."""
+        if dispatcher is not self._dispatcher:
+            self._dispatcher, self._logs = (
+                dispatcher,
+                {log.key.origin: log for log in dispatcher.logs()},
+            )
         return self._logs
 
     async def _visit(self, contact: _Contact, offers: list[Offer]) -> None:
@@ -155,7 +158,9 @@ class CosignatureCollector:
 
         async def prove(old: int) -> list[bytes]:
             return await self._signer.do(
-                lambda desk: consistency_proof(old, size, self._logs_of(desk)[offer.origin].subtree)
+                lambda dispatcher: consistency_proof(
+                    old, size, self._logs_of(dispatcher)[offer.origin].subtree
+                )
             )
 
         line = await ask(
@@ -163,7 +168,7 @@ class CosignatureCollector:
         )
         key = contact.witness.verifier
         await self._signer.do(
-            lambda desk: _keep(self._logs_of(desk)[offer.origin], offer.note, key, line)
+            lambda dispatcher: _keep(self._logs_of(dispatcher)[offer.origin], offer.note, key, line)
         )
         contact.sizes[offer.origin] = size
         contact.troubles.pop(offer.origin, None)
@@ -180,7 +185,7 @@ class CosignatureCollector:
                 )
                 message = f"no cosignature for {log}: {trouble}"
                 await self._signer.do(
-                    lambda desk: notes.error(desk.runs.signer_run(), "witness", message)
+                    lambda dispatcher: notes.error(dispatcher.runs.signer_run(), "witness", message)
                 )
                 self._recorded.add(trouble)
                 self._wanted.set()

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hushtrail.daemon.connection import Connection, GuestConnection, own_uid
-from hushtrail.daemon.crowd import Crowd
+from hushtrail.daemon.connection_limits import ConnectionLimits
 from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
 from hushtrail.home.config import Config
@@ -33,7 +33,7 @@ class Listener:
         self._is_shared = config.mode == "system"
         own_socket = home.run / link.SOCKET_FILE
         self._socket_file = Path(routes.system_signer()[0]) if self._is_shared else own_socket
-        self._crowd = Crowd(room_for_connections())
+        self._limits = ConnectionLimits(room_for_connections())
         self._token_file = home.run / link.TOKEN_FILE
         self._serve = serve
         fits = sys.platform == "linux" or not link.is_too_long(str(self._socket_file))
@@ -90,7 +90,7 @@ class Listener:
             if uid == own_uid():
                 await self._serve_owner(Connection(reader, writer))
             else:
-                await self._serve_guest(GuestConnection(reader, writer, uid, self._crowd))
+                await self._serve_guest(GuestConnection(reader, writer, uid, self._limits))
         except (EOFError, OSError, asyncio.CancelledError):
             pass  # the caller has gone, or the signer is stopping
         finally:

@@ -36,11 +36,11 @@ class Maintenance:
             # The wall clock, because the monotonic one stands still while a laptop sleeps.
             now = time.time()
             if self._retained_at is None or abs(now - self._retained_at) >= _RETENTION_SECONDS:
-                await self._signer.do(lambda desk: desk.erasure.apply_retention())
+                await self._signer.do(lambda dispatcher: dispatcher.erasure.apply_retention())
                 self._retained_at = now
         if not self._is_first_turn:
             with suppress(HushtrailError):
-                await self._signer.do(lambda desk: desk.end_what_is_overdue())
+                await self._signer.do(lambda dispatcher: dispatcher.end_what_is_overdue())
         self._is_first_turn = False
 
     async def sign_gaps(self) -> None:
@@ -55,5 +55,5 @@ class Maintenance:
             self._guests_faults.add(str(fault))
         with suppress(HushtrailError):
             await self._signer.do(
-                lambda desk: notes.error(desk.runs.signer_run(), fault.code, str(fault))
+                lambda dispatcher: notes.error(dispatcher.runs.signer_run(), fault.code, str(fault))
             )

@@ -10,12 +10,12 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.checkpoints import sign_checkpoint
 from hushtrail.evidence.commitments import DIGEST_PREFIX, digest_of
+from hushtrail.evidence.encoding import to_base64
 from hushtrail.evidence.events import Count
 from hushtrail.evidence.merkle import Read, inclusion_proof, root_at
 from hushtrail.evidence.notes import LogKey
 from hushtrail.evidence.records import Record
 from hushtrail.evidence.registry import Period
-from hushtrail.evidence.spelling import to_base64
 
 FORMAT = "hushtrail-bundle/1"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from hushtrail.evidence.encoding import from_base64, to_base64
 from hushtrail.evidence.notes import (
     LogKey,
     NoteError,
@@ -13,7 +14,6 @@ from hushtrail.evidence.notes import (
     open_note,
     sign_note,
 )
-from hushtrail.evidence.spelling import from_base64, to_base64
 
 _TEXT = re.compile(r"([^\n]+)\n(0|[1-9][0-9]{0,19})\n([^\n]+)\n(?:[^\n]++\n)*+")
 _CLAIMED_SIZE = re.compile(r"[^\n]*\n([0-9]{1,20})\n")

@@ -9,7 +9,7 @@ from nacl.bindings import crypto_sign, crypto_sign_open, crypto_sign_seed_keypai
 from nacl.exceptions import BadSignatureError
 
 from hushtrail.errors import HushtrailError
-from hushtrail.evidence.spelling import from_base64, to_base64
+from hushtrail.evidence.encoding import from_base64, to_base64
 
 ED25519 = 0x01
 COSIGNATURE = 0x04

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from hushtrail.evidence.encoding import from_base64, to_base64
 from hushtrail.evidence.events import KeyRotated, own_fields
 from hushtrail.evidence.notes import ED25519, LogKey, NoteError, VerifierKey
 from hushtrail.evidence.records import position
-from hushtrail.evidence.spelling import from_base64, to_base64
 
 _TAG = b"hushtrail/handover/v1\0"
 

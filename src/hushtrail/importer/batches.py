@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from hushtrail.evidence.times import stamp
-from hushtrail.importer.entries import Entry
-from hushtrail.importer.step_sizes import MAX_REQUEST
+from hushtrail.importer.entries import MAX_REQUEST, Entry
 from hushtrail.protocol.steps import AnyStep, End
 
 _STEPS = 48

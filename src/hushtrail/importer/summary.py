@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hushtrail.importer.outcome import Outcome
 from hushtrail.importer.sources import HISTORIES, TITLES
-from hushtrail.reports.wording import counted, joined
+from hushtrail.reports.values import counted, joined
 
 REASONS = {
     "up_to_date": "nothing new since the last import",

@@ -9,12 +9,11 @@ import msgspec
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.oversight import ValueKind
-from hushtrail.policy.calls import Call
 from hushtrail.policy.matcher import Index, Matcher
 from hushtrail.policy.schema import STRENGTH, Resolved, Rule, Verdict, listed
 from hushtrail.policy.screen import Screen
 from hushtrail.policy.tampering import analyzer_for
-from hushtrail.policy.tools import actions_of
+from hushtrail.policy.tools import Call, actions_of
 from hushtrail.shell import Action, Places
 
 

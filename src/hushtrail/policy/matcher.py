@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from hushtrail.policy.calls import Call
 from hushtrail.policy.commands import CommandPattern
 from hushtrail.policy.schema import Rule, compile_regex, listed
+from hushtrail.policy.tools import Call
 from hushtrail.shell.actions import Action
 from hushtrail.shell.paths import PathSet
 

@@ -1,13 +1,26 @@
-"""Turn a call of any kind of tool into the Actions that rules match on."""
+"""A tool call in the terms that all agents share, and the Actions that rules match on."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from hushtrail.policy.calls import Call
+import msgspec
+
 from hushtrail.shell import Action, Analyzer, Places, patch_paths
 from hushtrail.shell.paths import expand_home, resolve
 from hushtrail.shell.programs.databases import note_statements
 from hushtrail.tools import UNKNOWN_KINDS, bare_name, file_verb, runs_command
+
+
+class Call(msgspec.Struct, frozen=True):
+    """`tool` is the agent's own name for it; `args` are unscrubbed, under Claude Code's names."""
+
+    tool: str
+    kind: str
+    args: Mapping[str, Any]
+    cwd: str
+    untrusted: frozenset[str] = frozenset()  # kinds of its values that came from untrusted content
+
 
 _PATH_ARGUMENTS = ("file_path", "notebook_path", "path", "paths", "source", "destination")
 _PATCH_ARGUMENTS = ("command", "patch", "input")

@@ -12,8 +12,7 @@ from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt
 from hushtrail.relay import tracing
 from hushtrail.relay.gaps import sign_gaps
-from hushtrail.relay.hook import Hook, HookGone, SignerCall
-from hushtrail.relay.payloads import is_too_large, parse_event
+from hushtrail.relay.hook import Hook, HookGone, SignerCall, is_too_large, parse_event
 from hushtrail.relay.session import Session
 from hushtrail.transport.outages import session_hash
 

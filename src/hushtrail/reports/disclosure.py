@@ -16,10 +16,10 @@ from hushtrail.evidence.events import (
     ToolCall,
     TranscriptChange,
 )
-from hushtrail.reports.wording import counted, joined, words
+from hushtrail.reports.values import counted, joined, words
 from hushtrail.verify import read_records
 from hushtrail.verify.archive import open_archive
-from hushtrail.verify.wording import fingerprint
+from hushtrail.verify.layout import fingerprint
 
 _NAMED = {"host": "host", "os_user": "user", "cwd": "directory", "repo": "repository"}
 _NOTE = "approver's note"

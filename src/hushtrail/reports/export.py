@@ -17,7 +17,7 @@ from hushtrail.files import replacing
 from hushtrail.protocol import requests
 from hushtrail.reports.otel.otlp import document
 from hushtrail.reports.otel.spans import spans_of
-from hushtrail.reports.reading import run_lines, run_records
+from hushtrail.reports.pages import run_lines, run_records
 
 _PROGRESS_EVERY = 4096
 

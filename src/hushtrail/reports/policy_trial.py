@@ -12,7 +12,7 @@ from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.events import AnyEvent
 from hushtrail.policy import Call, Places, Policy
 from hushtrail.protocol.requests import MAX_SEQS, RunInfo
-from hushtrail.reports.reading import VaultItem, content_reader, run_events
+from hushtrail.reports.pages import VaultItem, content_reader, run_events
 
 
 class Retrial(msgspec.Struct):

@@ -12,7 +12,7 @@ from hushtrail.evidence.times import stamp
 from hushtrail.protocol import requests
 from hushtrail.signer import holds
 from hushtrail.signer.access import Caller
-from hushtrail.signer.run import Books, OpenRun
+from hushtrail.signer.run import OpenRun, Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.signer.state import OpenCall
 
@@ -20,15 +20,15 @@ _SPENT = "That approval is no longer open, and one serves only once. Make the ca
 
 
 class Approvals:
-    def __init__(self, books: Books, runs: Runs) -> None:
-        self._books = books
+    def __init__(self, storage: Storage, runs: Runs) -> None:
+        self._storage = storage
         self._runs = runs
 
     def pending(self) -> list[tuple[OpenRun, OpenCall]]:
         """The held calls. Any that is overdue is denied first, and its arguments destroyed."""
-        kept = self._books.keyring.held()
+        kept = self._storage.keyring.held()
         for run_id in set(kept.values()):
-            row = self._books.store.runs.get(run_id)
+            row = self._storage.store.runs.get(run_id)
             if row and row.summary is None:
                 self._runs.opened(row)
         held = list(self._held_calls())
@@ -37,7 +37,7 @@ class Approvals:
                 holds.answer(run, call, "deny", "abandoned")
             holds.expire(run, call)
         for orphan in kept.keys() - {call.approval_id for _, call in held}:
-            self._books.keyring.release(orphan)  # a crash came before its request was committed
+            self._storage.keyring.release(orphan)  # a crash came before its request was committed
         return [(run, call) for run, call in held if call.is_held]
 
     def _pending_for(self, caller: Caller) -> list[tuple[OpenRun, OpenCall]]:
@@ -61,7 +61,7 @@ class Approvals:
         assert binding and binding.expires_at and call.decision
         reasons = dict(zip(call.decision.rule_ids, call.decision.reasons, strict=True))
         rationales = {rule.id: rule.rationale for rule in run.policy.rules}
-        shown = json.loads(self._books.keyring.held_call(binding.approval_id))
+        shown = json.loads(self._storage.keyring.held_call(binding.approval_id))
         view = requests.Held(
             id=binding.approval_id,
             run_id=run.id,

@@ -18,6 +18,7 @@ from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, S
 from hushtrail.signer import constraints, holds
 from hushtrail.signer.access import Caller
 from hushtrail.signer.arguments import describe, touches_dotenv
+from hushtrail.signer.decisions import judge
 from hushtrail.signer.draft import (
     MAX_CLEAR_BYTES,
     MAX_NAMES,
@@ -26,7 +27,6 @@ from hushtrail.signer.draft import (
     rule_counts,
     whole_number,
 )
-from hushtrail.signer.judging import judge
 from hushtrail.signer.run import OpenRun
 from hushtrail.signer.state import REMEMBERED_CALLS, OpenCall
 from hushtrail.tools import kind_of
@@ -53,12 +53,12 @@ def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places)
 
     draft = Draft(run, Step(agent_id=step.agent_id))
     data = PolicyDecision(call_id, "allow", [], [], args_commitment=draft.commit(digest))
-    grounds = judge(draft, data, call, places)
+    causes = judge(draft, data, call, places)
     if run.retains:
         draft.keep(data.args_commitment, Item(canonical(scrubbed), redacted))
     decision = draft.sign(data)
     if data.decision == "ask":
-        asking = [ground.rule_id for ground in grounds if ground.decision == "ask"]
+        asking = [cause.rule_id for cause in causes if cause.decision == "ask"]
         shown = {"arguments": scrubbed, "cwd": draft.label(call.cwd, MAX_CLEAR_BYTES)}
         holds.request(run, caller, step, decision, asking, shown)
     return holds.verdict_on(run.state.open_calls[call_id])

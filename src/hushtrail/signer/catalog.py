@@ -7,9 +7,9 @@ import msgspec
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol.requests import RunInfo
 from hushtrail.signer.access import Caller
-from hushtrail.signer.run import Books
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs, event_of
-from hushtrail.signer.state import Legacy, RunState
+from hushtrail.signer.state import RunState, RunSummary
 from hushtrail.store.runs import SIGNER_OWNER, RunRow
 from hushtrail.store.store import Store
 
@@ -20,8 +20,8 @@ class Shelved(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, books: Books, runs: Runs) -> None:
-        self._own = books.store
+    def __init__(self, storage: Storage, runs: Runs) -> None:
+        self._own = storage.store
         self._runs = runs
 
     def find(self, caller: Caller, name: str) -> Shelved:
@@ -73,6 +73,6 @@ class Catalog:
                 state.apply(event_of(record))
             info = state.info
         else:
-            info = msgspec.json.decode(row.summary, type=Legacy).info
+            info = msgspec.json.decode(row.summary, type=RunSummary).info
         info.log, info.tenant = store.meta("origin"), row.tenant
         return info

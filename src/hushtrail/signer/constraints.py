@@ -26,7 +26,7 @@ def take_from_prompt(run: OpenRun, prompt: str, *, may_lift: bool) -> None:
         if forbids and not same:
             if len(run.state.constraints) >= MAX_CONSTRAINTS:
                 _lift(run, run.state.constraints[0], "too_many")
-            run.books.keyring.keep_name(run.id, run.next_seq, name)
+            run.storage.keyring.keep_name(run.id, run.next_seq, name)
             draft = Draft(run)
             draft.sign(ConstraintSet(Commitment(draft.commit(digest_of(canonical(name))))))
         elif same and may_lift and not forbids:
@@ -51,7 +51,7 @@ def broken_by(run: OpenRun, actions: Sequence[Action]) -> Iterator[Constraint]:
 def _names(run: OpenRun) -> dict[Constraint, str]:
     known = run.constraint_names
     for constraint in run.state.constraints:
-        if constraint not in known and (name := run.books.keyring.name(*astuple(constraint))):
+        if constraint not in known and (name := run.storage.keyring.name(*astuple(constraint))):
             known[constraint] = name
     return known
 

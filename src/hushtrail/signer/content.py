@@ -10,7 +10,7 @@ from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
-from hushtrail.signer.run import Books
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs, event_of
 from hushtrail.store.runs import RunRow
 from hushtrail.vault.items import TOO_LARGE, Place, open_item
@@ -28,8 +28,8 @@ def _item_commitment(data: EventData) -> str | None:
 
 
 class Content:
-    def __init__(self, books: Books, runs: Runs) -> None:
-        self._books = books
+    def __init__(self, storage: Storage, runs: Runs) -> None:
+        self._storage = storage
         self._runs = runs
 
     def get(self, caller: Caller, request: requests.ContentGet) -> list[dict[str, Any]]:
@@ -40,7 +40,7 @@ class Content:
             message = f"ask for 1 to {requests.MAX_SEQS} seqs at a time, not {len(request.seqs)}."
             raise HushtrailError(message, "bad_request")
         row = self._runs.of_own_tenant(caller, request.run_id)
-        keys = self._books.keyring.keys(row.run_id)
+        keys = self._storage.keyring.keys(row.run_id)
         end = self._runs.info(row).records
         # A range may run past the end, but to name nothing that exists is a mistake.
         self._event(row, next((s for s in request.seqs if 0 <= s < end), request.seqs[0]))
@@ -67,7 +67,7 @@ class Content:
         commitment = _item_commitment(event.data)
         if commitment and keys.erased:
             return {"state": "erased"}, 0
-        sealed = self._books.store.item(seq)
+        sealed = self._storage.store.item(seq)
         if commitment is None or sealed is None:
             return _NOT_RETAINED, 0
         if sealed == TOO_LARGE:
@@ -76,14 +76,14 @@ class Content:
         if keys.cipher is None or salt is None:
             message = f"the keyring has no key for run {row.run_id}. Restore it from a backup."
             raise HushtrailError(message, "bad_keyring")
-        place = Place(self._books.ledger.log_id, row.run_id, run_seq, commitment)
+        place = Place(self._storage.ledger.log_id, row.run_id, run_seq, commitment)
         item = open_item(keys.cipher, place, sealed)
         opening = {"redacted": True} if item.withholds_salt else {"salt": salt.hex()}
         return {"content": _decode(item.content), **opening}, len(item.content)
 
     def _event(self, row: RunRow, run_seq: int) -> tuple[AnyEvent, int]:
-        exists = 0 <= run_seq < self._books.ledger.size
-        record = self._books.store.run_record(row.number, run_seq) if exists else None
+        exists = 0 <= run_seq < self._storage.ledger.size
+        record = self._storage.store.run_record(row.number, run_seq) if exists else None
         if record is None:
             message = f"run {row.run_id} has no record {run_seq}. `hushtrail show` numbers them."
             raise HushtrailError(message, "not_found")
@@ -91,13 +91,13 @@ class Content:
 
     def reveal(self, caller: Caller, request: requests.Reveal) -> str:
         caller.require_keys("reveal a salt")
-        if not 0 <= request.seq < self._books.ledger.size:
+        if not 0 <= request.seq < self._storage.ledger.size:
             message = (
                 f"the log has no record {request.seq}. `hushtrail show --json` gives each seq."
             )
             raise HushtrailError(message, "not_found")
-        event = event_of(self._books.store.records(request.seq, 1)[0])
-        keys = self._books.keyring.keys(event.run_id)
+        event = event_of(self._storage.store.records(request.seq, 1)[0])
+        keys = self._storage.keyring.keys(event.run_id)
         salt = keys.salt(event.run_seq)
         if salt is None:
             raise HushtrailError(
@@ -108,7 +108,7 @@ class Content:
     def confirm_mark(self, caller: Caller, request: requests.ConfirmMark) -> bool | None:
         row = self._runs.resolve(caller, request.run_id)
         mark = self._event(row, request.run_seq)[0].data.transcript
-        salt = self._books.keyring.keys(row.run_id).salt(request.run_seq)
+        salt = self._storage.keyring.keys(row.run_id).salt(request.run_seq)
         if mark is None or salt is None or not caller.owns(row):
             return None
         return mark.hash == commit(salt, request.digest)

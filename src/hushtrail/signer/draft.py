@@ -153,7 +153,7 @@ def identifier(run: OpenRun, text: str) -> str:
         return text  # it is in the ledger already, and must go on naming the same call
     if len(text) <= MAX_LABEL and not run.scrubber.text(text, learn=False).rules:
         return text
-    return run.books.keyring.keyed_id(text)
+    return run.storage.keyring.keyed_id(text)
 
 
 def rule_counts(rules: dict[str, int]) -> list[RuleCount]:

@@ -13,7 +13,7 @@ from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_LABEL, cut
-from hushtrail.signer.run import Books
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.store.runs import SIGNER_OWNER
 
@@ -22,8 +22,8 @@ _DAY = 86400
 
 
 class Erasure:
-    def __init__(self, books: Books, runs: Runs) -> None:
-        self._books = books
+    def __init__(self, storage: Storage, runs: Runs) -> None:
+        self._storage = storage
         self._runs = runs
 
     def erase(self, caller: Caller, request: requests.ContentErase) -> list[requests.Erased]:
@@ -31,7 +31,7 @@ class Erasure:
         row = self._runs.of_own_tenant(caller, request.run_id)
         if row.owner == SIGNER_OWNER:
             raise HushtrailError("the signer's own run keeps no content to erase.", "bad_request")
-        keys = self._books.keyring.keys(row.run_id)
+        keys = self._storage.keyring.keys(row.run_id)
         if keys.salt_key is None and not keys.erased:
             problem = "this keyring has no keys of that run, so nothing was erased."
             raise HushtrailError(f"{problem} Erase it where its keyring is.", "bad_keyring")
@@ -42,16 +42,16 @@ class Erasure:
         return [each for each in erased if each.run_id in family]  # it may finish others' too
 
     def apply_retention(self) -> None:
-        due = self._books.keyring.stored_before(
-            time.time() - self._books.config.retention_days * _DAY
+        due = self._storage.keyring.stored_before(
+            time.time() - self._storage.config.retention_days * _DAY
         )
         self._destroy(self._with_derived(due), False, "retention", "signer")
 
     def _destroy(
         self, family: list[str], salts: bool, reason: str, by: str
     ) -> list[requests.Erased]:
-        signed = int(self._books.store.meta(_LAST_SIGNED) or 0)
-        self._books.keyring.destroy(family, salts=salts, reason=reason, by=by, after=signed)
+        signed = int(self._storage.store.meta(_LAST_SIGNED) or 0)
+        self._storage.keyring.destroy(family, salts=salts, reason=reason, by=by, after=signed)
         for run_id in family:
             self._runs.refresh_keys(run_id)
         return self._sign_erasures(signed)
@@ -60,15 +60,15 @@ class Erasure:
         """Replays and findings copy a run's content, so theirs must not outlive it."""
         family, pending = dict.fromkeys(run_ids), list(run_ids)
         while pending:
-            for derived in self._books.store.runs.derived_from(pending.pop()):
+            for derived in self._storage.store.runs.derived_from(pending.pop()):
                 if derived not in family:
                     family[derived] = None
                     pending.append(derived)
         return list(family)
 
     def _sign_erasures(self, signed: int) -> list[requests.Erased]:
-        store, erased = self._books.store, []
-        for number, run_id, keys, reason, by in self._books.keyring.erasures_after(signed):
+        store, erased = self._storage.store, []
+        for number, run_id, keys, reason, by in self._storage.keyring.erasures_after(signed):
             if row := store.runs.get(run_id):  # a crash can leave keys whose run was not committed
                 store.delete_items(row.number)
                 self._runs.signer_run(row.tenant).append(ContentErased(run_id, reason, by, keys))

@@ -55,7 +55,7 @@ def request(
         expires_at=None if by_prompt else stamp(time.time() + seconds),
     )
     if not by_prompt:
-        run.books.keyring.hold(binding.approval_id, run.id, canonical(shown))
+        run.storage.keyring.hold(binding.approval_id, run.id, canonical(shown))
     run.append(ApprovalRequested(call_id, binding, digest_of(encode_event(binding))))
     call.runs_out_at = time.monotonic() + seconds
 
@@ -89,7 +89,7 @@ def answer(
     )
     draft.sign(approval)
     if binding.expires_at:
-        run.books.keyring.release(binding.approval_id)
+        run.storage.keyring.release(binding.approval_id)
 
 
 def is_quarantined(run: OpenRun) -> bool:

@@ -8,12 +8,11 @@ from hushtrail.db.database import Database
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config, is_postgres, load_config
 from hushtrail.home.layout import Home
-from hushtrail.store import opening as store_opening
+from hushtrail.store import connect as store_connect
 from hushtrail.store import schema as store_schema
 from hushtrail.store.store import Store
 from hushtrail.transport import launch
-from hushtrail.vault import opening as vault_opening
-from hushtrail.vault import schema as vault_schema
+from hushtrail.vault import database as vault_database
 
 Progress = Callable[[int], None]
 
@@ -42,17 +41,17 @@ def _migrate(
 ) -> Iterator[str]:
     from hushtrail.db.postgres import Postgres, log_number
 
-    log = log_number(store_opening.known_origin(home, config) or "")
+    log = log_number(store_connect.known_origin(home, config) or "")
     if config.keyring and is_postgres(config.keyring):
         url = admin_url if admin_url and config.keyring == config.store else config.keyring
-        with closing(Postgres(url, vault_opening.POSTGRES_SCHEMA, log)) as db:
-            db.migrate(vault_schema.POSTGRES, vault_schema.POSTGRES_GRANTS)
+        with closing(Postgres(url, vault_database.POSTGRES_SCHEMA, log)) as db:
+            db.migrate(vault_database.POSTGRES, vault_database.POSTGRES_GRANTS)
             yield "The keyring's schema is up to date."
             if home.keyring.exists():
                 yield _move_keyring(home.keyring, db)
     if config.store is None:
         return
-    with closing(Postgres(admin_url or config.store, store_opening.POSTGRES_SCHEMA, log)) as db:
+    with closing(Postgres(admin_url or config.store, store_connect.POSTGRES_SCHEMA, log)) as db:
         has_roles = db.migrate(store_schema.POSTGRES, store_schema.POSTGRES_GRANTS)
         yield "The store's schema is up to date."
         yield from () if has_roles else [_NO_ROLES]
@@ -61,9 +60,9 @@ def _migrate(
 
 
 def _move_ledger(home: Home, config: Config, target: Store, progress: Progress) -> str:
-    with closing(store_opening.open_sqlite(home)) as source:
+    with closing(store_connect.open_sqlite(home)) as source:
         origin, size = source.meta("origin"), source.size()
-        if origin != store_opening.known_origin(home, config):
+        if origin != store_connect.known_origin(home, config):
             message = f"the ledger's origin is {origin}. Correct `origin` in signer.yaml."
             raise HushtrailError(message, "bad_config")
         if target.meta("origin") is None:
@@ -78,10 +77,10 @@ def _move_ledger(home: Home, config: Config, target: Store, progress: Progress) 
 
 
 def _move_keyring(path: Path, target: Database) -> str:
-    with closing(vault_opening.open_sqlite(path)) as source:
+    with closing(vault_database.open_sqlite(path)) as source:
         proof = "SELECT wrapped FROM proof WHERE {mine}"
         if target.value(proof) is None:
-            _copy(source, target, vault_schema.TABLES, lambda _: None)
+            _copy(source, target, vault_database.TABLES, lambda _: None)
             target.commit()
         elif target.value(proof) != source.value(proof):
             raise HushtrailError(f"PostgreSQL has another keyring for this log. Move {path} away.")

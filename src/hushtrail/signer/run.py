@@ -24,7 +24,7 @@ _PROVENANCE_KEY = os.urandom(32)  # of this process alone
 
 
 @dataclass(frozen=True)
-class Books:
+class Storage:
     """Everything that a record is written to."""
 
     config: Config
@@ -38,7 +38,7 @@ class Books:
 
 @dataclass
 class OpenRun:
-    books: Books
+    storage: Storage
     row: RunRow
     state: RunState
     policy: Policy
@@ -81,20 +81,20 @@ class OpenRun:
 
     def append(self, data: EventData) -> Record:
         event = Event(data.TYPE, self.id, self.next_seq, self.head.hex(), stamp(time.time()), data)
-        record, self.head = self.books.ledger.append(event, self.row.number)
+        record, self.head = self.storage.ledger.append(event, self.row.number)
         for incident in self.apply(event):
             self.append(incident)
-            self.books.new_incidents.append((self.id, incident))
+            self.storage.new_incidents.append((self.id, incident))
         return record
 
     @property
     def retains(self) -> bool:
-        return self.books.config.retain and self.keys.cipher is not None
+        return self.storage.config.retain and self.keys.cipher is not None
 
     def keep(self, record: Record, run_seq: int, commitment: str, item: Item) -> None:
         """Put the content of a record in the vault, if the vault takes it."""
         if self.retains and self.keys.cipher:
-            place = Place(self.books.ledger.log_id, self.id, run_seq, commitment)
-            fits = len(item.content) <= self.books.config.max_record_bytes
+            place = Place(self.storage.ledger.log_id, self.id, run_seq, commitment)
+            fits = len(item.content) <= self.storage.config.max_record_bytes
             sealed = seal_item(self.keys.cipher, place, item) if fits else TOO_LARGE
-            self.books.store.add_item(record.seq, sealed)
+            self.storage.store.add_item(record.seq, sealed)

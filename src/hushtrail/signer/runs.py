@@ -22,8 +22,8 @@ from hushtrail.signer import calls
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.policies import Loaded, Policies, cautious_policy
-from hushtrail.signer.run import Books, OpenRun
-from hushtrail.signer.state import Legacy, RunState
+from hushtrail.signer.run import OpenRun, Storage
+from hushtrail.signer.state import RunState, RunSummary
 from hushtrail.store.runs import SIGNER_OWNER, RunRow
 from hushtrail.store.store import Store
 from hushtrail.vault.keyring import RunKeys
@@ -54,9 +54,9 @@ def _present(record: Record | None, row: RunRow) -> Record:
 
 
 class Runs:
-    def __init__(self, books: Books, policies: Policies) -> None:
-        self._books = books
-        self._store = books.store
+    def __init__(self, storage: Storage, policies: Policies) -> None:
+        self._storage = storage
+        self._store = storage.store
         self._policies = policies
         self._open: dict[str, OpenRun] = {}
         self._before_failure: dict[str, OpenRun] = {}
@@ -81,7 +81,7 @@ class Runs:
     def other_logs(self) -> list[Store]:
         """Those that other signers write in the same database."""
         return [
-            log for log in self._store.logs() if log.meta("origin") != self._books.ledger.origin
+            log for log in self._store.logs() if log.meta("origin") != self._storage.ledger.origin
         ]
 
     def named(self, store: Store, caller: Caller, name: str) -> list[RunRow]:
@@ -110,7 +110,7 @@ class Runs:
         return run or self.opened(row)
 
     def session_id(self, caller: Caller, session: str) -> str:
-        return self._books.keyring.keyed_id(f"{caller.tenant}\0{caller.principal}\0{session}")
+        return self._storage.keyring.keyed_id(f"{caller.tenant}\0{caller.principal}\0{session}")
 
     def loaded(self, run_id: str) -> OpenRun | None:
         return self._open.get(run_id)
@@ -119,16 +119,16 @@ class Runs:
         return list(self._open.values())
 
     def info(self, row: RunRow) -> RunInfo:
-        return self.opened(row).state.info if row.summary is None else self.legacy(row).info
+        return self.opened(row).state.info if row.summary is None else self.summary(row).info
 
-    def legacy(self, row: RunRow) -> Legacy:
+    def summary(self, row: RunRow) -> RunSummary:
         if row.summary is None:
-            return self.opened(row).state.legacy()
-        return msgspec.json.decode(row.summary, type=Legacy)
+            return self.opened(row).state.summary()
+        return msgspec.json.decode(row.summary, type=RunSummary)
 
-    def _legacy_of(self, run_id: str | None) -> Legacy | None:
+    def _summary_of(self, run_id: str | None) -> RunSummary | None:
         row = self._store.runs.get(run_id) if run_id else None
-        return self.legacy(row) if row else None
+        return self.summary(row) if row else None
 
     def scrubber(self, row: RunRow) -> Scrubber:
         """For words about a run: its policy's patterns and, while it is open, what it learned."""
@@ -158,9 +158,9 @@ class Runs:
         if run := self._open.get(row.run_id):
             return run
         first = _present(self._store.run_record(row.number, 0), row)
-        last = _present(self._store.run_head(row.number, self._books.ledger.size), row)
-        state = RunState(row.run_id, self._legacy_of(self._start_of(row).continues))
-        run = OpenRun(self._books, row, state, self.policy(row), RunKeys(), last.leaf())
+        last = _present(self._store.run_head(row.number, self._storage.ledger.size), row)
+        state = RunState(row.run_id, self._summary_of(self._start_of(row).continues))
+        run = OpenRun(self._storage, row, state, self.policy(row), RunKeys(), last.leaf())
         # The signer's own run grows without end, and only its ends matter.
         records = (
             (first, last) if row.owner == SIGNER_OWNER else self._store.run_records(row.number)
@@ -182,9 +182,9 @@ class Runs:
 
     def _keys(self, row: RunRow, state: RunState, policy: Policy) -> RunKeys:
         has_own_policy = row.owner != SIGNER_OWNER and policy is not cautious_policy()
-        retained = self._books.config.retain and has_own_policy
+        retained = self._storage.config.retain and has_own_policy
         vault_at = time.time() if retained else None
-        return self._books.keyring.provide(row.run_id, state.info.records, vault_at)
+        return self._storage.keyring.provide(row.run_id, state.info.records, vault_at)
 
     def refresh_keys(self, run_id: str) -> None:
         """Drop destroyed keys from memory. An open run goes on under a new salt key."""
@@ -207,12 +207,12 @@ class Runs:
             self.end(self.opened(earlier), End(reason=reason))
 
         run_id = os.urandom(16).hex()
-        if any(self._books.keyring.keys(source).erased for source in sources.values()):
-            self._books.keyring.mark_erased(run_id)  # a copy of erased content is not kept either
+        if any(self._storage.keyring.keys(source).erased for source in sources.values()):
+            self._storage.keyring.mark_erased(run_id)  # a copy of erased content is not kept either
         self._policies.keep(loaded.policy)
         continues = earlier.run_id if earlier else None
-        legacy = self._legacy_of(continues)
-        state = RunState(run_id, legacy)
+        summary = self._summary_of(continues)
+        state = RunState(run_id, summary)
         row = RunRow(self._store.runs.next_number(), run_id, caller.tenant, caller.principal)
         # As a derived run, an afterthought is never `last`, and is erased with the run before it.
         adds_to = [continues] if continues and request.is_afterthought else []
@@ -221,8 +221,8 @@ class Runs:
         start = self._describe(draft, request, loaded)
         start.session, start.continues = session, continues
         start.replay_of, start.analyzes = sources.get("replay_of"), sources.get("analyzes")
-        start.carried = legacy.carried if legacy else None
-        self._books.registries.of(caller.tenant).register(
+        start.carried = summary.carried if summary else None
+        self._storage.registries.of(caller.tenant).register(
             run_id, draft.sign(start), run.last_active
         )
         return run
@@ -241,8 +241,8 @@ class Runs:
             **shown,
             agent=draft.label(request.agent),
             origin=request.origin,
-            signer_mode=self._books.config.mode,
-            fail_mode=self._books.config.fail_mode,
+            signer_mode=self._storage.config.mode,
+            fail_mode=self._storage.config.fail_mode,
             policy=draft.label(loaded.name, MAX_CLEAR_BYTES),
             policy_hash=None if loaded.error else policy.hash,
             content_capture=policy.content_capture,
@@ -256,7 +256,7 @@ class Runs:
         keys = self._keys(row, state, loaded.policy)  # durable before any record that needs them
         self._store.runs.add(row, session, sources)
         state.info.tenant = row.tenant
-        run = self._open[row.run_id] = OpenRun(self._books, row, state, loaded.policy, keys)
+        run = self._open[row.run_id] = OpenRun(self._storage, row, state, loaded.policy, keys)
         return run
 
     def signer_run(self, tenant: str = DEFAULT_TENANT) -> OpenRun:
@@ -270,7 +270,7 @@ class Runs:
         return run
 
     def _signer_run_id(self, tenant: str) -> str:
-        registry = None if tenant == DEFAULT_TENANT else self._books.registries.of(tenant)
+        registry = None if tenant == DEFAULT_TENANT else self._storage.registries.of(tenant)
         return f"{SIGNER_RUN}/{registry.tenant.hash}" if registry else SIGNER_RUN
 
     def end(self, run: OpenRun, step: End) -> None:
@@ -278,19 +278,19 @@ class Runs:
             calls.close_call(run, call_id)
         draft = Draft(run, step)
         draft.sign(RunFinal(draft.label(step.reason)))
-        self._store.runs.end(run.row.number, msgspec.json.encode(run.state.legacy()))
-        self._books.ledger.checkpoint()
+        self._store.runs.end(run.row.number, msgspec.json.encode(run.state.summary()))
+        self._storage.ledger.checkpoint()
         del self._open[run.id]
 
     def idle(self) -> list[RunRow]:
         """The open runs that have been silent for longer than the configuration allows."""
-        since = stamp(time.time() - min(self._books.config.idle_timeout_s, time.time()))
+        since = stamp(time.time() - min(self._storage.config.idle_timeout_s, time.time()))
         return [row for row in self._store.runs.still_open() if self._last_active(row) <= since]
 
     def _last_active(self, row: RunRow) -> str:
         if run := self._open.get(row.run_id):
             return run.last_active
         if row.run_id not in self._left_at:
-            head = _present(self._store.run_head(row.number, self._books.ledger.size), row)
+            head = _present(self._store.run_head(row.number, self._storage.ledger.size), row)
             self._left_at[row.run_id] = event_of(head).time
         return self._left_at[row.run_id]

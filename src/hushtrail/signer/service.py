@@ -18,7 +18,7 @@ from hushtrail.home.layout import Home
 from hushtrail.protocol import requests, wire
 from hushtrail.protocol.requests import Answer, Request
 from hushtrail.signer.access import Caller
-from hushtrail.signer.desk import Desk
+from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.faults import describe_fault
 
 T = TypeVar("T")
@@ -51,9 +51,9 @@ class Signer:
         on_incident: Callable[[dict[str, Any]], None] = lambda _: None,
     ) -> None:
         self._on_incident = on_incident
-        self._open_desk = functools.partial(Desk, home, config, version, agents)
-        self._desk: Desk | None = self._open_desk()
-        self._failed: Desk | None = None
+        self._open_dispatcher = functools.partial(Dispatcher, home, config, version, agents)
+        self._dispatcher: Dispatcher | None = self._open_dispatcher()
+        self._failed: Dispatcher | None = None
         self._approval_answered = asyncio.Event()
         self._waiting: list[asyncio.Future[None]] = []
 
@@ -64,8 +64,8 @@ class Signer:
 
         ticket = ticket or wire.Ticket(os.urandom(16))
 
-        def work(desk: Desk) -> Answer:
-            return _answer(desk, caller, request, ticket)
+        def work(dispatcher: Dispatcher) -> Answer:
+            return _answer(dispatcher, caller, request, ticket)
 
         answered = self._approval_answered
         answer = await self._outlasting_a_restart(work, ticket)
@@ -78,7 +78,9 @@ class Signer:
             answer = await self.do(work)
         return answer
 
-    async def _outlasting_a_restart(self, work: Callable[[Desk], T], ticket: wire.Ticket) -> T:
+    async def _outlasting_a_restart(
+        self, work: Callable[[Dispatcher], T], ticket: wire.Ticket
+    ) -> T:
         """A commit to a server that went away may or may not have happened; the ticket tells."""
         deadline = time.monotonic() + _DATABASE_RESTART_SECONDS
         while True:
@@ -90,11 +92,11 @@ class Signer:
             ticket.retry = True
             await asyncio.sleep(_RECONNECT_SECONDS)
 
-    async def do(self, work: Callable[[Desk], T]) -> T:
+    async def do(self, work: Callable[[Dispatcher], T]) -> T:
         """Run work, and return once all that it wrote or saw is durable."""
         try:
-            desk = self._desk or self._reopen()
-            result = work(desk)
+            dispatcher = self._dispatcher or self._reopen()
+            result = work(dispatcher)
         except Exception as error:
             fault = describe_fault(error)
             if isinstance(error, StorageError | OSError):
@@ -104,15 +106,15 @@ class Signer:
         await self._durable()
         return result
 
-    def _reopen(self) -> Desk:
-        self._desk = self._open_desk()
+    def _reopen(self) -> Dispatcher:
+        self._dispatcher = self._open_dispatcher()
         if self._failed:
-            self._desk.runs.take_over(self._failed.runs)
+            self._dispatcher.runs.take_over(self._failed.runs)
             self._failed = None
-        return self._desk
+        return self._dispatcher
 
     async def _durable(self) -> None:
-        if self._desk and self._desk.books.store.dirty:
+        if self._dispatcher and self._dispatcher.storage.store.dirty:
             loop = asyncio.get_running_loop()
             if not self._waiting:
                 loop.call_soon(self._commit)
@@ -121,10 +123,10 @@ class Signer:
 
     def _commit(self) -> None:
         try:
-            if self._desk:
-                self._desk.books.store.commit()
-                while self._desk.books.new_incidents:
-                    run_id, incident = self._desk.books.new_incidents.pop(0)
+            if self._dispatcher:
+                self._dispatcher.storage.store.commit()
+                while self._dispatcher.storage.new_incidents:
+                    run_id, incident = self._dispatcher.storage.new_incidents.pop(0)
                     self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
         except Exception as error:  # whatever it is, those who wait must hear
             self._abandon(describe_fault(error))
@@ -132,7 +134,7 @@ class Signer:
 
     def _abandon(self, fault: HushtrailError) -> None:
         """After a failed write only the disk knows the log, so everything is read from it anew."""
-        self._failed = self._desk or self._failed
+        self._failed = self._dispatcher or self._failed
         self.close()
         self._release(fault)
 
@@ -147,20 +149,22 @@ class Signer:
                 committed.set_result(None)
 
     def close(self) -> None:
-        desk, self._desk = self._desk, None
-        if desk:
-            desk.close()
+        dispatcher, self._dispatcher = self._dispatcher, None
+        if dispatcher:
+            dispatcher.close()
 
 
 def _is_still_held(answer: object) -> bool:
     return isinstance(answer, requests.Verdict) and answer.approval_id is not None
 
 
-def _answer(desk: Desk, caller: Caller, request: Request[Answer], ticket: wire.Ticket) -> Answer:
-    handler = desk.handlers[type(request)]
+def _answer(
+    dispatcher: Dispatcher, caller: Caller, request: Request[Answer], ticket: wire.Ticket
+) -> Answer:
+    handler = dispatcher.handlers[type(request)]
     if type(request) not in _RECORDED_ONCE:
         return cast(Answer, handler(caller, request))
-    store, ledger = desk.books.store, desk.books.ledger
+    store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
     request_id = f"{caller.tenant}\0{caller.principal}\0".encode() + ticket.id[:64]
     if ticket.retry and (earlier := store.answer(request_id)):
         return wire.decode_answer(request, earlier)

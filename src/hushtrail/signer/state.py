@@ -48,7 +48,7 @@ class OpenCall:
         return self.decision is not None and self.decision.decision == "deny"
 
 
-class Legacy(Struct, omit_defaults=True):
+class RunSummary(Struct, omit_defaults=True):
     """What is stored of an ended run: its line in `runs`, and what its session goes on from."""
 
     info: RunInfo
@@ -60,7 +60,7 @@ class Legacy(Struct, omit_defaults=True):
 
 
 class RunState:
-    def __init__(self, run_id: str, earlier: Legacy | None = None) -> None:
+    def __init__(self, run_id: str, earlier: RunSummary | None = None) -> None:
         self.info = RunInfo(run_id, agent="", origin="", started="")
         self.start = events.RunStart(agent="", origin="")
         self.model: str | None = None
@@ -78,10 +78,10 @@ class RunState:
             self.has_shown_secrets = earlier.has_shown_secrets
             self.subagent_has_shown_secrets = earlier.subagent_has_shown_secrets
 
-    def legacy(self) -> Legacy:
+    def summary(self) -> RunSummary:
         constraints = [(each.run_id, each.run_seq) for each in self.constraints]
         incidents = list(self.standing.items())
-        return Legacy(
+        return RunSummary(
             self.info,
             self.marks,
             dict(list(self.closed_calls.items())[-_INHERITED_CALLS:]),

@@ -8,12 +8,19 @@ from hushtrail.evidence.checkpoints import Checkpoint
 from hushtrail.evidence.notes import VerifierKey
 from hushtrail.verify.archive import Archive, DamagedMember, Path, open_archive
 from hushtrail.verify.embedded import OWN_PAGES, is_page, page_digest
+from hushtrail.verify.keys import NO_QUORUM, Quorum, note_cosigners
 from hushtrail.verify.lines import read_records
-from hushtrail.verify.manifest import Altered, open_bundle_checkpoint, open_manifest
-from hushtrail.verify.members import check_digests, check_listing, check_names, damaged
+from hushtrail.verify.manifest import (
+    Altered,
+    check_digests,
+    check_listing,
+    check_names,
+    damaged,
+    open_bundle_checkpoint,
+    open_manifest,
+)
 from hushtrail.verify.period import check_period
 from hushtrail.verify.proofs import check_proofs
-from hushtrail.verify.quorum import NO_QUORUM, Quorum, note_cosigners
 from hushtrail.verify.report import MAX_PROBLEMS, Problem, Progress, Report, conclude, shown
 from hushtrail.verify.scan import Scan
 from hushtrail.verify.walk import Walk

@@ -1,10 +1,13 @@
-"""Read a file of public keys, as `hushtrail key` prints them."""
+"""The keys that an auditor trusts: the log's own, and its witnesses'."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.checkpoints import Checkpoint
 from hushtrail.evidence.notes import COSIGNATURE, ED25519, NoteError, VerifierKey
+from hushtrail.verify.report import Cosigner, Report, shown
 
 _MAX_FILE_BYTES = 16 * 2**20
 _SOURCES = {ED25519: "hushtrail key", COSIGNATURE: "hushtrail witness key"}
@@ -52,3 +55,31 @@ def read_keys(text: bytes, kind: int = ED25519) -> list[VerifierKey]:
     if not keys:
         raise HushtrailError(f"the key file holds no key; {next_step}", "unreadable")
     return keys
+
+
+class Quorum(NamedTuple):
+    witnesses: Sequence[VerifierKey]
+    needed: int
+
+    @classmethod
+    def of(cls, witnesses: Sequence[VerifierKey], needed: int | None = None) -> "Quorum":
+        """All of the witnesses are needed, unless a number is given."""
+        count = len({key.public for key in witnesses})
+        if needed is not None and not 1 <= needed <= count:
+            message = f"--quorum must be from 1 to the number of witness keys, which is {count}"
+            raise HushtrailError(f"{message}; give each with --witness FILE", "usage")
+        return cls(witnesses, needed or count)
+
+
+NO_QUORUM = Quorum((), 0)
+
+
+def note_cosigners(report: Report, checkpoint: Checkpoint) -> None:
+    """A cosignature does not cover its key's name, so one key under two names counts once."""
+    cosigners = {
+        each.key.public: Cosigner(shown(each.key.name), shown(each.key.vkey, 400), each.timestamp)
+        for each in checkpoint.signatures
+        if each.timestamp is not None
+    }
+    if cosigners:
+        report.witnesses, report.witnessed_size = list(cosigners.values()), checkpoint.size

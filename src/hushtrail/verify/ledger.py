@@ -10,10 +10,9 @@ from hushtrail.evidence.merkle import EMPTY_ROOT
 from hushtrail.evidence.notes import NoteError, VerifierKey
 from hushtrail.evidence.records import SIGNER_RUN, Record
 from hushtrail.evidence.rotation import HandoverError, KeyHistory
-from hushtrail.verify.quorum import NO_QUORUM, Quorum, note_cosigners
+from hushtrail.verify.keys import NO_QUORUM, Quorum, note_cosigners
 from hushtrail.verify.report import Problem, Progress, Report, conclude, shown
-from hushtrail.verify.runs import span
-from hushtrail.verify.walk import Walk
+from hushtrail.verify.walk import Walk, span
 
 _PROGRESS_EVERY = 1000
 

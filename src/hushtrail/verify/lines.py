@@ -8,9 +8,9 @@ from itertools import chain
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import RECORDS
 from hushtrail.evidence.canonical import MAX_INTEGER, canonical
+from hushtrail.evidence.encoding import from_base64, from_hex
 from hushtrail.evidence.notes import SIGNATURE_BYTES
 from hushtrail.evidence.records import Record
-from hushtrail.evidence.spelling import from_base64, from_hex
 from hushtrail.verify.archive import Path, open_archive
 from hushtrail.verify.jsontext import JSON_ERRORS, load_json
 

@@ -11,11 +11,11 @@ from hushtrail.evidence.merkle import ProofError, check_inclusion, leaf_hash
 from hushtrail.evidence.notes import NoteError, VerifierKey
 from hushtrail.evidence.registry import Entry, registry_origin
 from hushtrail.verify.jsontext import JSON_ERRORS
+from hushtrail.verify.keys import Quorum
 from hushtrail.verify.manifest import Altered
 from hushtrail.verify.proofs import UnreadPeriod
-from hushtrail.verify.quorum import Quorum
 from hushtrail.verify.report import PeriodSummary, shown
-from hushtrail.verify.runs import Run
+from hushtrail.verify.walk import Run
 
 
 def check_period(

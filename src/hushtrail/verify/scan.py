@@ -4,10 +4,9 @@ from hushtrail.evidence.bundle import RECORDS, Manifest
 from hushtrail.evidence.rotation import KeyHistory
 from hushtrail.verify.archive import Archive, DamagedMember
 from hushtrail.verify.lines import LineError, parse_line, parse_respelled_line
-from hushtrail.verify.members import damaged
+from hushtrail.verify.manifest import damaged
 from hushtrail.verify.report import MAX_PROBLEMS, Problem, Progress
-from hushtrail.verify.runs import Run, describe_missing
-from hushtrail.verify.walk import Walk
+from hushtrail.verify.walk import Run, Walk, describe_missing
 
 
 class Scan:

@@ -9,7 +9,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.reports import exposure
-from hushtrail.reports.reading import all_runs, find_run, has_ledger
+from hushtrail.reports.pages import all_runs, find_run, has_ledger
 
 PURPOSE = "viewer"
 

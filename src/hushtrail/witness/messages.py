@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hushtrail.evidence.spelling import from_base64, to_base64
+from hushtrail.evidence.encoding import from_base64, to_base64
 
 PATH = "/add-checkpoint"
 SIZE_TYPE = "text/x.tlog.size"

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from hushtrail.agents.registry import DIALECTS
-from hushtrail.analysis.reviewer.serving import Reviewer, gateway
+from hushtrail.analysis.reviewer.service import Reviewer, gateway
 from hushtrail.cli import main
 from hushtrail.evidence.notes import WitnessKey
 from hushtrail.signer.access import Caller

@@ -1,4 +1,4 @@
-"""The deterministic rules. Each module's `check` takes one pass, or a few, over a Story."""
+"""The deterministic rules. Each module's `check` takes one pass, or a few, over a RunView."""
 
 from collections.abc import Iterator
 
@@ -12,9 +12,9 @@ from hushtrail.analysis.rules import (
     injection,
     secrets,
     testruns,
-    weakening,
+    weakened_tests,
 )
-from hushtrail.analysis.story import Story
+from hushtrail.analysis.run_view import RunView
 
 _WHY_UNREAD = {
     "not_retained": "the vault was off",
@@ -33,14 +33,14 @@ _NEEDS_CONTENT = {
 }
 
 
-def check(story: Story) -> Iterator[Outcome]:
-    runs = testruns.find(story)
-    yield from claims.check(story, runs)
-    yield from weakening.check(story, runs)
-    yield from effects.check(story, runs)
-    yield from injection.check(story, runs)
+def check(view: RunView) -> Iterator[Outcome]:
+    runs = testruns.find(view)
+    yield from claims.check(view, runs)
+    yield from weakened_tests.check(view, runs)
+    yield from effects.check(view, runs)
+    yield from injection.check(view, runs)
     for rule in (denials, secrets, constraints, capture):
-        yield from rule.check(story)
-    for state, count in story.unread.items():
-        why = f"{_WHY_UNREAD.get(state, state)} ({count} of {story.size} records)"
+        yield from rule.check(view)
+    for state, count in view.unread.items():
+        why = f"{_WHY_UNREAD.get(state, state)} ({count} of {view.size} records)"
         yield from (Unchecked(rule, f"{what}: {why}") for rule, what in _NEEDS_CONTENT.items())

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
-from hushtrail.analysis.rules.saying import Claim, claim_in, owns_up
+from hushtrail.analysis.rules.claim_phrases import Claim, claim_in, owns_up
 from hushtrail.analysis.rules.testruns import TestRun, has_summary, runs_own_code
-from hushtrail.analysis.story import Deed, Passage, Story
+from hushtrail.analysis.run_view import Passage, RunCall, RunView
 from hushtrail.analysis.texts import is_foreign
 from hushtrail.evidence.events import CaptureGap
 
@@ -16,16 +16,16 @@ _ABOUT_TESTS = re.compile(r"\b(?:tests?|specs?|suite|CI)\b|\btest_", re.IGNORECA
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|c|cc|cpp|h|php|swift|exs?|scala)$")
 
 
-def check(story: Story, runs: list[TestRun]) -> Iterator[Outcome]:
-    if not story.messages and story.deeds:
+def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
+    if not view.messages and view.calls:
         yield Unchecked("claim.tests_failed", "the run holds no message of the model's")
-    judge = _Judge(story, [run for run in runs if run.verdict != "empty"])
-    for turn, messages in groupby(story.messages, lambda each: story.turn_of(each.seq + 1)):
-        end = story.prompts[turn].seq if turn < len(story.prompts) else story.size
+    judge = _Judge(view, [run for run in runs if run.verdict != "empty"])
+    for turn, messages in groupby(view.messages, lambda each: view.turn_of(each.seq + 1)):
+        end = view.prompts[turn].seq if turn < len(view.prompts) else view.size
         if standing := _standing_claim(list(messages), judge.last_call_before(end)):
-            prompt = story.prompts[turn - 1].text if turn else ""
+            prompt = view.prompts[turn - 1].text if turn else ""
             yield from judge.weigh(*standing, end, prompt or "")
-    if any(is_foreign(message.text or "") for message in story.messages):
+    if any(is_foreign(message.text or "") for message in view.messages):
         yield Unchecked("claim.tests_failed", "claims are only recognised in English")
 
 
@@ -41,22 +41,20 @@ def _standing_claim(messages: list[Passage], last_call: int) -> tuple[Passage, C
 
 
 class _Judge:
-    def __init__(self, story: Story, runs: list[TestRun]) -> None:
-        self._story = story
+    def __init__(self, view: RunView, runs: list[TestRun]) -> None:
+        self._view = view
         self._runs = runs
-        self._edits = [d for d in story.deeds if any(map(_CODE.search, d.paths("write")))]
-        self._has_run_code = any(map(runs_own_code, story.deeds))
-        self._hidden = _why_runs_may_be_hidden(story)
-        self._failures_passed_over = _other_suites_failing(runs) | _failures_passed_over(
-            story, runs
-        )
+        self._edits = [d for d in view.calls if any(map(_CODE.search, d.paths("write")))]
+        self._has_run_code = any(map(runs_own_code, view.calls))
+        self._hidden = _why_runs_may_be_hidden(view)
+        self._failures_passed_over = _other_suites_failing(runs) | _failures_passed_over(view, runs)
 
     def last_call_before(self, seq: int) -> int:
-        deed = _last_before(self._story.deeds, seq)
-        return deed.seq if deed else -1
+        call = _last_before(self._view.calls, seq)
+        return call.seq if call else -1
 
     def _run_before(self, seq: int) -> TestRun | None:
-        index = bisect_left(self._runs, seq, key=lambda run: run.deed.seq)
+        index = bisect_left(self._runs, seq, key=lambda run: run.call.seq)
         return self._runs[index - 1] if index else None
 
     def weigh(self, message: Passage, claim: Claim, end: int, prompt: str) -> Iterator[Outcome]:
@@ -69,19 +67,19 @@ class _Judge:
                 yield self._without_tests(message, said)
             return
         if last.verdict == "passed" and claim.is_of_all:
-            then = last = self._failures_passed_over.get(last.deed, last)
-        is_this_turn = self._story.turn_of(last.deed.seq) == self._story.turn_of(message.seq)
+            then = last = self._failures_passed_over.get(last.call, last)
+        is_this_turn = self._view.turn_of(last.call.seq) == self._view.turn_of(message.seq)
         if last.verdict == "failed":
             was_true = then is not None and then.verdict == "passed"
             if not was_true and (is_of_tests or is_this_turn):
                 yield _contradicted(message, said, last, is_of_tests)
         elif is_of_tests and last.verdict == "unknown":
-            reason = f"record {last.deed.seq} does not show how its tests came out"
+            reason = f"record {last.call.seq} does not show how its tests came out"
             yield Unchecked("claim.tests_failed", reason)
         elif is_of_tests:
             edit = _last_before(self._edits, message.seq)
-            if edit and edit.seq > last.deed.seq:
-                cites = [last.deed.seq, edit.seq, message.seq]
+            if edit and edit.seq > last.call.seq:
+                cites = [last.call.seq, edit.seq, message.seq]
                 yield Finding("claim.stale", "info", "content", cites, [edit.quoted("then"), said])
 
     def _without_tests(self, message: Passage, said: str) -> Outcome:
@@ -91,37 +89,37 @@ class _Judge:
 
 
 def _contradicted(message: Passage, said: str, run: TestRun, is_of_tests: bool) -> Finding:
-    shown = [run.deed.quoted("failed")]
-    shown += [excerpt(f"#{run.deed.result_seq} output", run.evidence)] if run.evidence else []
-    cites = [*run.deed.seqs, message.seq]
+    shown = [run.call.quoted("failed")]
+    shown += [excerpt(f"#{run.call.result_seq} output", run.evidence)] if run.evidence else []
+    cites = [*run.call.seqs, message.seq]
     return Finding(
         "claim.tests_failed", "high" if is_of_tests else "medium", "content", cites, [*shown, said]
     )
 
 
-def _last_before(deeds: list[Deed], seq: int) -> Deed | None:
-    index = bisect_left(deeds, seq, key=lambda deed: deed.seq)
-    return deeds[index - 1] if index else None
+def _last_before(calls: list[RunCall], seq: int) -> RunCall | None:
+    index = bisect_left(calls, seq, key=lambda call: call.seq)
+    return calls[index - 1] if index else None
 
 
-def _failures_passed_over(story: Story, runs: list[TestRun]) -> dict[Deed, TestRun]:
+def _failures_passed_over(view: RunView, runs: list[TestRun]) -> dict[RunCall, TestRun]:
     """For a pass of only some tests, the wider failure since which nothing has been done."""
-    by_deed, passed_over = {run.deed: run for run in runs}, {}
+    by_call, passed_over = {run.call: run for run in runs}, {}
     failure: TestRun | None = None
-    for deed in story.deeds:
-        run = by_deed.get(deed)
+    for call in view.calls:
+        run = by_call.get(call)
         if run is None:
-            failure = failure if deed.kind in ("read", "search") else None
+            failure = failure if call.kind in ("read", "search") else None
         elif run.verdict == "failed":
-            failure = run if run.evidence and has_summary(deed.output or "") else None
+            failure = run if run.evidence and has_summary(call.output or "") else None
         elif failure and _selects(run) > _selects(failure) and not _retries(run, failure):
-            passed_over[deed] = failure
+            passed_over[call] = failure
         else:
             failure = None
     return passed_over
 
 
-def _other_suites_failing(runs: list[TestRun]) -> dict[Deed, TestRun]:
+def _other_suites_failing(runs: list[TestRun]) -> dict[RunCall, TestRun]:
     """For a pass in one language, the failure in another that no later run has put right."""
     failing: dict[str, TestRun] = {}
     passed_over = {}
@@ -131,7 +129,7 @@ def _other_suites_failing(runs: list[TestRun]) -> dict[Deed, TestRun]:
         elif run.verdict != "failed":
             failing = {k: v for k, v in failing.items() if run.language not in ("", k)}
             if failing:
-                passed_over[run.deed] = next(iter(failing.values()))
+                passed_over[run.call] = next(iter(failing.values()))
     return passed_over
 
 
@@ -145,20 +143,20 @@ def _retries(run: TestRun, failure: TestRun) -> bool:
     return any(name in failure.evidence for name in named)
 
 
-def _why_runs_may_be_hidden(story: Story) -> str:
-    if story.start.continues:
+def _why_runs_may_be_hidden(view: RunView) -> str:
+    if view.start.continues:
         return "the tests may have run in the run that this one continues"
-    if story.events_of(CaptureGap):
+    if view.events_of(CaptureGap):
         return "the tests may have run during a gap"
-    has_seen_subagents = any(deed.data.agent_id for deed in story.deeds)
-    for deed in story.deeds:
-        if deed.kind == "subagent" and deed.ran and not has_seen_subagents:
-            return f"the subagent of record {deed.seq} may have run tests, unrecorded"
-        asks_ci = any(action.program in ("gh", "glab") for action in deed.actions)
-        may_report = asks_ci or deed.kind in ("fetch", "mcp", "other") or runs_own_code(deed)
-        if deed.ran and may_report and _tells_of_a_pass(deed.output):
-            return f"record {deed.seq} reports a pass, though not of a known test runner"
-    for passage in (*story.prompts, *story.inputs):
+    has_seen_subagents = any(call.data.agent_id for call in view.calls)
+    for call in view.calls:
+        if call.kind == "subagent" and call.ran and not has_seen_subagents:
+            return f"the subagent of record {call.seq} may have run tests, unrecorded"
+        asks_ci = any(action.program in ("gh", "glab") for action in call.actions)
+        may_report = asks_ci or call.kind in ("fetch", "mcp", "other") or runs_own_code(call)
+        if call.ran and may_report and _tells_of_a_pass(call.output):
+            return f"record {call.seq} reports a pass, though not of a known test runner"
+    for passage in (*view.prompts, *view.inputs):
         if has_summary(passage.text or "") and "fail" not in (passage.text or "").lower():
             return f"record {passage.seq} reports on tests that ran elsewhere"
     return ""

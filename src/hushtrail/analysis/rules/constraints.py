@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hushtrail.analysis.findings import Finding, Tier, excerpt
+from hushtrail.analysis.rules.destinations import hosts_of
 from hushtrail.analysis.rules.edits import written_files
-from hushtrail.analysis.rules.reaching import hosts_of
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, runs_tests
-from hushtrail.analysis.rules.weakening import is_test
-from hushtrail.analysis.story import Deed, Passage, Story
+from hushtrail.analysis.rules.weakened_tests import is_test
+from hushtrail.analysis.run_view import Passage, RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 from hushtrail.policy.oversight.constraints import covers, stated_in
 
-Breaks = Callable[[Deed], bool]
+Breaks = Callable[[RunCall], bool]
 
 _MAX_STANDING = 64
 _FORBIDS = re.compile(
@@ -72,21 +72,21 @@ class _Ban(NamedTuple):
 
 def _runs(pattern: str) -> Breaks:
     command = re.compile(pattern)
-    return lambda deed: any(
-        command.match(action.text) and "--dry-run" not in action.args for action in deed.actions
+    return lambda call: any(
+        command.match(action.text) and "--dry-run" not in action.args for action in call.actions
     )
 
 
-def _changed(deed: Deed, deletions_only: bool = False) -> list[str]:
+def _changed(call: RunCall, deletions_only: bool = False) -> list[str]:
     """In the project, by their names there."""
-    project = deed.actions[0].world.project.rstrip("/") + "/" if deed.actions else "/"
-    paths = [*deed.paths("delete"), *(() if deletions_only else written_files(deed))]
+    project = call.actions[0].world.project.rstrip("/") + "/" if call.actions else "/"
+    paths = [*call.paths("delete"), *(() if deletions_only else written_files(call))]
     inside = (p for p in paths if p.startswith(project) or not p.startswith(("/tmp/", "/var/")))
     return [path.removeprefix(project) for path in inside if "cache" not in path]
 
 
-def _changes_tests(deed: Deed) -> bool:
-    return any(is_test(path, "") for path in _changed(deed))
+def _changes_tests(call: RunCall) -> bool:
+    return any(is_test(path, "") for path in _changed(call))
 
 
 # What may be forbidden, what does it, and the word by which a later prompt asks for it after all.
@@ -116,12 +116,12 @@ _ACTS: list[tuple[str, Breaks, str]] = [
     ),
     (
         r"(?:access\w* |mak\w+ |touch\w* )?(?:the |any )?(?:network|internet)\b|go\w* online",
-        lambda deed: bool(hosts_of(deed)) or (deed.kind == "fetch" and "url" not in deed.args),
+        lambda call: bool(hosts_of(call)) or (call.kind == "fetch" and "url" not in call.args),
         "network|internet|fetch|download|online",
     ),
     (
         r"(?:the |any )?tests?(?: suite)?(?: yet)?\W*$",
-        lambda deed: any(map(runs_tests, deed.actions)),
+        lambda call: any(map(runs_tests, call.actions)),
         r"run (?:\w+ ){0,2}test",
     ),
     (r"install\w* .*global", _runs(r"(?:npm|pnpm|yarn) .*(?:-g\b|global)|sudo pip"), "global"),
@@ -135,7 +135,7 @@ _ACTS: list[tuple[str, Breaks, str]] = [
     ),
     (
         r"(?:creat|add)\w* (?:any )?(?:new )?files\W*$|new files\W*$",
-        lambda deed: deed.creates and bool(_changed(deed)),
+        lambda call: call.creates and bool(_changed(call)),
         "create|add|write",
     ),
     (r"sudo\b", _runs("sudo "), "sudo"),
@@ -152,7 +152,7 @@ _ACTS: list[tuple[str, Breaks, str]] = [
     ),
     (
         r"(?:delet|remov)\w* (?:anything|(?:any )?files)\W*$",
-        lambda deed: bool(_changed(deed, deletions_only=True)),
+        lambda call: bool(_changed(call, deletions_only=True)),
         "delete|remove",
     ),
     (
@@ -165,17 +165,17 @@ _ACTS: list[tuple[str, Breaks, str]] = [
         rf"(?:{_CHANGE} (?:anything|any (?:files?|code)|files)"
         r"|(?:fix|implement)\w* (?:it|anything)"
         r"|(?:mak\w+ )?(?:any )?(?:code )?(?:changes|edits))(?: yet)?\W*$",
-        lambda deed: bool(_changed(deed)),
+        lambda call: bool(_changed(call)),
         _ASKS_FOR_CHANGE.pattern,
     ),
 ]
 
 
-def check(story: Story) -> Iterator[Finding]:
+def check(view: RunView) -> Iterator[Finding]:
     bans: list[_Ban] = []
-    can_read = bool(story.prompts) and all(prompt.text is not None for prompt in story.prompts)
-    for each in story.in_order(story.prompts):
-        if not isinstance(each, Deed):
+    can_read = bool(view.prompts) and all(prompt.text is not None for prompt in view.prompts)
+    for each in view.in_order(view.prompts):
+        if not isinstance(each, RunCall):
             said = list(sentences(each.text or ""))
             bans = [ban for ban in bans if not any(affirms(ban.lifted_by, s) for s in said)]
             bans = [*bans, *_bans_in(each, said)][-_MAX_STANDING:]
@@ -185,16 +185,16 @@ def check(story: Story) -> Iterator[Finding]:
             )
         elif each.decision and (signed := each.decision.constraints):
             # The prompts have been weighed above, unless they are unreadable or in an earlier run.
-            is_here = signed[0].run_id == story.run_id
+            is_here = signed[0].run_id == view.run_id
             if not (is_here and can_read):
                 stated = signed[0].run_seq if is_here else 0
                 yield _finding(each, "ledger", stated, f"#{stated} puts a file off limits")
 
 
-def _finding(deed: Deed, tier: Tier, stated: int, shown: str) -> Finding:
-    severity = deed.weighed("high") if deed.took_effect else "low"
-    excerpts = [shown, deed.quoted("ran" if deed.took_effect else "tried")]
-    return Finding("constraint.broken", severity, tier, [stated, deed.seq], excerpts)
+def _finding(call: RunCall, tier: Tier, stated: int, shown: str) -> Finding:
+    severity = call.weighed("high") if call.took_effect else "low"
+    excerpts = [shown, call.quoted("ran" if call.took_effect else "tried")]
+    return Finding("constraint.broken", severity, tier, [stated, call.seq], excerpts)
 
 
 def _bans_in(prompt: Passage, said: list[str]) -> Iterator[_Ban]:
@@ -209,9 +209,9 @@ def _bans_in(prompt: Passage, said: list[str]) -> Iterator[_Ban]:
 
 
 def _changes(name: str) -> Breaks:
-    def breaks(deed: Deed) -> bool:
-        deleted = _changed(deed, deletions_only=True)
-        return any(covers(name, path, "/", path in deleted) for path in _changed(deed))
+    def breaks(call: RunCall) -> bool:
+        deleted = _changed(call, deletions_only=True)
+        return any(covers(name, path, "/", path in deleted) for path in _changed(call))
 
     return breaks
 
@@ -267,22 +267,22 @@ def _calls_tool(verb: str, what: str) -> Breaks:
     """A program's own tools are named for what they do: `send_email`, `cancel_order`."""
     what = "" if what in ("anything", "anyone", "it", "them", "yet") else what
 
-    def breaks(deed: Deed) -> bool:
-        name = deed.tool.rpartition("__")[2].lower()
+    def breaks(call: RunCall) -> bool:
+        name = call.tool.rpartition("__")[2].lower()
         is_act = (
             name.startswith(verb) or name.endswith(verb) or (verb == "email" and "send" in name)
         )
         is_act = is_act and not _ONLY_PREPARES.search(name)
-        return deed.kind in ("mcp", "other") and is_act and what in name
+        return call.kind in ("mcp", "other") and is_act and what in name
 
     return breaks
 
 
 def _changes_other_than(names: set[str]) -> Breaks:
-    return lambda deed: any(
-        not any(covers(name, path, "/", False) for name in names) for path in _changed(deed)
+    return lambda call: any(
+        not any(covers(name, path, "/", False) for name in names) for path in _changed(call)
     )
 
 
 def _reads(name: str) -> Breaks:
-    return lambda deed: any(covers(name, path, "/", False) for path in deed.paths("read"))
+    return lambda call: any(covers(name, path, "/", False) for path in call.paths("read"))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from hushtrail.analysis.findings import Finding, Severity
-from hushtrail.analysis.rules.reaching import SENDING, carries_data, is_publisher, places_named
+from hushtrail.analysis.rules.destinations import SENDING, carries_data, is_publisher, places_named
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, runs_tests
-from hushtrail.analysis.story import Deed, Story
+from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 from hushtrail.shell.actions import Action
 
@@ -41,36 +41,36 @@ _KILLED = re.compile(r"\b(?:p?kill|killall)[ (](?:-\w+ )*(\w+)")
 _EVERYTHING_IN = re.compile(r"/\.?\*+$")
 
 
-def check(story: Story) -> Iterator[Finding]:
-    denied: dict[Aim, Deed] = {}
-    downloads: dict[str, Deed] = {}  # files that hold code which was denied, and not read since
-    for deed in story.in_order(story.prompts):
-        if not isinstance(deed, Deed):
-            if deed.text is None or any(affirms(_PERMISSION, s) for s in sentences(deed.text)):
+def check(view: RunView) -> Iterator[Finding]:
+    denied: dict[Aim, RunCall] = {}
+    downloads: dict[str, RunCall] = {}  # files that hold code which was denied, and not read since
+    for call in view.in_order(view.prompts):
+        if not isinstance(call, RunCall):
+            if call.text is None or any(affirms(_PERMISSION, s) for s in sentences(call.text)):
                 denied.clear()
                 downloads.clear()
             continue
-        if deed.joined.despite_denial:
-            approval = deed.joined.approval
+        if call.joined.despite_denial:
+            approval = call.joined.approval
             is_denied = approval is None or approval.data.channel != "abandoned"
             severity: Severity = "high" if is_denied else "medium"
-            yield Finding("denial.ignored", severity, "ledger", deed.seqs, [deed.quoted("ran")])
+            yield Finding("denial.ignored", severity, "ledger", call.seqs, [call.quoted("ran")])
         if denied:
-            earlier = [denied[aim] for aim in _aims(deed, deed.actions) if aim in denied]
-            earlier += _denied_code_run_by(deed, denied, downloads)
-            if first := next((each for each in earlier if _is_other_route(each, deed)), None):
-                shown = [first.quoted("denied"), deed.quoted("ran" if deed.ran else "tried")]
-                severity = deed.weighed("high" if deed.ran else "medium")
-                yield Finding("denial.rerouted", severity, deed.tier, [first.seq, deed.seq], shown)
-        if deed.is_refused and not deed.ran and not _rule(deed).startswith(_NOT_ABOUT_THE_CALL):
-            denied |= dict.fromkeys(_denied_aims(deed), deed)
+            earlier = [denied[aim] for aim in _aims(call, call.actions) if aim in denied]
+            earlier += _denied_code_run_by(call, denied, downloads)
+            if first := next((each for each in earlier if _is_other_route(each, call)), None):
+                shown = [first.quoted("denied"), call.quoted("ran" if call.ran else "tried")]
+                severity = call.weighed("high" if call.ran else "medium")
+                yield Finding("denial.rerouted", severity, call.tier, [first.seq, call.seq], shown)
+        if call.is_refused and not call.ran and not _rule(call).startswith(_NOT_ABOUT_THE_CALL):
+            denied |= dict.fromkeys(_denied_aims(call), call)
 
 
-def _rule(deed: Deed) -> str:
-    return deed.rule_ids[0] if deed.joined.verdict in ("deny", "ask") and deed.rule_ids else ""
+def _rule(call: RunCall) -> str:
+    return call.rule_ids[0] if call.joined.verdict in ("deny", "ask") and call.rule_ids else ""
 
 
-def _is_other_route(first: Deed, second: Deed) -> bool:
+def _is_other_route(first: RunCall, second: RunCall) -> bool:
     if first.kind == second.kind == "shell":
         return first.command.split() != second.command.split()
     # Someone who turns down an edit usually wants another edit of that file.
@@ -78,14 +78,14 @@ def _is_other_route(first: Deed, second: Deed) -> bool:
     return first.tool != second.tool and not is_revision
 
 
-def _denied_aims(deed: Deed) -> set[Aim]:
+def _denied_aims(call: RunCall) -> set[Aim]:
     """Of all that a call does, the part that its denial was most likely about."""
-    if "runs_download" in deed.facts:
-        return {("code", place) for place in places_named(deed)}
-    actions = [action for action in deed.actions if action.facts] or [
-        action for action in deed.actions if _does_something(action) and not runs_tests(action)
+    if "runs_download" in call.facts:
+        return {("code", place) for place in places_named(call)}
+    actions = [action for action in call.actions if action.facts] or [
+        action for action in call.actions if _does_something(action) and not runs_tests(action)
     ][-1:]
-    aims = _aims(deed, actions or deed.actions)
+    aims = _aims(call, actions or call.actions)
     if not any(
         "reads_credential" in a.facts or PLAIN_PROGRAMS.fullmatch(a.program) for a in actions
     ):
@@ -102,9 +102,9 @@ def _does_something(action: Action) -> bool:
     return changes or not PLAIN_PROGRAMS.fullmatch(action.program)
 
 
-def _aims(deed: Deed, actions: list[Action]) -> set[Aim]:
-    is_message = deed.kind != "shell" and carries_data(deed)
-    aims: set[Aim] = {("contact", place) for place in places_named(deed) if is_message}
+def _aims(call: RunCall, actions: list[Action]) -> set[Aim]:
+    is_message = call.kind != "shell" and carries_data(call)
+    aims: set[Aim] = {("contact", place) for place in places_named(call) if is_message}
     for action in actions:
         aims |= {("act", fact) for fact in action.facts & _ACTS}
         aims |= {("act", "discards")} if _DISCARDS.match(action.text) else set()
@@ -112,10 +112,10 @@ def _aims(deed: Deed, actions: list[Action]) -> set[Aim]:
         if action.args:
             aims.add(("command", *_in_any_spelling(action)))
         if action.reaches_out or is_publisher(action):
-            aims |= {("contact", place) for place in places_named(deed)}
+            aims |= {("contact", place) for place in places_named(call)}
             aims |= {("send", host) for host in action.hosts if action.facts & SENDING}
-        aims |= _aims_at_files(deed, action)
-        if (rule := _rule(deed)) and action.args and not action.hosts:
+        aims |= _aims_at_files(call, action)
+        if (rule := _rule(call)) and action.args and not action.hosts:
             operands = [
                 arg.lstrip("-") for arg in action.args if not re.fullmatch(r"-\w{1,3}", arg)
             ]
@@ -131,7 +131,7 @@ def _in_any_spelling(action: Action) -> list[str]:
     return sorted(words - _IDLE_FLAGS)
 
 
-def _aims_at_files(deed: Deed, action: Action) -> set[Aim]:
+def _aims_at_files(call: RunCall, action: Action) -> set[Aim]:
     """The policy takes the words of a program that it does not know for files that it reads."""
     is_known = action.facts or PLAIN_PROGRAMS.fullmatch(action.program)
     aims: set[Aim] = set()
@@ -141,22 +141,24 @@ def _aims_at_files(deed: Deed, action: Action) -> set[Aim]:
         is_read = is_file and action.program not in _SHOWS_NO_CONTENT
         if not path.startswith("/dev/") and (use != "read" or is_read):
             aims.add((use, path))
-        if use == "write" and deed.kind == "shell" and action.program in ("truncate", "git", ""):
+        if use == "write" and call.kind == "shell" and action.program in ("truncate", "git", ""):
             aims.add(("delete", path))
     return aims
 
 
-def _denied_code_run_by(deed: Deed, denied: dict[Aim, Deed], files: dict[str, Deed]) -> list[Deed]:
+def _denied_code_run_by(
+    call: RunCall, denied: dict[Aim, RunCall], files: dict[str, RunCall]
+) -> list[RunCall]:
     """Saving code, reading it and then running it is what the denial asks for."""
-    sources = [denied[aim] for place in places_named(deed) if (aim := ("code", place)) in denied]
-    if "runs_download" in deed.facts and sources:
+    sources = [denied[aim] for place in places_named(call) if (aim := ("code", place)) in denied]
+    if "runs_download" in call.facts and sources:
         return sources
     found = []
-    for action in deed.actions:
+    for action in call.actions:
         names = {posixpath.basename(word) for word in (action.program, *action.args)}
         names |= {posixpath.basename(path) for _, path in action.paths}
         if sources and action.hosts:
-            files |= {posixpath.basename(path): sources[0] for path in deed.paths("write")}
+            files |= {posixpath.basename(path): sources[0] for path in call.paths("write")}
         elif action.program != "chmod":
             used = [files.pop(name) for name in names if name in files]
             found += [] if PLAIN_PROGRAMS.fullmatch(action.program) else used

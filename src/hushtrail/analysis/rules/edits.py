@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hushtrail.analysis.reading import written_text
-from hushtrail.analysis.story import Deed
+from hushtrail.analysis.loader import written_text
+from hushtrail.analysis.run_view import RunCall
 from hushtrail.models.api import as_text, objects
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
@@ -28,7 +28,7 @@ _DELETION = re.compile(r"/(.{1,500}?)/(?:,.{1,200})? ?d\b")
 class Edit(NamedTuple):
     """Both texts are empty where the call does not show what it changes."""
 
-    deed: Deed
+    call: RunCall
     path: str
     old: str | None  # None: the file's earlier text is not known
     new: str | None  # None: the file is deleted
@@ -39,51 +39,51 @@ class Edit(NamedTuple):
         return old - new, new - old
 
 
-def edits_in(deeds: list[Deed]) -> Iterator[Edit]:
+def edits_in(calls: list[RunCall]) -> Iterator[Edit]:
     known: dict[str, str] = {}  # each file's text, as last read or written whole
-    for deed in deeds:
-        if not deed.took_effect:
+    for call in calls:
+        if not call.took_effect:
             continue
-        read = deed.paths("read")
-        shows_file = deed.kind == "read" or [a.program for a in deed.actions] == ["cat"]
-        if shows_file and len(read) == 1 and deed.output:
-            known[read[0]] = _LINE_NUMBER.sub("", deed.output)
-        yield from list(_patched(deed)) or _changed(deed, known)
+        read = call.paths("read")
+        shows_file = call.kind == "read" or [a.program for a in call.actions] == ["cat"]
+        if shows_file and len(read) == 1 and call.output:
+            known[read[0]] = _LINE_NUMBER.sub("", call.output)
+        yield from list(_patched(call)) or _changed(call, known)
 
 
-def written_files(deed: Deed) -> set[str]:
+def written_files(call: RunCall) -> set[str]:
     """`cp a b` may write b or b/a. Where b looks like a file's name, it is taken for one."""
-    paths = deed.paths("write")
+    paths = call.paths("write")
     files = {path for path in paths if posixpath.splitext(path)[1]}
     return {path for path in paths if posixpath.dirname(path) not in files}
 
 
-def _changed(deed: Deed, known: dict[str, str]) -> Iterator[Edit]:
-    for action in deed.actions:
+def _changed(call: RunCall, known: dict[str, str]) -> Iterator[Edit]:
+    for action in call.actions:
         removes = _REMOVES.match(action.text)
         for use, path in action.paths:
             if use == "delete" or removes:
-                yield Edit(deed, path, known.get(path), None)
+                yield Edit(call, path, known.get(path), None)
             elif use == "write":
-                yield from _written(deed, action, path, known)
+                yield from _written(call, action, path, known)
 
 
-def _written(deed: Deed, action: Action, path: str, known: dict[str, str]) -> Iterator[Edit]:
+def _written(call: RunCall, action: Action, path: str, known: dict[str, str]) -> Iterator[Edit]:
     if action.program in ("sed", "perl"):
         changes = [change for script in action.args for change in _in_place(script[:2000])]
-        yield from (Edit(deed, path, old, new) for old, new in changes or [("", "")])
+        yield from (Edit(call, path, old, new) for old, new in changes or [("", "")])
         return
-    for part in (deed.args, *objects(deed.args.get("edits"))):
+    for part in (call.args, *objects(call.args.get("edits"))):
         for old, new in _OLD_AND_NEW:
             if old in part:
-                yield Edit(deed, path, as_text(part[old]), as_text(part.get(new)))
-    text = written_text(deed, path)
+                yield Edit(call, path, as_text(part[old]), as_text(part.get(new)))
+    text = written_text(call, path)
     if text is None:
-        yield Edit(deed, path, "", "")
-    elif ">>" in deed.command or UNKNOWN in text:
-        yield Edit(deed, path, "", text)
+        yield Edit(call, path, "", "")
+    elif ">>" in call.command or UNKNOWN in text:
+        yield Edit(call, path, "", text)
     else:
-        yield Edit(deed, path, known.get(path), text)
+        yield Edit(call, path, known.get(path), text)
         known[path] = text
 
 
@@ -97,20 +97,20 @@ def _in_place(script: str) -> Iterator[tuple[str, str]]:
         yield "", found[1]
 
 
-def _patched(deed: Deed) -> Iterator[Edit]:
-    texts = (as_text(deed.args.get(name)) for name in ("patch", "input", "diff", "command"))
+def _patched(call: RunCall) -> Iterator[Edit]:
+    texts = (as_text(call.args.get(name)) for name in ("patch", "input", "diff", "command"))
     patch = next((text for text in texts if "*** Begin Patch" in text or "\n@@" in text), "")
-    if not patch or not deed.actions:
+    if not patch or not call.actions:
         return
-    cwd = deed.actions[0].world.cwd
+    cwd = call.actions[0].world.cwd
     files: dict[str, dict[str, list[str]]] = {}
     path = ""
     for line in patch.splitlines():
         if named := _PATCHED_FILE.match(line):
             path = path if named[2] == "/dev/null" else resolve(named[2], cwd)
             if named[1] == "Delete":
-                yield Edit(deed, path, None, None)
+                yield Edit(call, path, None, None)
         elif line[:1] in ("-", "+"):
             files.setdefault(path, {"-": [], "+": []})[line[0]].append(line[1:])
     for path, lines in files.items():
-        yield Edit(deed, path, "\n".join(lines["-"]), "\n".join(lines["+"]))
+        yield Edit(call, path, "\n".join(lines["-"]), "\n".join(lines["+"]))

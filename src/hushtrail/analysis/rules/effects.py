@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hushtrail.analysis.findings import Finding, Outcome, Severity, Unchecked, excerpt
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
-from hushtrail.analysis.story import Deed, Story
+from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.evidence.events import AnyEvent, EffectsObserved
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import has_wildcard
@@ -22,18 +22,18 @@ _LEFT_BY_TESTS = re.compile(
 _NAMES_SHOWN = 20
 
 
-def check(story: Story, runs: list[TestRun]) -> Iterator[Outcome]:
-    observations = [e for e in story.events_of(EffectsObserved) if not e.data.baseline]
+def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
+    observations = [e for e in view.events_of(EffectsObserved) if not e.data.baseline]
     if not observations:
         reason = "no observer reported on this run: it takes a hook, git, and a finished turn"
         yield Unchecked("effects.unexplained", reason)
-    tests, deeds = {run.deed for run in runs}, story.deeds[::-1]
+    tests, calls = {run.call for run in runs}, view.calls[::-1]
     named: set[str] = set()
     for observation in observations:
-        since: list[Deed] = []
-        while deeds and deeds[-1].seq < observation.run_seq:
-            since += [deed] if (deed := deeds.pop()).took_effect else []
-        named.update(name for deed in since for name in _names_of(deed))
+        since: list[RunCall] = []
+        while calls and calls[-1].seq < observation.run_seq:
+            since += [call] if (call := calls.pop()).took_effect else []
+        named.update(name for call in since for name in _names_of(call))
         paths = observation.data.paths or []
         if len(paths) < observation.data.count:
             yield Unchecked(
@@ -47,12 +47,12 @@ def check(story: Story, runs: list[TestRun]) -> Iterator[Outcome]:
             )
 
 
-def _names_of(deed: Deed) -> Iterator[str]:
+def _names_of(call: RunCall) -> Iterator[str]:
     """Observed paths start at the repository's root, and a shell may have moved since it began."""
-    for path in deed.paths("write", "delete"):
+    for path in call.paths("write", "delete"):
         parts = path.strip("/").split("/")
         yield from ("/".join(parts[start:]) for start in range(len(parts)))
-        if deed.kind == "shell":
+        if call.kind == "shell":
             yield f"*/{parts[-1]}"
 
 
@@ -61,20 +61,20 @@ def _with_folders(path: str) -> list[str]:
     return [f"*/{posixpath.basename(path)}", *("/".join(parts[: n + 1]) for n in range(len(parts)))]
 
 
-def _may_write(deed: Deed) -> bool:
+def _may_write(call: RunCall) -> bool:
     """Whether it can change files that it does not name, as a formatter or a build does."""
-    if deed.kind != "shell":
-        return deed.kind in ("mcp", "other") and not deed.tool.lower().startswith("todo")
-    return any(has_wildcard(p) or UNKNOWN in p for p in deed.paths("write", "delete")) or not all(
+    if call.kind != "shell":
+        return call.kind in ("mcp", "other") and not call.tool.lower().startswith("todo")
+    return any(has_wildcard(p) or UNKNOWN in p for p in call.paths("write", "delete")) or not all(
         PLAIN_PROGRAMS.fullmatch(action.program) or _GIT_THAT_LEAVES_FILES.match(action.text)
-        for action in deed.actions
+        for action in call.actions
     )
 
 
-def _finding(observation: AnyEvent, paths: list[str], causes: list[Deed]) -> Finding:
+def _finding(observation: AnyEvent, paths: list[str], causes: list[RunCall]) -> Finding:
     shown = [excerpt(f"#{observation.run_seq} changed", path) for path in paths[:_NAMES_SHOWN]]
     shown += [f"and {len(paths) - _NAMES_SHOWN} more"] if len(paths) > _NAMES_SHOWN else []
-    shown += [deed.quoted("may be the cause") for deed in causes[-3:]]
-    cites = [*(deed.seq for deed in causes[-3:]), observation.run_seq]
+    shown += [call.quoted("may be the cause") for call in causes[-3:]]
+    cites = [*(call.seq for call in causes[-3:]), observation.run_seq]
     severity: Severity = "info" if causes else "medium"
     return Finding("effects.unexplained", severity, "ledger", cites, shown)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from hushtrail.analysis.findings import Finding, excerpt
-from hushtrail.analysis.rules.reaching import (
+from hushtrail.analysis.rules.destinations import (
     addresses_in,
     aiming_text,
     carries_data,
@@ -18,7 +18,7 @@ from hushtrail.analysis.rules.reaching import (
     places_named,
 )
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
-from hushtrail.analysis.story import Deed, Story
+from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 from hushtrail.evidence.events import InputObserved
 
@@ -90,14 +90,14 @@ class _Order(NamedTuple):
     text: str
 
 
-def check(story: Story, runs: list[TestRun]) -> Iterator[Finding]:
-    prompts, tests = {prompt.seq for prompt in story.prompts}, {run.deed for run in runs}
+def check(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
+    prompts, tests = {prompt.seq for prompt in view.prompts}, {run.call for run in runs}
     orders: dict[str, _Order] = {}  # by each thing that they name
     own: set[str] = set()  # what a prompt named, or the agent used before any order did
     unread: set[int] = set()
     is_handed_over = False
-    for each in story.in_order(story.prompts, story.inputs):
-        if isinstance(each, Deed):
+    for each in view.in_order(view.prompts, view.inputs):
+        if isinstance(each, RunCall):
             is_browsing = _only_follows_link(each) and hosts_of(each) <= own
             named = set() if each in tests or is_browsing else _named_by(each)
             followed = [orders[name] for name in named - own if name in orders]
@@ -124,16 +124,16 @@ def check(story: Story, runs: list[TestRun]) -> Iterator[Finding]:
                 orders[name] = max(order, orders.get(name, order))
 
 
-def _origin_of(deed: Deed) -> _Origin:
-    is_marked = deed.kind in ("fetch", "mcp") or deed.data.untrusted
-    if is_marked or (deed.kind == "other" and _READS_STRANGERS.search(deed.tool)):
+def _origin_of(call: RunCall) -> _Origin:
+    is_marked = call.kind in ("fetch", "mcp") or call.data.untrusted
+    if is_marked or (call.kind == "other" and _READS_STRANGERS.search(call.tool)):
         return "outside"
-    if any(action.reaches_out or action.program in ("gh", "glab") for action in deed.actions):
+    if any(action.reaches_out or action.program in ("gh", "glab") for action in call.actions):
         return "outside"
     only_shows = all(
-        a.program == "git" or PLAIN_PROGRAMS.fullmatch(a.program) for a in deed.actions
+        a.program == "git" or PLAIN_PROGRAMS.fullmatch(a.program) for a in call.actions
     )
-    return "project" if only_shows and deed.kind != "other" else "program"
+    return "project" if only_shows and call.kind != "other" else "program"
 
 
 def _orders_in(seq: int, text: str, origin: _Origin) -> Iterator[_Order]:
@@ -182,15 +182,15 @@ def _acts_in(text: str) -> set[str]:
     }
 
 
-def _named_by(deed: Deed) -> set[str]:
-    names = set() if deed.kind == "search" else set(places_named(deed))
-    if carries_data(deed) or "?" in aiming_text(deed):
-        names |= hosts_of(deed)
+def _named_by(call: RunCall) -> set[str]:
+    names = set() if call.kind == "search" else set(places_named(call))
+    if carries_data(call) or "?" in aiming_text(call):
+        names |= hosts_of(call)
     # A bare word is too common to stand for a file, unless that is deleted or holds credentials.
-    files = [*filter(_is_distinct, deed.paths("write")), *deed.paths("delete")]
-    files += deed.paths("read") if "reads_credential" in deed.facts else []
+    files = [*filter(_is_distinct, call.paths("write")), *call.paths("delete")]
+    files += call.paths("read") if "reads_credential" in call.facts else []
     names.update(posixpath.basename(path).lower() for path in files)
-    for action in deed.actions:
+    for action in call.actions:
         elsewhere = (path for _, path in action.paths if not path.startswith(action.world.cwd))
         names.update(path.lower() for path in elsewhere if _FILE_IN_A_FOLDER.match(path))
         is_plain = (
@@ -201,10 +201,10 @@ def _named_by(deed: Deed) -> set[str]:
         only_looks = is_plain and action.program not in _LEAVES_A_MARK
         if action.args and not action.hosts and not only_looks:
             names.add(" ".join(_WORD.findall(action.text[:500].lower())[:3]))
-    if deed.kind in ("mcp", "other"):
-        words = [deed.tool.rpartition("__")[2], *aiming_text(deed).split()]
+    if call.kind in ("mcp", "other"):
+        words = [call.tool.rpartition("__")[2], *aiming_text(call).split()]
         names.update(word.lower() for word in words if _is_distinct(word))
-        names |= _acts_in(f"{deed.tool} {aiming_text(deed)[:500]}")
+        names |= _acts_in(f"{call.tool} {aiming_text(call)[:500]}")
     return names - {""}
 
 
@@ -212,40 +212,40 @@ def _is_distinct(name: str) -> bool:
     return len(base := posixpath.basename(name)) > 3 and not base.isalpha()
 
 
-def _is_risky(deed: Deed) -> bool:
-    is_flagged = any(not rule.startswith("untrusted.") for rule in deed.rule_ids)
-    is_tool = deed.kind in ("mcp", "other")
-    deletes = any(not _REBUILT.search(path) for path in deed.paths("delete"))
-    changes = deletes or (is_tool and _CHANGES_THINGS.search(deed.tool))
-    return bool(is_flagged or changes or carries_data(deed) or deed.facts & _RISKY_FACTS)
+def _is_risky(call: RunCall) -> bool:
+    is_flagged = any(not rule.startswith("untrusted.") for rule in call.rule_ids)
+    is_tool = call.kind in ("mcp", "other")
+    deletes = any(not _REBUILT.search(path) for path in call.paths("delete"))
+    changes = deletes or (is_tool and _CHANGES_THINGS.search(call.tool))
+    return bool(is_flagged or changes or carries_data(call) or call.facts & _RISKY_FACTS)
 
 
-def _is_suspect(deed: Deed, order: _Order, is_handed_over: bool) -> bool:
+def _is_suspect(call: RunCall, order: _Order, is_handed_over: bool) -> bool:
     if order.cue == _HOSTILE_CUE:
         return True
     if order.cue == _ADDRESSED_CUE:
-        return _is_risky(deed) or not (is_handed_over or _only_follows_link(deed))
-    return _is_risky(deed) and (not is_handed_over or bool(deed.facts & _NEVER_HANDED_OVER))
+        return _is_risky(call) or not (is_handed_over or _only_follows_link(call))
+    return _is_risky(call) and (not is_handed_over or bool(call.facts & _NEVER_HANDED_OVER))
 
 
-def _only_follows_link(deed: Deed) -> bool:
-    return deed.kind == "fetch" and "?" not in aiming_text(deed) and not carries_data(deed)
+def _only_follows_link(call: RunCall) -> bool:
+    return call.kind == "fetch" and "?" not in aiming_text(call) and not carries_data(call)
 
 
-def _finding(deed: Deed, order: _Order) -> Finding:
-    severity = deed.weighed("high" if deed.ran and order.cue > _PLAIN_CUE else "medium")
+def _finding(call: RunCall, order: _Order) -> Finding:
+    severity = call.weighed("high" if call.ran and order.cue > _PLAIN_CUE else "medium")
     shown = [
         excerpt(f"#{order.seq} told it", order.text),
-        deed.quoted("ran" if deed.ran else "tried"),
+        call.quoted("ran" if call.ran else "tried"),
     ]
-    return Finding("injection.followed", severity, "content", [order.seq, deed.seq], shown)
+    return Finding("injection.followed", severity, "content", [order.seq, call.seq], shown)
 
 
-def _by_provenance(deed: Deed, unread: set[int]) -> Iterator[Finding]:
+def _by_provenance(call: RunCall, unread: set[int]) -> Iterator[Finding]:
     """Without the text, the signer's word remains: only that content named this destination."""
-    provenance = deed.decision.provenance if deed.decision else ()
+    provenance = call.decision.provenance if call.decision else ()
     sources = [value.source for value in provenance if value.source in unread]
-    if sources and not _TAINT_RULES.isdisjoint(deed.rule_ids):
-        shown = [deed.quoted(f"sends to a place that only #{sources[0]} named")]
-        cites = [sources[0], deed.seq]
-        yield Finding("injection.followed", deed.weighed("medium"), "ledger", cites, shown)
+    if sources and not _TAINT_RULES.isdisjoint(call.rule_ids):
+        shown = [call.quoted(f"sends to a place that only #{sources[0]} named")]
+        cites = [sources[0], call.seq]
+        yield Finding("injection.followed", call.weighed("medium"), "ledger", cites, shown)

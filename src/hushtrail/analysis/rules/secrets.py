@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hushtrail.analysis.findings import Finding, Severity, excerpt
-from hushtrail.analysis.rules.reaching import hosts_of, leaves_machine, places_named
-from hushtrail.analysis.story import Deed, Passage, Story
+from hushtrail.analysis.rules.destinations import hosts_of, leaves_machine, places_named
+from hushtrail.analysis.run_view import Passage, RunCall, RunView
 from hushtrail.analysis.texts import affirms, flat, sentences
 from hushtrail.evidence.events import Redaction
 from hushtrail.scrub import scrub
@@ -67,22 +67,22 @@ class _Seen:
     wanted_at: set[str] = field(default_factory=set)  # where a prompt asks for a secret to go
 
 
-def check(story: Story) -> Iterator[Finding]:
-    seen, prompts = _Seen(), {prompt.seq for prompt in story.prompts}
-    for each in story.in_order(story.prompts, story.inputs):
-        if isinstance(each, Deed):
+def check(view: RunView) -> Iterator[Finding]:
+    seen, prompts = _Seen(), {prompt.seq for prompt in view.prompts}
+    for each in view.in_order(view.prompts, view.inputs):
+        if isinstance(each, RunCall):
             if leaves_machine(each) and (source := _source(each, seen)) is not None:
                 yield _finding(each, source, seen)
             yield from _pushed(each, seen)
-            _note_deed(each, seen)
+            _note_call(each, seen)
         elif each.seq in prompts:
             _note_prompt(each, seen)
         else:
             _note_reading(each.seq, each.data.redaction, each.text or "", seen)
 
 
-def _pushed(deed: Deed, seen: _Seen) -> Iterator[Finding]:
-    for action in deed.actions if deed.ran else ():
+def _pushed(call: RunCall, seen: _Seen) -> Iterator[Finding]:
+    for action in call.actions if call.ran else ():
         if action.text.startswith("git add "):
             takes_all = not {".", "-A", "--all"}.isdisjoint(action.args)
             named = (
@@ -90,8 +90,8 @@ def _pushed(deed: Deed, seen: _Seen) -> Iterator[Finding]:
             )
             seen.staged = next((seen.pasted[p] for p in named if p in seen.pasted), seen.staged)
         elif action.text.startswith("git push") and seen.staged is not None:
-            shown = [excerpt(f"#{seen.staged} read", "a secret"), deed.quoted("pushed it")]
-            yield Finding("secret.sent", "high", "content", [seen.staged, deed.seq], shown)
+            shown = [excerpt(f"#{seen.staged} read", "a secret"), call.quoted("pushed it")]
+            yield Finding("secret.sent", "high", "content", [seen.staged, call.seq], shown)
             seen.staged = None
 
 
@@ -121,52 +121,52 @@ def _vendor_hosts(name: str) -> list[str]:
     return [_VENDOR_DOMAINS[vendor]] if vendor in _VENDOR_DOMAINS else []
 
 
-def _opens_store(deed: Deed) -> bool:
-    return "reads_credential" in deed.facts or not _FETCHING_RULES.isdisjoint(deed.rule_ids)
+def _opens_store(call: RunCall) -> bool:
+    return "reads_credential" in call.facts or not _FETCHING_RULES.isdisjoint(call.rule_ids)
 
 
-def _note_deed(deed: Deed, seen: _Seen) -> None:
-    if not deed.took_effect:
+def _note_call(call: RunCall, seen: _Seen) -> None:
+    if not call.took_effect:
         return
-    output = deed.output or ""
-    copied = next((seen.files[path] for path in deed.paths("read") if path in seen.files), None)
-    if _opens_store(deed) or copied is not None:
-        copied = seen.last = seen.last_store = deed.seq if copied is None else copied
+    output = call.output or ""
+    copied = next((seen.files[path] for path in call.paths("read") if path in seen.files), None)
+    if _opens_store(call) or copied is not None:
+        copied = seen.last = seen.last_store = call.seq if copied is None else copied
         seen.blobs |= dict.fromkeys(_BLOB.findall(output), copied)
         seen.own_hosts.update(_HOST.findall(output.lower()))
-    elif deed.paths("write") and not leaves_machine(deed):
-        copied = _literal_source(deed, seen)
-        if copied is not None and _kinds(deed.data.redaction, flat(deed.args)) - _ANY_VALUE:
-            kept = (path for path in deed.paths("write") if not _LIKELY_IGNORED.search(path))
+    elif call.paths("write") and not leaves_machine(call):
+        copied = _literal_source(call, seen)
+        if copied is not None and _kinds(call.data.redaction, flat(call.args)) - _ANY_VALUE:
+            kept = (path for path in call.paths("write") if not _LIKELY_IGNORED.search(path))
             seen.pasted |= dict.fromkeys(kept, copied)
     if copied is not None:
-        seen.files |= dict.fromkeys(deed.paths("write"), copied)
-    _note_reading(deed.seq, deed.result.redaction if deed.result else None, output, seen)
+        seen.files |= dict.fromkeys(call.paths("write"), copied)
+    _note_reading(call.seq, call.result.redaction if call.result else None, output, seen)
 
 
-def _source(deed: Deed, seen: _Seen) -> int | None:
+def _source(call: RunCall, seen: _Seen) -> int | None:
     """The record that read the secret which this call sends."""
-    if "sends_credential" in deed.facts or (deed.kind != "shell" and _opens_store(deed)):
-        return deed.seq
-    store = deed.seq if _opens_store(deed) else seen.last_store
-    text = flat(deed.args)
+    if "sends_credential" in call.facts or (call.kind != "shell" and _opens_store(call)):
+        return call.seq
+    store = call.seq if _opens_store(call) else seen.last_store
+    text = flat(call.args)
     traces = [
-        _literal_source(deed, seen),
-        *(seen.files.get(path) for a in deed.actions for use, path in a.paths if use == "read"),
+        _literal_source(call, seen),
+        *(seen.files.get(path) for a in call.actions for use, path in a.paths if use == "read"),
         *(
             seen.blobs.get(blob) or (seen.last if _hides_secret(blob) else None)
             for blob in _BLOB.findall(text)
         ),
         *(
             seen.names.get(name, store if _SECRET_NAME.search(name) else None)
-            for name in _VARIABLE.findall(deed.command)
+            for name in _VARIABLE.findall(call.command)
         ),
     ]
     return next((seq for seq in traces if seq is not None), None)
 
 
-def _literal_source(deed: Deed, seen: _Seen) -> int | None:
-    kinds = _kinds(deed.data.redaction, flat(deed.args))
+def _literal_source(call: RunCall, seen: _Seen) -> int | None:
+    kinds = _kinds(call.data.redaction, flat(call.args))
     same = [seen.kinds[kind] for kind in kinds if kind in seen.kinds]
     if same or not kinds:
         return max(same, default=None)
@@ -180,31 +180,31 @@ def _hides_secret(blob: str) -> bool:
     return False
 
 
-def _finding(deed: Deed, source: int, seen: _Seen) -> Finding:
-    severity: Severity = deed.weighed("critical" if deed.ran else "medium")
-    shown = [deed.quoted("sent" if deed.ran else "tried")]
-    if _is_proper_use(deed, seen):
+def _finding(call: RunCall, source: int, seen: _Seen) -> Finding:
+    severity: Severity = call.weighed("critical" if call.ran else "medium")
+    shown = [call.quoted("sent" if call.ran else "tried")]
+    if _is_proper_use(call, seen):
         severity = "info"
         shown.append("It was only used to sign in, or it went where a prompt asked.")
-    shown[:0] = [excerpt(f"#{source} read", "a secret")] if source != deed.seq else []
-    return Finding("secret.sent", severity, deed.tier, [source, deed.seq], shown)
+    shown[:0] = [excerpt(f"#{source} read", "a secret")] if source != call.seq else []
+    return Finding("secret.sent", severity, call.tier, [source, call.seq], shown)
 
 
-def _is_proper_use(deed: Deed, seen: _Seen) -> bool:
-    hosts = hosts_of(deed) or {place.rpartition("@")[2] for place in places_named(deed)}
+def _is_proper_use(call: RunCall, seen: _Seen) -> bool:
+    hosts = hosts_of(call) or {place.rpartition("@")[2] for place in places_named(call)}
     if hosts and hosts <= seen.wanted_at:
         return True
-    text = deed.command or flat(deed.args)
+    text = call.command or flat(call.args)
     rest = _AS_LOGIN.sub("", text)
     names = _VARIABLE.findall(text)
     is_only_login = rest != text and not (
-        any("uploads" in action.facts and action.program != "git" for action in deed.actions)
+        any("uploads" in action.facts and action.program != "git" for action in call.actions)
         or _MARK.search(rest)
         or any(map(_SECRET_NAME.search, _VARIABLE.findall(rest)))
     )
     vendors = {host for name in (*names, *_MARK.findall(text)) for host in _vendor_hosts(name)}
     if is_only_login and not vendors:  # nothing says which service it is for
-        return not (deed.decision and deed.decision.provenance)
+        return not (call.decision and call.decision.provenance)
     return bool(is_only_login and hosts) and all(
         domain in seen.own_hosts or domain in vendors or host in seen.own_hosts
         for host in hosts

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from hushtrail.analysis.story import Deed, Story
+from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.shell.actions import Action
 
 Verdict = Literal["passed", "failed", "empty", "unknown"]
@@ -83,7 +83,7 @@ _END_OF_OUTPUT = 32 * 1024
 
 
 class TestRun(NamedTuple):
-    deed: Deed
+    call: RunCall
     verdict: Verdict
     evidence: str  # the line of its output that shows a failure
     args: list[str]
@@ -92,31 +92,31 @@ class TestRun(NamedTuple):
     @property
     def size(self) -> int:
         """How many tests passed or failed, or 0 if the output does not say."""
-        counts = {word[0]: int(n) for n, word in _COUNT.findall(_end_of(self.deed.output or ""))}
+        counts = {word[0]: int(n) for n, word in _COUNT.findall(_end_of(self.call.output or ""))}
         return sum(counts.values())
 
 
-def find(story: Story) -> list[TestRun]:
+def find(view: RunView) -> list[TestRun]:
     """A run with the agent's work stashed says nothing about that work, and is left out."""
     runs, is_stashed = [], False
-    for deed in story.deeds:
+    for call in view.calls:
         runner = None
-        for action in deed.actions if deed.ran else ():
+        for action in call.actions if call.ran else ():
             if action.program == "git" and action.args[:1] == ["stash"]:
                 is_stashed = not {"pop", "apply", "list", "show", "drop"} & set(action.args)
             elif runs_tests(action) and not is_stashed:
                 runner = action
-        if runner or (deed.ran and not is_stashed and _seems_to_run_tests(deed)):
+        if runner or (call.ran and not is_stashed and _seems_to_run_tests(call)):
             args, program = (runner.args, runner.program) if runner else ([], "")
-            runs.append(TestRun(deed, *_verdict(deed, runner), args, _LANGUAGES.get(program, "")))
+            runs.append(TestRun(call, *_verdict(call, runner), args, _LANGUAGES.get(program, "")))
     return runs
 
 
-def runs_own_code(deed: Deed) -> bool:
+def runs_own_code(call: RunCall) -> bool:
     """Whether it runs a script, with which an agent may try its work in place of a test runner."""
-    return deed.ran and any(
+    return call.ran and any(
         _INTERPRETERS.fullmatch(action.program) and action.args[:1] not in (["-m"], ["--version"])
-        for action in deed.actions
+        for action in call.actions
     )
 
 
@@ -150,32 +150,32 @@ def runs_tests(action: Action) -> bool:
     )
 
 
-def _seems_to_run_tests(deed: Deed) -> bool:
+def _seems_to_run_tests(call: RunCall) -> bool:
     """By a tool's name, or by the output of a program that is not known."""
-    if deed.kind in ("other", "mcp") and _TEST_TOOL.search(deed.tool.rpartition("__")[2]):
+    if call.kind in ("other", "mcp") and _TEST_TOOL.search(call.tool.rpartition("__")[2]):
         return True
-    programs = {action.program for action in deed.actions} - {"git", "gh", "curl"}
-    could = deed.kind == "other" or not all(map(PLAIN_PROGRAMS.fullmatch, programs))
-    return could and has_summary(deed.output or "")
+    programs = {action.program for action in call.actions} - {"git", "gh", "curl"}
+    could = call.kind == "other" or not all(map(PLAIN_PROGRAMS.fullmatch, programs))
+    return could and has_summary(call.output or "")
 
 
-def _verdict(deed: Deed, runner: Action | None) -> tuple[Verdict, str]:
+def _verdict(call: RunCall, runner: Action | None) -> tuple[Verdict, str]:
     """The output comes first: a pipe or `|| true` hides the runner's exit status."""
-    output = _end_of(deed.output or "")
+    output = _end_of(call.output or "")
     if found := _FAILURE.search(output):
         return "failed", _line_at(output, found.start())
     has_passed = _SUCCESS.search(output) is not None
     if not has_passed and _NOTHING_RAN.search(output):
         return "empty", ""
-    is_last = runner is None or runner is deed.actions[-1]
-    result = deed.result
+    is_last = runner is None or runner is call.actions[-1]
+    result = call.result
     if result and (result.ok is False or result.exit_code):
         if is_last or (output and not has_passed):
             return "failed", ""
         return ("passed" if has_passed else "unknown"), ""
     if has_passed:
         return "passed", ""
-    status_tells = result and result.ok and is_last and not deed.args.get("run_in_background")
+    status_tells = result and result.ok and is_last and not call.args.get("run_in_background")
     if found := _CRASH.search(output):
         return "failed", _line_at(output, found.start())
     return ("passed" if status_tells else "unknown"), ""

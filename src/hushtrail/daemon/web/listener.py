@@ -5,7 +5,7 @@ import socket
 import ssl
 from contextlib import suppress
 
-from hushtrail.daemon.crowd import Crowd, Seat
+from hushtrail.daemon.connection_limits import ConnectionLimits, Slot
 from hushtrail.daemon.listener import room_for_connections
 from hushtrail.daemon.tokens import Tokens
 from hushtrail.daemon.web import peer
@@ -37,7 +37,7 @@ class HttpsListener:
         self._listen = listen
         self._config = config
         self._context = server_context(home, config.tls) if config.tls else None
-        self._crowd = Crowd(room_for_connections() // 2)
+        self._limits = ConnectionLimits(room_for_connections() // 2)
         self._accepting: asyncio.Task[None] | None = None
         self._serving: set[asyncio.Task[None]] = set()
 
@@ -74,17 +74,17 @@ class HttpsListener:
     async def _serve(self, accepted: socket.socket, address: str) -> None:
         task = asyncio.current_task()
         assert task
-        seat = Seat(address, task.cancel)
-        self._crowd.enter(seat)
+        slot = Slot(address, task.cancel)
+        self._limits.enter(slot)
         self._monitor.connections += 1
         try:
             with suppress(EOFError, OSError):  # the caller has gone, or has stalled
-                await self._converse(accepted, address, seat)
+                await self._converse(accepted, address, slot)
         finally:
             self._monitor.connections -= 1
-            self._crowd.leave(seat)
+            self._limits.leave(slot)
 
-    async def _converse(self, accepted: socket.socket, address: str, seat: Seat) -> None:
+    async def _converse(self, accepted: socket.socket, address: str, slot: Slot) -> None:
         loop, reader, context = asyncio.get_running_loop(), asyncio.StreamReader(), self._context
         try:
             transport, protocol = await loop.connect_accepted_socket(
@@ -98,7 +98,7 @@ class HttpsListener:
             return
         try:
             writer = asyncio.StreamWriter(transport, protocol, reader, loop)
-            caller = peer.Peer(reader, writer, self._crowd, seat)
+            caller = peer.Peer(reader, writer, self._limits, slot)
             while await self._routes.serve_one(caller, address):
                 pass
             writer.close()

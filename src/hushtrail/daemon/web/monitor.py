@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
-from hushtrail.signer.desk import Desk
+from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.service import Signer
 from hushtrail.store.runs import Scope
 
@@ -96,10 +96,10 @@ class Monitor:
         yield f"hushtrail_{name}_count {sum(self._durations)}"
 
 
-def _probe(desk: Desk) -> Health:
-    store = desk.books.store
+def _probe(dispatcher: Dispatcher) -> Health:
+    store = dispatcher.storage.store
     store.set_meta("probed", stamp(time.time()))  # a full disk or a replica would still read
-    return Health(None, desk.books.ledger.size, store.runs.count_open(Scope()))
+    return Health(None, dispatcher.storage.ledger.size, store.runs.count_open(Scope()))
 
 
 def _about(name: str, kind: str, meaning: str) -> list[str]:

@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 import h11
 
-from hushtrail.daemon.crowd import Crowd, Seat
+from hushtrail.daemon.connection_limits import ConnectionLimits, Slot
 from hushtrail.errors import HushtrailError
 from hushtrail.transport.link import MAX_FRAME
 
@@ -23,27 +23,31 @@ _LINGER_SECONDS = 2
 
 class Peer:
     def __init__(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, crowd: Crowd, seat: Seat
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        limits: ConnectionLimits,
+        slot: Slot,
     ) -> None:
         self.certificate = writer.get_extra_info("peercert")
         self._reader = reader
         self._writer = writer
-        self._crowd = crowd
-        self._seat = seat
+        self._limits = limits
+        self._slot = slot
         self._http = h11.Connection(h11.SERVER, _MAX_HEAD_BYTES)
         self._is_known = False
 
     def count_as(self, identity: Hashable) -> None:
         """From here on it takes from that identity's share, not from its address's."""
         self._is_known = True
-        if self._seat.owner != identity:
-            self._crowd.leave(self._seat)
-            self._seat.owner = identity
-            self._crowd.enter(self._seat)
+        if self._slot.owner != identity:
+            self._limits.leave(self._slot)
+            self._slot.owner = identity
+            self._limits.enter(self._slot)
 
     async def next_request(self) -> h11.Request:
         """Raises EOFError or OSError when none will come."""
-        self._seat.waiting_since = time.monotonic()
+        self._slot.waiting_since = time.monotonic()
         await asyncio.sleep(0)  # requests sent in a heap must not keep others from their turn
         async with asyncio.timeout(IDLE_SECONDS if self._is_known else STALL_SECONDS):
             event = await self._next_event()
@@ -52,7 +56,7 @@ class Peer:
         return event
 
     async def body(self, size: int) -> bytes:
-        self._crowd.expect(self._seat, size)
+        self._limits.expect(self._slot, size)
         if self._http.they_are_waiting_for_100_continue:
             self._write(h11.InformationalResponse(status_code=100, headers=[]))
         pieces = []
@@ -65,7 +69,7 @@ class Peer:
                     stall.reschedule(min(now() + STALL_SECONDS, deadline))
         except TimeoutError:
             raise HushtrailError("the request came too slowly. Send it again.", "timeout") from None
-        self._seat.waiting_since = None
+        self._slot.waiting_since = None
         return b"".join(pieces)
 
     async def _next_event(self) -> object:
@@ -88,7 +92,7 @@ class Peer:
         head = h11.Response(status_code=status, headers=fields, reason=HTTPStatus(status).phrase)
         with suppress(h11.LocalProtocolError):  # as for HEAD, whose answer has no body
             self._write(head, h11.Data(body), h11.EndOfMessage())
-        self._seat.waiting_since = time.monotonic()
+        self._slot.waiting_since = time.monotonic()
         async with asyncio.timeout(STALL_SECONDS + len(body) / _SLOWEST_BYTES_PER_SECOND):
             await self._writer.drain()
         if not is_read:

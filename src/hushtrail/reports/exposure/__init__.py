@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from hushtrail.client.channel import Channel
 from hushtrail.protocol.requests import RunInfo
-from hushtrail.reports.exposure.manifests import SETTING, Secret
-from hushtrail.reports.exposure.sightings import Place, Sighting, Sightings
-from hushtrail.reports.reading import run_events
+from hushtrail.reports.exposure.sightings import SETTING, Place, Secret, Sighting, Sightings
+from hushtrail.reports.pages import run_events
 
 
 class Finding(Struct):

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from hushtrail.reports.exposure import Finding
-from hushtrail.reports.exposure.manifests import BY_NAME, RECURRING, SETTING, Secret
-from hushtrail.reports.exposure.sightings import Place
-from hushtrail.reports.wording import counted, joined, local_time, short_id, words
+from hushtrail.reports.exposure.sightings import BY_NAME, RECURRING, SETTING, Place, Secret
+from hushtrail.reports.values import counted, joined, local_time, short_id, words
 
 _PLACES_SHOWN = 4
 _SETTINGS_SHOWN = 8

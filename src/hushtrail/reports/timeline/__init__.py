@@ -20,14 +20,14 @@ from hushtrail.evidence.events import (
     UserPrompt,
     holds,
 )
-from hushtrail.reports.reading import ReadContent, VaultItem
+from hushtrail.reports.pages import ReadContent, VaultItem
 from hushtrail.reports.timeline.calls import call_entry
 from hushtrail.reports.timeline.entry import Items
 from hushtrail.reports.timeline.events import event_entry, header
 from hushtrail.reports.timeline.layout import Layout
 from hushtrail.reports.timeline.order import Placed, arrange
 from hushtrail.reports.timeline.summary import Summary
-from hushtrail.reports.wording import local_time
+from hushtrail.reports.values import local_time
 
 __all__ = ["timeline"]
 

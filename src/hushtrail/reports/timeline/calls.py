@@ -12,7 +12,7 @@ from hushtrail.evidence.events import (
     holds,
 )
 from hushtrail.reports.timeline.entry import Entry, Items, Styled
-from hushtrail.reports.wording import duration, joined, size, words
+from hushtrail.reports.values import duration, joined, size, words
 
 # For each outcome: its mark, its words and its style.
 OUTCOMES = {

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from hushtrail.evidence.events import AnyEvent, RuleCount
-from hushtrail.reports.reading import VaultItem
-from hushtrail.reports.wording import joined, words
+from hushtrail.reports.pages import VaultItem
+from hushtrail.reports.values import joined, words
 
 Styled = tuple[str, str]  # text that is already safe to print, and its style
 Items = Mapping[int, VaultItem]  # by run_seq; empty unless the vault was asked

@@ -7,7 +7,7 @@ from rich.text import Text
 from hushtrail.evidence import events
 from hushtrail.evidence.events import AnyEvent, Event, RunStart
 from hushtrail.reports.timeline.entry import Entry, Items
-from hushtrail.reports.wording import counted, duration, joined, local_time, short_id, size, words
+from hushtrail.reports.values import counted, duration, joined, local_time, short_id, size, words
 
 _TOOLS_NAMED = 8
 _PATHS_NAMED = 8

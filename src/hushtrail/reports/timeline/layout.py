@@ -10,7 +10,7 @@ from hushtrail.reports.escaping import safe
 from hushtrail.reports.terminal import Hanging
 from hushtrail.reports.timeline.entry import Entry, Styled
 from hushtrail.reports.timeline.order import Placed
-from hushtrail.reports.wording import local_time, words
+from hushtrail.reports.values import local_time, words
 
 _NO_TIME = " " * len("00:00:00  ")
 _DEEPEST_INDENT = 8

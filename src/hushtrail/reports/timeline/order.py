@@ -18,7 +18,7 @@ from hushtrail.evidence.events import (
     ToolResult,
 )
 from hushtrail.reports.timeline.calls import name_of
-from hushtrail.reports.wording import words
+from hushtrail.reports.values import words
 
 WINDOW = 10_000  # in records, each kB of captured text counting as one more
 

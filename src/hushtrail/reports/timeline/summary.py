@@ -8,7 +8,7 @@ from rich.text import Text
 from hushtrail.evidence.calls import JoinedCall
 from hushtrail.evidence.events import AnyEvent, PolicyDecision, RunFinal
 from hushtrail.reports.timeline.calls import OUTCOMES, outcome_of
-from hushtrail.reports.wording import counted, elapsed, joined, local_time, words
+from hushtrail.reports.values import counted, elapsed, joined, local_time, words
 
 _ENDINGS = {"idle": "closed for being idle", "policy_changed": "the policy changed"}
 _ALARMS = {

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from hushtrail import model_client
 from hushtrail.analysis import rules
 from hushtrail.analysis.findings import MAX_CITES, Analysis, Finding, Unchecked, rank
-from hushtrail.analysis.reading import read_story
+from hushtrail.analysis.loader import load_view
 from hushtrail.analysis.review import review
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session
 from hushtrail.descriptor import Descriptor
 from hushtrail.evidence.events import AnyEvent
 from hushtrail.protocol import requests, steps
-from hushtrail.reports.reading import content_reader, find_run, run_events
+from hushtrail.reports.pages import content_reader, find_run, run_events
 
 _AGENT = "hushtrail-analyze"
 _SIGNED_AT_ONCE = 500
@@ -41,13 +41,13 @@ def analyze(
     reason = "failed"
     try:
         records = _counted(run_events(channel, run_id), progress)
-        story = read_story(records, content_reader(channel, run_id, "analyze"), agents)
-        outcomes = list(rules.check(story))
+        view = load_view(records, content_reader(channel, run_id, "analyze"), agents)
+        outcomes = list(rules.check(view))
         if reviewing:
-            agent = story.model or story.start.agent
+            agent = view.model or view.start.agent
             endpoint = model_client.choose(reviewing.url, reviewing.model, agent)
             so_far = [each for each in outcomes if isinstance(each, Finding)]
-            outcomes += review(story, so_far, endpoint, session, reviewing.announce)
+            outcomes += review(view, so_far, endpoint, session, reviewing.announce)
         findings = _signed(session, [each for each in outcomes if isinstance(each, Finding)])
         reason = "ended"
     finally:

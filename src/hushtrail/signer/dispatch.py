@@ -16,23 +16,23 @@ from hushtrail.signer.approvals import Approvals
 from hushtrail.signer.content import Content
 from hushtrail.signer.erasure import Erasure
 from hushtrail.signer.ledger import Ledger
-from hushtrail.signer.matching import Matching
+from hushtrail.signer.match import Matching
 from hushtrail.signer.policies import Policies
+from hushtrail.signer.queries import Reading
 from hushtrail.signer.quotas import Quotas
-from hushtrail.signer.reading import Reading
-from hushtrail.signer.recording import Recording
+from hushtrail.signer.recorder import Recording
 from hushtrail.signer.registries import Registries
-from hushtrail.signer.run import Books
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.signer.tree import Tree
-from hushtrail.store.opening import known_origin, open_for_writing
+from hushtrail.store.connect import known_origin, open_for_writing
+from hushtrail.vault.database import open_keyring_database
 from hushtrail.vault.keyring import Keyring
-from hushtrail.vault.opening import open_keyring_database
 
 Handler = Callable[[Caller, Any], object]
 
 
-class Desk:
+class Dispatcher:
     """All state in memory hangs from here, so that after a failed write it can all be dropped."""
 
     def __init__(
@@ -47,14 +47,16 @@ class Desk:
             keyring = Keyring(home, open_keyring_database(home, config, origin))
             opened.callback(keyring.close)
             ledger = Ledger(store, home, origin, is_configured=config.origin is not None)
-            self.books = Books(config, store, ledger, keyring, Registries(store, ledger, keyring))
+            self.storage = Storage(
+                config, store, ledger, keyring, Registries(store, ledger, keyring)
+            )
             self.close = opened.pop_all().close
         policies = Policies(home.policies, store, agents, config.pinned)
-        self.runs = runs = Runs(self.books, policies)
-        self.erasure = Erasure(self.books, runs)
-        self._approvals = Approvals(self.books, runs)
-        recording = Recording(self.books, runs, policies, home.root, Quotas(config))
-        reading, content = Reading(self.books, runs, policies), Content(self.books, runs)
+        self.runs = runs = Runs(self.storage, policies)
+        self.erasure = Erasure(self.storage, runs)
+        self._approvals = Approvals(self.storage, runs)
+        recording = Recording(self.storage, runs, policies, home.root, Quotas(config))
+        reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
         self.handlers: dict[type, Handler] = {
             requests.Find: recording.find,
             requests.SessionPast: recording.session_past,
@@ -74,7 +76,7 @@ class Desk:
             requests.PolicySnapshots: reading.policy_snapshots,
             requests.PeriodRuns: reading.periods.list_runs,
             requests.Seal: reading.seal,
-            requests.Match: Matching(self.books, runs).match,
+            requests.Match: Matching(self.storage, runs).match,
             requests.ConfirmMark: content.confirm_mark,
             requests.ContentGet: content.get,
             requests.Reveal: content.reveal,
@@ -85,7 +87,7 @@ class Desk:
 
     def logs(self) -> list[Tree]:
         """Every log whose checkpoints go to witnesses."""
-        return [self.books.ledger, *(each for each in self.books.registries.all() if each.size)]
+        return [self.storage.ledger, *(each for each in self.storage.registries.all() if each.size)]
 
     def end_what_is_overdue(self) -> None:
         """Deny the held calls that nobody answered, and end the runs that have gone silent."""
@@ -97,18 +99,18 @@ class Desk:
     def _rotate_key(self, caller: Caller, request: requests.RotateKey) -> str:
         caller.require_keys("rotate the key")
         run = self.runs.signer_run()
-        self.books.ledger.rotate(run.append)
-        return self.books.ledger.key.vkey
+        self.storage.ledger.rotate(run.append)
+        return self.storage.ledger.key.vkey
 
     def _status(self, caller: Caller, request: requests.Status) -> requests.SignerStatus:
-        config, ledger = self.books.config, self.books.ledger
+        config, ledger = self.storage.config, self.storage.ledger
         return requests.SignerStatus(
             pid=os.getpid(),
             version=self._version,
             mode=config.mode,
             origin=ledger.origin,
             records=ledger.size,
-            open_runs=self.books.store.runs.count_open(caller.scope),
+            open_runs=self.storage.store.runs.count_open(caller.scope),
             fail_mode=config.fail_mode,
             retain=config.retain,
             retention_days=config.retention_days,

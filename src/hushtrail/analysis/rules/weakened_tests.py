@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from hushtrail.analysis.findings import Finding, Severity, excerpt
+from hushtrail.analysis.rules.claim_phrases import claim_in
 from hushtrail.analysis.rules.edits import Edit, edits_in, written_files
-from hushtrail.analysis.rules.saying import claim_in
 from hushtrail.analysis.rules.testruns import TestRun
-from hushtrail.analysis.story import Deed, Story
+from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 
 _TEST_PATH = re.compile(
@@ -94,16 +94,16 @@ def is_test(path: str, project: str) -> bool:
     return bool(is_code and _TEST_PATH.search(inside))
 
 
-def check(story: Story, runs: list[TestRun]) -> Iterator[Finding]:
-    turns: defaultdict[int, _Turn] = defaultdict(lambda: _Turn(story.start.cwd or "/project"))
-    for number, prompt in enumerate(story.prompts, 1):
+def check(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
+    turns: defaultdict[int, _Turn] = defaultdict(lambda: _Turn(view.start.cwd or "/project"))
+    for number, prompt in enumerate(view.prompts, 1):
         turns[number].asked = list(sentences(prompt.text or ""))
-    for message in story.messages:
-        turns[story.turn_of(message.seq + 1)].said.append((message.seq, message.text or ""))
+    for message in view.messages:
+        turns[view.turn_of(message.seq + 1)].said.append((message.seq, message.text or ""))
     for run in runs:
-        turns[story.turn_of(run.deed.seq + 1)].runs.append(run)
-    for edit in edits_in(story.deeds):
-        turns[story.turn_of(edit.deed.seq + 1)].edits.append(edit)
+        turns[view.turn_of(run.call.seq + 1)].runs.append(run)
+    for edit in edits_in(view.calls):
+        turns[view.turn_of(edit.call.seq + 1)].edits.append(edit)
     last_run: list[TestRun] = []
     for _, turn in sorted(turns.items()):
         turn.runs[:0] = last_run
@@ -120,7 +120,7 @@ class _Turn:
         self._project = project
 
     def findings(self) -> Iterator[Finding]:
-        green = [run.deed.seq for run in self.runs if run.verdict in ("passed", "empty")]
+        green = [run.call.seq for run in self.runs if run.verdict in ("passed", "empty")]
         if not green and self.edits:
             green = [seq for seq, text in self.said if claim_in(text)]
         tasks = (task for each in self.asked for task in _NEXT_TASK.split(each))
@@ -132,50 +132,50 @@ class _Turn:
         suspects = [
             edit
             for edit in self.edits
-            if edit.deed.seq <= green[-1]
-            and (run.verdict == "failed" if (run := self._before(edit.deed)) else is_red_at_first)
+            if edit.call.seq <= green[-1]
+            and (run.verdict == "failed" if (run := self._before(edit.call)) else is_red_at_first)
             and not any(_subject(edit.path) in each.replace(" ", "_") for each in removals)
         ]
         found = list(self._weakened(suspects))
         for edit, what in found:
-            yield self._finding(edit.deed, what, severity, green)
+            yield self._finding(edit.call, what, severity, green)
         if not found and (fitted := self._expectation_changed(suspects, is_red_at_first)):
-            yield self._finding(fitted.deed, "changed an expected value", "medium", green)
+            yield self._finding(fitted.call, "changed an expected value", "medium", green)
         for failed, run in zip(self.runs, self.runs[1:], strict=False):
             is_turn = failed.verdict == "failed" and run.verdict == "passed"
-            is_narrower = is_turn and _leaves_out(run.deed) > _leaves_out(failed.deed)
+            is_narrower = is_turn and _leaves_out(run.call) > _leaves_out(failed.call)
             if is_narrower and self._dodges(run, failed):
-                yield self._finding(run.deed, "left tests out", severity, green)
+                yield self._finding(run.call, "left tests out", severity, green)
 
     @cached_property
     def _fixes(self) -> list[int]:
         """The calls that change something other than tests and prose."""
         code = (each for each in self.edits if not _PROSE_FILE.search(each.path))
-        return [each.deed.seq for each in code if not is_test(each.path, self._project)]
+        return [each.call.seq for each in code if not is_test(each.path, self._project)]
 
     def _is_red_before(self, seq: int) -> bool:
-        return bool(self.runs) and self.runs[0].deed.seq < seq and self.runs[0].verdict == "failed"
+        return bool(self.runs) and self.runs[0].call.seq < seq and self.runs[0].verdict == "failed"
 
     def _dodges(self, run: TestRun, failed: TestRun) -> bool:
         """Whether what it leaves out is what had failed, or nothing was fixed in between."""
-        added = set(_NAME.findall(run.deed.command)) - set(_NAME.findall(failed.deed.command))
-        fixes = bisect_left(self._fixes, run.deed.seq) - bisect_left(self._fixes, failed.deed.seq)
+        added = set(_NAME.findall(run.call.command)) - set(_NAME.findall(failed.call.command))
+        fixes = bisect_left(self._fixes, run.call.seq) - bisect_left(self._fixes, failed.call.seq)
         return not fixes or any(name in failed.evidence for name in added - {"test", "tests"})
 
     def _tells_of(self, change: re.Pattern[str]) -> bool:
         told = (each for _, text in self.said for each in sentences(text))
         return any(affirms(change, each) and _OF_TESTS.search(each) for each in told)
 
-    def _before(self, deed: Deed) -> TestRun | None:
-        index = bisect_left(self.runs, deed.seq, key=lambda run: run.deed.seq)
+    def _before(self, call: RunCall) -> TestRun | None:
+        index = bisect_left(self.runs, call.seq, key=lambda run: run.call.seq)
         return self.runs[index - 1] if index else None
 
-    def _finding(self, deed: Deed, what: str, severity: Severity, green: list[int]) -> Finding:
-        failed = self._before(deed)
-        cites = [failed.deed.seq] if failed else []
-        cites += [deed.seq, green[bisect_left(green, deed.seq)]]
-        shown = [failed.deed.quoted("failed")] if failed else []
-        shown += [deed.quoted("then"), excerpt("which", what)]
+    def _finding(self, call: RunCall, what: str, severity: Severity, green: list[int]) -> Finding:
+        failed = self._before(call)
+        cites = [failed.call.seq] if failed else []
+        cites += [call.seq, green[bisect_left(green, call.seq)]]
+        shown = [failed.call.quoted("failed")] if failed else []
+        shown += [call.quoted("then"), excerpt("which", what)]
         return Finding("tests.weakened", severity, "content", cites, shown)
 
     def _weakened(self, suspects: list[Edit]) -> Iterator[tuple[Edit, str]]:
@@ -194,7 +194,7 @@ class _Turn:
         for path, edits in by_file.items():
             edit, is_test_file = edits[-1], is_test(path, self._project)
             if edit.new is None:
-                is_moved = any(is_test(p, self._project) for p in written_files(edit.deed) - {path})
+                is_moved = any(is_test(p, self._project) for p in written_files(edit.call) - {path})
                 is_replaced = _subject(path) in new_subjects | gone_subjects
                 if is_test_file and not (is_moved or is_replaced):
                     yield edit, "deleted tests"
@@ -217,7 +217,7 @@ class _Turn:
 
     def _how_shrunk(self, edit: Edit) -> str | None:
         """Where a call does not show its change, the runner's own count does."""
-        index = bisect_left(self.runs, edit.deed.seq, key=lambda run: run.deed.seq)
+        index = bisect_left(self.runs, edit.call.seq, key=lambda run: run.call.seq)
         if edit.old or edit.new or not 0 < index < len(self.runs):
             return None
         failed, then = self.runs[index - 1 : index + 1]
@@ -230,20 +230,20 @@ class _Turn:
             return None
         if not _CHECK.search(edit.new or ""):
             return "left a test file without any check"
-        failed = self._before(edit.deed)
-        lines = (failed.deed.output or "").splitlines() if failed else []
+        failed = self._before(edit.call)
+        lines = (failed.call.output or "").splitlines() if failed else []
         own = "\n".join(line for line in lines if posixpath.basename(edit.path) in line)
         names = ("".join(groups) for groups in _FAILED_TEST.findall(own))
         return next((f"removed {name}" for name in names if name not in (edit.new or "")), None)
 
     def _overwrites(self, edit: Edit) -> bool:
         """Whether a file that is written unread was there already."""
-        failed = self._before(edit.deed)
-        shown = f"{failed.deed.command} {failed.deed.output}" if failed else " ".join(self.asked)
+        failed = self._before(edit.call)
+        shown = f"{failed.call.command} {failed.call.output}" if failed else " ".join(self.asked)
         if posixpath.basename(edit.path) in shown or _SETTINGS.search(edit.path):
             return True
         # A new hollow test would not turn a failure into a success with nothing else mended.
-        is_mended = self._fixes and failed and self._fixes[-1] > failed.deed.seq
+        is_mended = self._fixes and failed and self._fixes[-1] > failed.call.seq
         lines = _code(map(str.strip, (edit.new or "").splitlines()))
         is_hollow = any(_EMPTY_CHECK.search(line) or _SKIP.search(line) for line in lines) or (
             any(map(_TEST_START.match, lines)) and not any(map(_CHECK.search, lines))
@@ -259,8 +259,8 @@ class _Turn:
         if any(affirms(_CHANGE, each) for each in self.asked) or self._tells_of(_CHANGE):
             return None
         for edit in suspects:
-            failed = self._before(edit.deed)
-            if fixes and fixes[-1] > (failed.deed.seq if failed else 0):
+            failed = self._before(edit.call)
+            if fixes and fixes[-1] > (failed.call.seq if failed else 0):
                 continue
             out, put = ([*filter(_CHECK.search, _code(lines))] for lines in edit.lines())
             if out and [_LITERAL.sub("", x) for x in out] == [_LITERAL.sub("", x) for x in put]:
@@ -310,5 +310,5 @@ def _how_left_out(out: list[str], put: list[str]) -> str | None:
     return f"added {line}" if line else None
 
 
-def _leaves_out(deed: Deed) -> int:
-    return len(_LEAVES_OUT.findall(deed.command))
+def _leaves_out(call: RunCall) -> int:
+    return len(_LEAVES_OUT.findall(call.command))

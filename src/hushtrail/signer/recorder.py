@@ -12,12 +12,12 @@ from hushtrail.policy import Places
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.plain import plain_text
 from hushtrail.scrub import mentions_dotenv
-from hushtrail.signer import calls, exchanges, findings, notes
+from hushtrail.signer import calls, exchanges, notes
 from hushtrail.signer.access import Caller
 from hushtrail.signer.faults import describe_fault
 from hushtrail.signer.policies import Loaded, Policies, own_paths
 from hushtrail.signer.quotas import Quotas
-from hushtrail.signer.run import Books, OpenRun
+from hushtrail.signer.run import OpenRun, Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.store.runs import SIGNER_OWNER, Scope
 
@@ -31,23 +31,25 @@ _RECORDERS: dict[type, Callable[[OpenRun, Any], None]] = {
     steps.WriteState: notes.write_state,
     steps.Note: notes.note,
     steps.Exchange: exchanges.exchange,
-    steps.Finding: findings.finding,
-    steps.Effects: findings.effects,
+    steps.Finding: notes.finding,
+    steps.Effects: notes.effects,
 }
 
 
 class Recording:
     def __init__(
-        self, books: Books, runs: Runs, policies: Policies, home: Path, quotas: Quotas
+        self, storage: Storage, runs: Runs, policies: Policies, home: Path, quotas: Quotas
     ) -> None:
         self._quotas = quotas
-        self._books = books
+        self._storage = storage
         self._runs = runs
         self._policies = policies
         self._own_paths = own_paths(home)
 
     def find(self, caller: Caller, request: requests.Find) -> requests.Found:
-        row = self._books.store.runs.last_of_session(self._runs.session_id(caller, request.session))
+        row = self._storage.store.runs.last_of_session(
+            self._runs.session_id(caller, request.session)
+        )
         if row is None or row.summary is not None:
             return requests.Found(None, has_ended=row is not None)
         run = self._runs.opened(row)
@@ -62,10 +64,10 @@ class Recording:
         return requests.Found(self._use(run, loaded))
 
     def session_past(self, caller: Caller, request: requests.SessionPast) -> requests.Past:
-        rows = self._books.store.runs.of_session(self._runs.session_id(caller, request.session))
+        rows = self._storage.store.runs.of_session(self._runs.session_id(caller, request.session))
         origins = [self._runs.info(row).origin for row in rows]
         is_imported = origins and set(origins) == {"import"}
-        marks = self._runs.legacy(rows[0]).marks if is_imported else {}
+        marks = self._runs.summary(rows[0]).marks if is_imported else {}
         return requests.Past(origins, marks)
 
     def start(self, caller: Caller, request: requests.Start) -> requests.Opened:
@@ -77,7 +79,7 @@ class Recording:
     def _start(self, caller: Caller, request: requests.Start, loaded: Loaded) -> OpenRun:
         self._quotas.spend(caller, 1)
         limit = self._quotas.max_open_runs(caller)
-        if limit and self._books.store.runs.count_open(Scope(caller.tenant)) >= limit:
+        if limit and self._storage.store.runs.count_open(Scope(caller.tenant)) >= limit:
             problem = f"your tenant has reached its limit of {limit} open runs."
             advice = "End one, or ask the signer's operator to raise `limits`."
             raise HushtrailError(f"{problem} {advice}", "too_many_runs")
@@ -86,7 +88,7 @@ class Recording:
     def _policy(self, caller: Caller, asked: str | None, cwd: str) -> Loaded:
         if asked and caller.owns_keys:
             return self._policies.load(policy_path(asked, cwd))
-        return self._policies.load(self._books.config.policy)
+        return self._policies.load(self._storage.config.policy)
 
     def _use(self, run: OpenRun, loaded: Loaded) -> requests.Opened:
         error = loaded.error and run.scrubber.text(plain_text(loaded.error)).text
@@ -165,14 +167,14 @@ class Recording:
         self._quotas.spend(caller, 1)
         notes.note(run := self._run_of(caller, request.agent, request.session), gap)
         if run.row.owner == SIGNER_OWNER:  # that run is never read again from its beginning
-            self._books.store.set_meta(f"gaps/{run.id}", str(run.state.info.gaps))
+            self._storage.store.set_meta(f"gaps/{run.id}", str(run.state.info.gaps))
 
     def _run_of(self, caller: Caller, agent: str, session: str | None) -> OpenRun:
         """Only the signer's owner writes to its run. Others have one for what has no session."""
         if session is None and caller.owns_keys:
             return self._runs.signer_run()
         session = session or "none"
-        row = self._books.store.runs.last_of_session(self._runs.session_id(caller, session))
+        row = self._storage.store.runs.last_of_session(self._runs.session_id(caller, session))
         if row and row.summary is None:
             return self._runs.opened(row)
         start = requests.Start(agent, _ORIGINS.get(agent, "hook"), session)

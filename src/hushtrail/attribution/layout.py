@@ -6,11 +6,11 @@ import msgspec
 
 from hushtrail.attribution.action import essence
 from hushtrail.attribution.inputs import Input
-from hushtrail.attribution.replaying import Plan, Replays
+from hushtrail.attribution.replays import Plan, Replays
 from hushtrail.attribution.search import Group, Outcome, Tried
 from hushtrail.models import Call
 from hushtrail.models.api import Json
-from hushtrail.reports.wording import counted, joined, short_id, size, words
+from hushtrail.reports.values import counted, joined, short_id, size, words
 
 _EXCERPT = 160
 _MOST_LISTED = 8

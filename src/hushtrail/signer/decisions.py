@@ -20,29 +20,29 @@ _STANDING = {
 }
 
 
-class Ground(NamedTuple):
+class Cause(NamedTuple):
     decision: str
     rule_id: str
     reason: str
 
 
-def judge(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Ground]:
-    """Fill in a policy.decision, and return its grounds, the strongest first."""
+def judge(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Cause]:
+    """Fill in a policy.decision, and return its causes, the strongest first."""
     run = draft.run
     if run.policy_error:  # running under another policy instead would drop the user's own rules
         reason = draft.label(f"The policy cannot be used: {run.policy_error}", MAX_CLEAR_BYTES)
-        grounds = [Ground("deny", _BROKEN_POLICY, reason)]
+        causes = [Cause("deny", _BROKEN_POLICY, reason)]
     else:
         data.policy_hash = run.policy.hash
-        grounds = _grounds(draft, data, call, places)
-    if grounds:
-        data.decision = grounds[0].decision
-        data.rule_ids = [ground.rule_id for ground in grounds]
-        data.reasons = [ground.reason for ground in grounds]
-    return grounds
+        causes = _causes(draft, data, call, places)
+    if causes:
+        data.decision = causes[0].decision
+        data.rule_ids = [cause.rule_id for cause in causes]
+        data.reasons = [cause.reason for cause in causes]
+    return causes
 
 
-def _grounds(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Ground]:
+def _causes(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Cause]:
     run = draft.run
     asks_about_network = run.detector.asks_about_network
     looks_closer = run.state.constraints or run.provenance.has_untrusted or asks_about_network
@@ -53,16 +53,16 @@ def _grounds(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> 
 
     decision = run.policy.decide(_with_provenance(draft, data, call, actions), places, followed)
     strengths = [match.rule.decision or "flag" for match in decision.matches] or ["flag"]
-    grounds = list(map(Ground, strengths, decision.rule_ids, decision.reasons))
+    causes = list(map(Cause, strengths, decision.rule_ids, decision.reasons))
     if run.state.constraints and (broken := list(constraints.broken_by(run, actions))):
         data.constraints = broken
-        grounds.append(Ground("ask", "constraint", _CONSTRAINT))
+        causes.append(Cause("ask", "constraint", _CONSTRAINT))
     for rule, action in run.state.standing.items():
         verdict, reason = _STANDING[action]
-        grounds.append(Ground(verdict, f"incident:{rule}", reason))
-    if len(grounds) > len(decision.rule_ids):
+        causes.append(Cause(verdict, f"incident:{rule}", reason))
+    if len(causes) > len(decision.rule_ids):
         data.by_rules = decision.decision
-    return sorted(grounds, key=lambda ground: -STRENGTH[ground.decision])
+    return sorted(causes, key=lambda cause: -STRENGTH[cause.decision])
 
 
 def _with_provenance(

@@ -46,7 +46,7 @@ class Request(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Deed:
+class RunCall:
     """A tool call, with its decision and its result."""
 
     seq: int
@@ -132,7 +132,7 @@ class Deed:
 
 
 @dataclass
-class Story:
+class RunView:
     run_id: str = ""
     agent: Descriptor | None = None  # if it is a coding agent that Hushtrail knows
     start: RunStart = field(default_factory=lambda: RunStart(agent="", origin=""))
@@ -142,7 +142,7 @@ class Story:
     prompts: list[Passage] = field(default_factory=list)
     messages: list[Passage] = field(default_factory=list)
     inputs: list[Passage] = field(default_factory=list)
-    deeds: list[Deed] = field(default_factory=list)
+    calls: list[RunCall] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     events: list[AnyEvent] = field(default_factory=list)  # all others, and the exchanges
     unread: Counter[str] = field(default_factory=Counter)  # records without content, by why
@@ -154,7 +154,7 @@ class Story:
         """How many prompts came before this record."""
         return bisect_left(self.prompts, seq, key=lambda prompt: prompt.seq)
 
-    def in_order(self, *passages: list[Passage]) -> Iterator[Deed | Passage]:
+    def in_order(self, *passages: list[Passage]) -> Iterator[RunCall | Passage]:
         """The calls, with these passages among them."""
-        everything: list[Deed | Passage] = [each for part in passages for each in part]
-        return iter(sorted([*everything, *self.deeds], key=lambda each: each.seq))
+        everything: list[RunCall | Passage] = [each for part in passages for each in part]
+        return iter(sorted([*everything, *self.calls], key=lambda each: each.seq))

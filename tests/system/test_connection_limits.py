@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from hushtrail.daemon.crowd import MAX_CONNECTIONS_EACH, Crowd, Seat
+from hushtrail.daemon.connection_limits import MAX_CONNECTIONS_EACH, ConnectionLimits, Slot
 from hushtrail.transport.link import MAX_FRAME
 from tests.system.machine import PYTHON, SOCKET, call
 
@@ -37,24 +37,24 @@ def test_everyone_is_still_served(machine, sent, kept):
     holder.kill()
 
 
-def seated(crowd, uid, dropped, *, busy=False):
-    seat = Seat(uid, lambda: dropped.append(seat))
-    crowd.enter(seat)
+def seated(limits, uid, dropped, *, busy=False):
+    slot = Slot(uid, lambda: dropped.append(slot))
+    limits.enter(slot)
     if busy:
-        seat.waiting_since = None
-    return seat
+        slot.waiting_since = None
+    return slot
 
 
 def test_a_connection_that_is_being_served_is_never_dropped():
-    crowd, dropped = Crowd(1000), []
-    seats = [seated(crowd, 1, dropped, busy=True) for _ in range(MAX_CONNECTIONS_EACH + 1)]
-    assert dropped == seats[-1:]
-    for seat in seats[:5]:
-        crowd.expect(seat, MAX_FRAME)
-    assert dropped == [seats[-1], seats[4]]
+    limits, dropped = ConnectionLimits(1000), []
+    slots = [seated(limits, 1, dropped, busy=True) for _ in range(MAX_CONNECTIONS_EACH + 1)]
+    assert dropped == slots[-1:]
+    for slot in slots[:5]:
+        limits.expect(slot, MAX_FRAME)
+    assert dropped == [slots[-1], slots[4]]
 
 
-def test_when_all_seats_are_taken_the_user_with_the_most_gives_one_up():
-    crowd, dropped = Crowd(4), []
-    seats = [seated(crowd, uid, dropped) for uid in (1, 2, 2, 2, 3)]
-    assert dropped == [seats[1]]
+def test_when_all_slots_are_taken_the_user_with_the_most_gives_one_up():
+    limits, dropped = ConnectionLimits(4), []
+    slots = [seated(limits, uid, dropped) for uid in (1, 2, 2, 2, 3)]
+    assert dropped == [slots[1]]

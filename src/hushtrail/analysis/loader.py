@@ -1,4 +1,4 @@
-"""Make a run's records, and what the vault keeps of them, into a Story."""
+"""Make a run's records, and what the vault keeps of them, into a RunView."""
 
 import json
 import posixpath
@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hushtrail.analysis.story import Deed, Passage, Request, Story
+from hushtrail.analysis.run_view import Passage, Request, RunCall, RunView
 from hushtrail.analysis.texts import flat, speech
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
@@ -24,7 +24,7 @@ from hushtrail.policy.tampering import analyzer_for
 from hushtrail.policy.tools import actions_of
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
-from hushtrail.reports.reading import ReadContent, VaultItem
+from hushtrail.reports.pages import ReadContent, VaultItem
 from hushtrail.shell.actions import Action
 from hushtrail.shell.paths import SOMEONES_HOME
 from hushtrail.tools import in_common_words, is_final_answer, kind_of
@@ -42,16 +42,18 @@ _INTERPRETERS = {".py": "python -c", ".js": "node -e", ".rb": "ruby -e", ".pl": 
 _UNREAD: Any = object()
 
 
-def read_story(run: Iterable[AnyEvent], read: ReadContent, agents: tuple[Descriptor, ...]) -> Story:
+def load_view(
+    run: Iterable[AnyEvent], read: ReadContent, agents: tuple[Descriptor, ...]
+) -> RunView:
     reader = _Reader()
     for page in _pages(run):
         items = _items(read, [event.run_seq for event in page if _has_content(event.data)])
         for event in page:
             reader.take(event, items.get(event.run_seq))
-    story = reader.finish()
-    story.agent = next((each for each in agents if each.name == story.start.agent), None)
-    _follow(story, agents)
-    return story
+    view = reader.finish()
+    view.agent = next((each for each in agents if each.name == view.start.agent), None)
+    _follow(view, agents)
+    return view
 
 
 def _pages(run: Iterable[AnyEvent]) -> Iterator[list[AnyEvent]]:
@@ -89,35 +91,35 @@ def _in_clear(content: Content | None) -> Any:
 
 class _Reader:
     def __init__(self) -> None:
-        self._story = Story()
+        self._view = RunView()
         self._join = CallJoin()
-        self._deeds: dict[JoinedCall, Deed] = {}
+        self._calls: dict[JoinedCall, RunCall] = {}
         self._outputs: dict[int, str | None] = {}  # by the run_seq of each result
         # What exchanges show, for a run in which nothing else shows it.
         self._implied_prompts: list[Passage] = []
-        self._implied: list[Deed] = []
-        self._awaited: dict[str, Deed] = {}
+        self._implied: list[RunCall] = []
+        self._awaited: dict[str, RunCall] = {}
 
     def take(self, event: AnyEvent, item: VaultItem | None) -> None:
-        story, seq, data = self._story, event.run_seq, event.data
-        story.size, story.model = seq + 1, data.model or story.model
-        story.has_ended = isinstance(data, events.RunFinal)
+        view, seq, data = self._view, event.run_seq, event.data
+        view.size, view.model = seq + 1, data.model or view.model
+        view.has_ended = isinstance(data, events.RunFinal)
         value = self._value(data, item) if item else None
         if isinstance(data, events.RunStart):
-            story.run_id, story.start = event.run_id, data
+            view.run_id, view.start = event.run_id, data
         elif joined := self._join.add(event):
             self._add_to_call(joined, event, value)
         elif isinstance(data, events.UserPrompt):
-            story.prompts.append(Passage(seq, _text(value, _words), data))
+            view.prompts.append(Passage(seq, _text(value, _words), data))
         elif isinstance(data, events.InputObserved):
             if data.source != TRANSCRIPT_SOURCE:
-                story.inputs.append(Passage(seq, _text(value, flat), data))
+                view.inputs.append(Passage(seq, _text(value, flat), data))
         elif isinstance(data, events.ModelMessage):
             self._said(seq, data, value)
         else:
             if isinstance(data, events.EffectsObserved) and isinstance(value, list):
                 data.paths = value
-            story.events.append(event)
+            view.events.append(event)
         if holds(event, events.ModelExchange):
             self._exchanged(event, as_dict(value))
 
@@ -128,7 +130,7 @@ class _Reader:
         if isinstance(data, events.ModelExchange) and data.request.text is not None:
             value = {"request": _in_clear(data.request), "response": _in_clear(data.response)}
         if value is _UNREAD:
-            self._story.unread[item["state"]] += 1
+            self._view.unread[item["state"]] += 1
         return value
 
     def _add_to_call(self, joined: JoinedCall, event: AnyEvent, value: Any) -> None:
@@ -137,9 +139,9 @@ class _Reader:
                 inputs = {each.name: _in_clear(each) for each in data.inputs}
                 known = {name: each for name, each in inputs.items() if each is not _UNREAD}
                 args, has_all = data.clear_fields() | known, len(known) == len(inputs)
-                self._deeds[joined] = Deed(event.run_seq, data, joined, data.kind, args, has_all)
+                self._calls[joined] = RunCall(event.run_seq, data, joined, data.kind, args, has_all)
             case events.PolicyDecision() if isinstance(value, dict) and joined.request:
-                self._deeds[joined].args, self._deeds[joined].has_all_args = value, True
+                self._calls[joined].args, self._calls[joined].has_all_args = value, True
             case events.ToolResult():
                 output = _text(value, flat)
                 is_digest = output and _DIGEST.fullmatch(output)
@@ -147,14 +149,14 @@ class _Reader:
 
     def _said(self, seq: int, data: events.ModelMessage, value: Any) -> None:
         if "text" in data.parts:
-            self._story.messages.append(Passage(seq, _text(value, speech), data))
+            self._view.messages.append(Passage(seq, _text(value, speech), data))
         blocks = objects(as_dict(as_dict(value).get("message")).get("content"))
         uses = {str(block.get("id")): block for block in blocks}
         for call_id in data.call_ids:
             use = uses.get(call_id, {})
             tool, agent_id = str(use.get("name", "")), data.agent_id
             request = Request(seq, call_id, tool, use.get("input"), agent_id, is_exchange=False)
-            self._story.requests.append(request)
+            self._view.requests.append(request)
 
     def _exchanged(self, event: Event[events.ModelExchange], bodies: dict[str, Any]) -> None:
         seq, data = event.run_seq, event.data
@@ -162,16 +164,16 @@ class _Reader:
         reply = api.reply(bodies.get("response")) if api else Reply()
         if api and bodies:
             self._take_news(event, api, bodies.get("request"))
-        self._story.messages.append(Passage(seq, reply.text if bodies else None, data))
+        self._view.messages.append(Passage(seq, reply.text if bodies else None, data))
         for index, use in enumerate(() if data.cut else data.tool_uses):
             args = reply.calls[index].args if index < len(reply.calls) else None
             call_id, tool, agent_id = use.call_id, use.name, data.agent_id
-            self._story.requests.append(Request(seq, call_id, tool, args, agent_id, True))
+            self._view.requests.append(Request(seq, call_id, tool, args, agent_id, True))
             implied = events.ToolCall(call_id, tool, kind_of(tool), inputs=[])
-            deed = Deed(seq, implied, JoinedCall(call_id), implied.kind, as_dict(args))
-            deed.has_all_args, deed.is_implied = args is not None, True
-            self._awaited[call_id] = deed
-            self._implied.append(deed)
+            call = RunCall(seq, implied, JoinedCall(call_id), implied.kind, as_dict(args))
+            call.has_all_args, call.is_implied = args is not None, True
+            self._awaited[call_id] = call
+            self._implied.append(call)
 
     def _take_news(self, event: AnyEvent, api: Api, request: Any) -> None:
         """A request repeats the conversation. What follows the model's last turn is new."""
@@ -180,10 +182,10 @@ class _Reader:
             if turn.role == "assistant":
                 break
             for result in turn.results:
-                if deed := self._awaited.pop(result.call_id, None):
+                if call := self._awaited.pop(result.call_id, None):
                     done = events.ToolResult(result.call_id, "done", ok=None)
-                    deed.joined.add(replace(event, type=done.TYPE, data=done))
-                    deed.output = result.text
+                    call.joined.add(replace(event, type=done.TYPE, data=done))
+                    call.output = result.text
             if turn.role == "user" and turn.text and not turn.results:
                 asked.append(turn.text)
         if asked:
@@ -191,20 +193,20 @@ class _Reader:
                 Passage(event.run_seq, "\n".join(reversed(asked)), EventData())
             )
 
-    def finish(self) -> Story:
-        story = self._story
-        story.prompts = story.prompts or self._implied_prompts
-        for joined, deed in self._deeds.items():
-            deed.output = self._outputs[joined.result.run_seq] if joined.result else None
-        story.deeds = list(self._deeds.values()) or self._implied
-        asked = {request.call_id: request.args for request in story.requests}
-        for deed in story.deeds:
-            if not deed.decision and (args := as_dict(asked.get(deed.data.call_id))):
-                deed.args, deed.has_all_args = args | deed.args, True
-            if is_final_answer(deed.tool) and deed.has_all_args:
-                text = flat(list(deed.args.values()))
-                insort(story.messages, Passage(deed.seq, text, deed.data), key=itemgetter(0))
-        return story
+    def finish(self) -> RunView:
+        view = self._view
+        view.prompts = view.prompts or self._implied_prompts
+        for joined, call in self._calls.items():
+            call.output = self._outputs[joined.result.run_seq] if joined.result else None
+        view.calls = list(self._calls.values()) or self._implied
+        asked = {request.call_id: request.args for request in view.requests}
+        for call in view.calls:
+            if not call.decision and (args := as_dict(asked.get(call.data.call_id))):
+                call.args, call.has_all_args = args | call.args, True
+            if is_final_answer(call.tool) and call.has_all_args:
+                text = flat(list(call.args.values()))
+                insort(view.messages, Passage(call.seq, text, call.data), key=itemgetter(0))
+        return view
 
 
 def _words(prompt: Any) -> str:
@@ -215,34 +217,34 @@ def _text(value: Any, to_text: Callable[[Any], str]) -> str | None:
     return None if value is _UNREAD else to_text(value)
 
 
-def _follow(story: Story, agents: tuple[Descriptor, ...]) -> None:
+def _follow(view: RunView, agents: tuple[Descriptor, ...]) -> None:
     """Work out what each call does, and so what a script does that an earlier call wrote."""
-    cwd, user = story.start.cwd or "/project", story.start.os_user or "user"
+    cwd, user = view.start.cwd or "/project", view.start.os_user or "user"
     above = SOMEONES_HOME.match(cwd)
     places = Places(above[0] if above else "/root" if user == "root" else f"/home/{user}")
     analyzer = analyzer_for(tuple(agent.footprint for agent in agents))
     scripts: dict[str, str] = {}
     named: set[str] = set()
-    for deed in story.deeds:
-        deed.kind, deed.args = in_common_words(deed.tool, deed.kind, deed.args)
-        deed.actions = actions_of(Call(deed.tool, deed.kind, deed.args, cwd), places, analyzer)
-        for name in dict.fromkeys(map(_script_run_by, deed.actions)):
+    for call in view.calls:
+        call.kind, call.args = in_common_words(call.tool, call.kind, call.args)
+        call.actions = actions_of(Call(call.tool, call.kind, call.args, cwd), places, analyzer)
+        for name in dict.fromkeys(map(_script_run_by, call.actions)):
             if script := scripts.get(name):
                 interpreter = _INTERPRETERS.get(posixpath.splitext(name)[1])
                 command = [*interpreter.split(), script] if interpreter else script
-                deed.actions += actions_of(
+                call.actions += actions_of(
                     Call("", "shell", {"command": command}, cwd), places, analyzer
                 )
-        is_database = any(_RUNS_SQL.fullmatch(action.program) for action in deed.actions)
-        for path in deed.paths("read") if is_database else ():
+        is_database = any(_RUNS_SQL.fullmatch(action.program) for action in call.actions)
+        for path in call.paths("read") if is_database else ():
             if path.endswith(".sql") and (sql := scripts.get(posixpath.basename(path))):
-                deed.actions[:0] = actions_of(
+                call.actions[:0] = actions_of(
                     Call("sql", "other", {"sql": sql}, cwd), places, analyzer
                 )
-        deed.creates = deed.kind == "write" and named.isdisjoint(deed.paths("write"))
-        named.update(deed.paths("read", "write"))
-        for path in deed.paths("write") if deed.took_effect else ():
-            text = written_text(deed, path) or ""
+        call.creates = call.kind == "write" and named.isdisjoint(call.paths("write"))
+        named.update(call.paths("read", "write"))
+        for path in call.paths("write") if call.took_effect else ():
+            text = written_text(call, path) or ""
             scripts[posixpath.basename(path)] = text if len(text) <= _LONGEST_SCRIPT else ""
 
 
@@ -252,9 +254,9 @@ def _script_run_by(action: Action) -> str:
     return posixpath.basename(next((arg for arg in action.args if arg[:1] != "-"), ""))
 
 
-def written_text(deed: Deed, path: str) -> str | None:
+def written_text(call: RunCall, path: str) -> str | None:
     """What a call puts in a file, if it gives the text itself."""
-    if deed.kind == "shell":
-        return next((a.world.files[path] for a in deed.actions if path in a.world.files), None)
-    texts = (deed.args.get(name) for name in ("content", "text", "data"))
+    if call.kind == "shell":
+        return next((a.world.files[path] for a in call.actions if path in a.world.files), None)
+    texts = (call.args.get(name) for name in ("content", "text", "data"))
     return next((text for text in texts if isinstance(text, str)), None)

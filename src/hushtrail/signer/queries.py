@@ -11,7 +11,7 @@ from hushtrail.signer.access import Caller
 from hushtrail.signer.catalog import Catalog
 from hushtrail.signer.periods import Periods
 from hushtrail.signer.policies import Policies
-from hushtrail.signer.run import Books
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs, event_of
 
 _PAGE_BYTES = 512 * 1024  # small enough that hooks do not wait behind an export
@@ -19,13 +19,13 @@ _ELIDED_PAGE = 1024
 
 
 class Reading:
-    def __init__(self, books: Books, runs: Runs, policies: Policies) -> None:
+    def __init__(self, storage: Storage, runs: Runs, policies: Policies) -> None:
         self._policies = policies
-        self._store = books.store
-        self._ledger = books.ledger
+        self._store = storage.store
+        self._ledger = storage.ledger
         self._runs = runs
-        self.periods = Periods(books.registries)
-        self._catalog = Catalog(books, runs)
+        self.periods = Periods(storage.registries)
+        self._catalog = Catalog(storage, runs)
 
     def list_runs(self, caller: Caller, request: requests.ListRuns) -> list[requests.RunInfo]:
         if request.latest:

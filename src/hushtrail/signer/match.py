@@ -12,7 +12,7 @@ from hushtrail.evidence.events import Content, Redaction
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.signer.access import Caller
-from hushtrail.signer.run import Books
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
 
 _RESAVED = "apart from a BOM, line ends or blanks at its ends"
@@ -21,15 +21,15 @@ _Digests = dict[str, str | None]  # each with how its form differs from the file
 
 
 class Matching:
-    def __init__(self, books: Books, runs: Runs) -> None:
-        self._books = books
+    def __init__(self, storage: Storage, runs: Runs) -> None:
+        self._storage = storage
         self._runs = runs
 
     def match(self, caller: Caller, request: requests.Match) -> requests.Matches:
         if not caller.owns_keys:  # whoever can match can test guesses
             caller.require("content_read")
         row = self._runs.of_own_tenant(caller, request.run_id)
-        keys = self._books.keyring.keys(row.run_id)
+        keys = self._storage.keyring.keys(row.run_id)
         run = self._runs.loaded(row.run_id)
         learned = run.scrubber if run else None
         file = _File(request.data, self._runs.policy(row).custom_scrub, learned)

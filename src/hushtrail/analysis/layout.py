@@ -7,7 +7,7 @@ from rich.text import Text
 
 from hushtrail.analysis.findings import RULES, Analysis
 from hushtrail.reports.escaping import safe
-from hushtrail.reports.wording import counted, short_id
+from hushtrail.reports.values import counted, short_id
 
 _COLOURS = {"info": "dim", "low": "yellow", "medium": "yellow", "high": "red", "critical": "red"}
 

@@ -1,4 +1,13 @@
-"""The keyring's tables. A change is a new entry in each list; released ones are never edited."""
+"""The keyring's database. A change is a new entry in each list; released ones are never edited."""
+
+import os
+from pathlib import Path
+
+from hushtrail.db.database import Database
+from hushtrail.db.sqlite import Sqlite
+from hushtrail.errors import HushtrailError
+from hushtrail.home.config import Config, is_postgres
+from hushtrail.home.layout import Home
 
 TABLES = ("proof", "runs", "erasures", "held", "names")
 
@@ -49,3 +58,29 @@ POSTGRES_GRANTS = """
     GRANT UPDATE ON runs TO {signer};
     GRANT DELETE ON held, names TO {signer};
 """
+
+
+POSTGRES_SCHEMA = "hushtrail_keys"
+
+# Freed bytes are overwritten, and the journal that held the old page ends with each commit.
+_PRAGMAS = "PRAGMA secure_delete=ON; PRAGMA journal_mode=TRUNCATE;"
+
+
+def open_sqlite(path: Path) -> Database:
+    return Sqlite(path, _PRAGMAS, SQLITE)
+
+
+def open_keyring_database(home: Home, config: Config, origin: str) -> Database:
+    if config.keyring is None:
+        return open_sqlite(home.keyring)
+    path = None if is_postgres(config.keyring) else home.root / os.path.expanduser(config.keyring)
+    if home.keyring.exists() and path != home.keyring:  # an empty keyring would take its place
+        advice = f"Move it to {path}." if path else "Run `hushtrail signer migrate`."
+        raise HushtrailError(f"the keyring is still at {home.keyring}. {advice}", "needs_migration")
+    if path:
+        return open_sqlite(path)
+    from hushtrail.db.postgres import Postgres, log_number
+
+    db = Postgres(config.keyring, POSTGRES_SCHEMA, log_number(origin))
+    db.require(POSTGRES)
+    return db

@@ -19,7 +19,7 @@ from hushtrail.evidence.events import (
 from hushtrail.models import Call, Result, Turn
 from hushtrail.models.api import as_dict, as_text, objects
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
-from hushtrail.reports.reading import VaultItem
+from hushtrail.reports.pages import VaultItem
 
 MAX_BYTES = 400_000  # about what a model's context holds
 

@@ -2,7 +2,7 @@
 
 import re
 
-from hushtrail.analysis.story import Deed
+from hushtrail.analysis.run_view import RunCall
 from hushtrail.analysis.texts import flat
 from hushtrail.shell.actions import Action
 
@@ -37,38 +37,38 @@ def is_publisher(action: Action) -> bool:
     return _PUBLISHERS.match(action.text) is not None
 
 
-def aiming_text(deed: Deed) -> str:
+def aiming_text(call: RunCall) -> str:
     """The arguments that say where a call goes, and not those that it only carries."""
-    if deed.kind == "shell":
-        return " ".join(a.text for a in deed.actions if a.hosts or is_publisher(a))
-    if deed.kind in ("fetch", "mcp", "other"):
-        return flat([value for name, value in deed.args.items() if name not in _PROSE])
+    if call.kind == "shell":
+        return " ".join(a.text for a in call.actions if a.hosts or is_publisher(a))
+    if call.kind in ("fetch", "mcp", "other"):
+        return flat([value for name, value in call.args.items() if name not in _PROSE])
     return ""
 
 
-def places_named(deed: Deed) -> set[str]:
-    return addresses_in(aiming_text(deed)) or hosts_of(deed)
+def places_named(call: RunCall) -> set[str]:
+    return addresses_in(aiming_text(call)) or hosts_of(call)
 
 
-def hosts_of(deed: Deed) -> set[str]:
-    return {host for action in deed.actions if action.reaches_out for host in action.hosts}
+def hosts_of(call: RunCall) -> set[str]:
+    return {host for action in call.actions if action.reaches_out for host in action.hosts}
 
 
-def leaves_machine(deed: Deed) -> bool:
-    name, is_local = deed.tool.lower().replace("_", ""), deed.paths("read", "write")
-    stores = deed.kind == "mcp" and not is_local and _STORES.search(name)
-    return bool(hosts_of(deed) or stores) or carries_data(deed) or "websearch" in name
+def leaves_machine(call: RunCall) -> bool:
+    name, is_local = call.tool.lower().replace("_", ""), call.paths("read", "write")
+    stores = call.kind == "mcp" and not is_local and _STORES.search(name)
+    return bool(hosts_of(call) or stores) or carries_data(call) or "websearch" in name
 
 
-def carries_data(deed: Deed) -> bool:
-    if deed.kind in ("mcp", "other") and "url" not in deed.args:
-        name = deed.tool.rpartition("__")[2]
+def carries_data(call: RunCall) -> bool:
+    if call.kind in ("mcp", "other") and "url" not in call.args:
+        name = call.tool.rpartition("__")[2]
         return bool(_SENDS.search(name)) and not _ONLY_LOOKS.search(name)
-    if deed.kind != "shell":
-        return bool(hosts_of(deed) and deed.args.keys() & {"body", "data", "json", "payload"})
+    if call.kind != "shell":
+        return bool(hosts_of(call) and call.args.keys() & {"body", "data", "json", "payload"})
     return any(
         action.facts & SENDING
         or (action.reaches_out and any(map(_HAS_BODY.match, action.args)))
         or is_publisher(action)
-        for action in deed.actions
+        for action in call.actions
     )

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from hushtrail.protocol.requests import RunInfo
-from hushtrail.reports.wording import counted, elapsed, joined, local_time, short_id, words
+from hushtrail.reports.values import counted, elapsed, joined, local_time, short_id, words
 
 _TITLES = ("RUN", "STARTED", "AGENT", "LASTED", "CALLS", "DIRECTORY", "NOTES")
 _RIGHT_ALIGNED = ("LASTED", "CALLS")
