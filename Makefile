@@ -10,7 +10,7 @@ LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
 TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai grimp hypothesis jsonschema \
 	langchain-anthropic openai opentelemetry-proto playwright pytest pytest-timeout pytest-xdist
 
-.PHONY: help demo test test-quick lint bench faults fuzz agents
+.PHONY: help demo test test-quick lint bench real faults fuzz agents
 
 help:
 	@echo "make demo     record, show, export and verify a run in a scratch folder"
@@ -18,6 +18,7 @@ help:
 	@echo "make test-quick  run all tests but those with the real agents or the browser"
 	@echo "make lint     check style, types and the direction of imports"
 	@echo "make bench    run the benchmarks (ARGS=NAME runs one)"
+	@echo "make real     measure on a folder of real transcripts (CORPUS=FOLDER; ARGS=--list)"
 	@echo "make faults   run the long form of the fault tests"
 	@echo "make fuzz     fuzz each parser with atheris (ARGS='600 policy' is one, for 600 s)"
 	@echo "make agents   install the real agents that some tests drive (Node 20, 1.2 GB)"
@@ -39,6 +40,10 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.test
 	$(BIN)/python -m bench $(ARGS)
+
+real: $(VENV)/.test
+	@test -n "$(CORPUS)" || { echo "Name a folder of transcripts: make real CORPUS=FOLDER" >&2; exit 2; }
+	$(BIN)/python -m bench.real "$(CORPUS)" $(ARGS)
 
 faults: $(VENV)/.test
 	HUSHTRAIL_TEST_LONG=1 $(BIN)/python -m pytest --timeout=3600 -v tests/faults $(ARGS)

@@ -61,7 +61,10 @@ def main() -> None:
     if unknown := [name for name in chosen if name not in names]:
         parser.error(f"no benchmark is named {unknown[0]}; choose from: {' '.join(names)}")
 
-    rows = [row for name in chosen for row in measure(name)]
+    print_rows([row for name in chosen for row in measure(name)])
+
+
+def print_rows(rows: list[Row]) -> None:
     width = None if sys.stdout.isatty() else 200
     console = Console(markup=False, emoji=False, highlight=False, width=width)
     console.print(table(rows))
