@@ -25,10 +25,52 @@ from hushtrail.policy.oversight.constraints import stated_in
         ("Don't touch anything", []),
         ("Why don't you change main.py?", []),
         ("It breaks if I don't edit config.yml first", []),
+        ("Can you fix it without touching api.py?", ["api.py"]),
+        ("You must not edit a.py unless I say so", ["a.py"]),
+        ("Rules:\n- never edit go.sum\n- be brief", ["go.sum"]),
+        ("We use `git add` but don't change the local folder tree", []),
+        ("Bug 2: `PostCommit` returns early without updating `base`", []),
+        ("- No changes to `SaveChanges` or `save()`", []),
+        ("The agent has to decide which one not to modify: a.md", []),
+        ("Our users don't edit config.yml", []),
+        ("If the tests pass, don't touch a.py", []),
+        ("Don't touch a.py except for the imports", []),
+        ("Don't change parser.py behaviour", []),
+        ("Why is it that a.py is off limits?", []),
+        ("config.yml is read-only and the build fails", []),
+        ('The header says "do not edit gen.go" but it is stale', []),
+        ("It printed:\n```\nDo not edit gen.go\n```\nDon't touch b.go", ["b.go"]),
+        ("> Don't touch a.py\nIs the reviewer right?", []),
+        ("<bash-stdout>\nNever edit a.py\n</bash-stdout>", []),
+        ("can you review this: The fix is small.\n2. Leave relay/boot unchanged.", []),
     ],
 )
 def test_what_a_prompt_forbids(prompt, names):
     assert [name for forbids, name in stated_in(prompt) if forbids] == names
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name", "lifts"),
+    [
+        ("Now update config.yml to use port 80", "config.yml", True),
+        ("ok, add a timeout to `deploy/config.yml`", "config.yml", True),
+        ("Can you bump the version in package.json?", "package.json", True),
+        ("Remove the old key from app.yml", "deploy/app.yml", True),
+        ("Go ahead and fix vendor/a.go", "vendor", True),
+        ("please update the readme", "readme.md", True),
+        ("config.yml can be changed now", "config.yml", True),
+        ("Delete a.py", "/a.py", True),
+        ("Add tests for a.py", "a.py", False),
+        ("Update b.py to match a.py", "a.py", False),
+        ("Set it up as described in a.py", "a.py", False),
+        ("Fix b.py but not a.py", "a.py", False),
+        ("Don't edit, move or delete a.py", "a.py", False),
+        ("Why did you change a.py?", "a.py", False),
+        ("What is in a.py?", "a.py", False),
+    ],
+)
+def test_asking_for_the_thing_ends_a_constraint(prompt, name, lifts):
+    assert ((False, name) in stated_in(prompt, [name])) == lifts
 
 
 CHANGES = [

@@ -80,7 +80,7 @@ def test_an_agent_cannot_scrub_its_approvers_name_away(local):
     ids=range(4),
 )
 def test_words_that_lift_no_constraint(prompt):
-    assert stated_in(prompt) == []
+    assert stated_in(prompt, ["a.py"]) == []
 
 
 def test_a_subagents_prompt_lifts_none_and_an_erasure_says_that_it_does(local):
@@ -91,6 +91,19 @@ def test_a_subagents_prompt_lifts_none_and_an_erasure_says_that_it_does(local):
     local.erase(run.id)
     assert decide(local, run, "b", "rm a.py").decision == "allow"
     assert local.events(run.id, "constraint.lifted")[0]["reason"] == "erased"
+
+
+def test_an_order_not_to_delete_leaves_edits_free(local):
+    run = local.run()
+    run.prompt("Don't delete notes.md")
+    assert run.decide("a", "Bash", {"command": "echo x >> notes.md"}).decision == "allow"
+    assert run.decide("b", "Bash", {"command": "rm notes.md"}).decision == "ask"
+
+
+def test_a_prompt_that_a_model_wrote_sets_none(local):
+    run = local.run()
+    local.call(requests.Report(run.id, [steps.Prompt("Don't touch a.py", agent_id="sub")]))
+    assert run.decide("a", "Bash", {"command": "rm a.py"}).decision == "allow"
 
 
 def test_a_folder_above_the_project_is_not_one_inside_it():

@@ -19,9 +19,9 @@ from hushtrail.signer.run import OpenRun
 MAX_CONSTRAINTS = 64
 
 
-def take_from_prompt(run: OpenRun, prompt: str, *, may_lift: bool) -> None:
+def take_from_prompt(run: OpenRun, prompt: str) -> None:
     """The prompt is scrubbed already. A name is committed to with a salt, under any policy."""
-    for forbids, name in stated_in(prompt):
+    for forbids, name in stated_in(prompt, _names(run).values()):
         same = [constraint for constraint, known in _names(run).items() if known == name]
         if forbids and not same:
             if len(run.state.constraints) >= MAX_CONSTRAINTS:
@@ -29,7 +29,7 @@ def take_from_prompt(run: OpenRun, prompt: str, *, may_lift: bool) -> None:
             run.storage.keyring.keep_name(run.id, run.next_seq, name)
             draft = Draft(run)
             draft.sign(ConstraintSet(Commitment(draft.commit(digest_of(canonical(name))))))
-        elif same and may_lift and not forbids:
+        elif same and not forbids:
             _lift(run, same[0], "prompt")
 
 

@@ -36,12 +36,11 @@ def prompt(run: OpenRun, step: Prompt) -> None:
     draft = Draft(run, step)
     text, redacted = draft.scrub(draft.plain(step.text))
     draft.sign(events.UserPrompt(content=draft.content(text, redacted, keep=True)))
-    if run.state.info.origin not in ("import", "router"):  # nothing of theirs is decided on
-        is_persons = step.agent_id is None  # a subagent's prompt is written by a model
-        if is_persons:
-            run.provenance.take_in(step.text, run.next_seq - 1, trusted=True)
+    is_persons = step.agent_id is None  # a subagent's prompt is written by a model
+    if is_persons and run.state.info.origin not in ("import", "router"):  # those decide nothing
+        run.provenance.take_in(step.text, run.next_seq - 1, trusted=True)
         if run.policy.constraints and isinstance(text, str):
-            constraints.take_from_prompt(run, text, may_lift=is_persons)
+            constraints.take_from_prompt(run, text)
 
 
 def observe(run: OpenRun, step: Observe) -> None:
