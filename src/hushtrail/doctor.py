@@ -125,6 +125,9 @@ def _signer(home: Home) -> Iterator[_Result]:
     with Channel() as channel:
         status = channel.call(requests.Status())
     yield "ok", f"The signer answers (pid {status.pid}, version {status.version}).", None
+    for loss in status.losses:
+        mend = "Find out why, then run `hushtrail signer acknowledge --reason TEXT`."
+        yield "fail", f"The signer found that {loss}", mend
 
 
 def _policy(home: Home) -> Iterator[_Result]:

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.support.fixtures import local  # noqa: F401
 from tests.support.postgres import sql
 from tests.support.sandbox import Sandbox
 

@@ -12,7 +12,8 @@ from hushtrail import HushtrailError
 from hushtrail.daemon.maintenance import Maintenance
 from hushtrail.db.database import StorageError
 from hushtrail.db.sqlite import Sqlite
-from hushtrail.protocol.requests import ContentErase
+from hushtrail.protocol.requests import ContentErase, Report, Start
+from hushtrail.protocol.steps import Prompt
 
 ERASED = [{"state": "erased"}]
 DAY = 86400
@@ -26,6 +27,12 @@ def recorded(local, text="the content", **fields):
     with local.run(**fields) as run:
         run.prompt(text)
     return run.id
+
+
+def in_session(local, session):
+    run_id = local.call(Start("test", session=session)).run_id
+    local.call(Report(run_id, [Prompt("the content")]))
+    return run_id
 
 
 def query(path, sql, *values):
@@ -223,3 +230,23 @@ def test_a_storage_error_at_any_step_signs_nothing_false_and_can_be_repeated(loc
         local.erase(gone)
         assert (local.get(gone, 1), signed(local, gone)) == (ERASED, 1), step
     assert step > 4
+
+
+def test_erasing_a_run_erases_its_whole_session_and_what_resumes_it(local):
+    session = [in_session(local, "s") for _ in range(3)]
+    findings, other = recorded(local, analyzes=session[2]), in_session(local, "other")
+    local.erase(session[1])
+    assert erased_runs(local) == sorted([*session, findings])
+    for gone in (*session, findings, *(in_session(local, "s") for _ in range(2))):
+        assert local.get(gone, 1) == ERASED
+    assert "content" in local.get(other, 1)[0]
+
+
+def test_retention_leaves_the_younger_runs_of_a_session(local, wait):
+    old = in_session(local, "s")
+    wait(6 * DAY)
+    young = in_session(local, "s")
+    wait(2 * DAY)
+    local.restart()
+    assert erased_runs(local) == [old]
+    assert all("content" in local.get(run, 1)[0] for run in (young, in_session(local, "s")))

@@ -69,6 +69,16 @@ def rotate_key() -> None:
         say(channel.call(requests.RotateKey()))
 
 
+@command.command()
+@click.option("--reason", default="request", help="What happened. It is signed into the ledger.")
+def acknowledge(reason: str) -> None:
+    """Accept that the store or the keyring was emptied or rolled back. Its record stays."""
+    with Channel() as channel:
+        losses = channel.call(requests.AcknowledgeLoss(plain_text(reason)))
+    for line in [f"Acknowledged: {loss}" for loss in losses] or ["Nothing awaits that."]:
+        say(line)
+
+
 @command.group()
 def content() -> None:
     """Read or erase what the vault keeps."""
@@ -93,7 +103,7 @@ def get(run: str, seqs: tuple[int, ...], more: tuple[int, ...], purpose: str) ->
 @click.option("--reason", default="request", help="It is signed into the ledger.")
 @json_option
 def erase(run: str, reason: str, as_json: bool) -> None:
-    """Destroy a run's content and salts, and those of its replays and findings, for good."""
+    """Destroy for good the content and salts of a run's whole session, replays and findings."""
     with Channel() as channel:
         run_id = find_run(channel, run).run_id
         erased = channel.call(requests.ContentErase(run_id, plain_text(reason)))

@@ -79,8 +79,11 @@ def _check_ledgers(
 ) -> list[Report]:
     """Read the store itself: the signer's word on it is what is being checked."""
     from hushtrail.store.connect import logs_to_check
+    from hushtrail.store.head import LatestHead
 
-    with logs_to_check(Home.default(), own_only=own_only) as stores:
+    home = Home.default()
+    head = LatestHead.read(home.latest_head)  # first, since the log may grow meanwhile
+    with logs_to_check(home, own_only=own_only) as stores:
         return [
             verify_ledger(
                 str(store.meta("log_id")),
@@ -92,6 +95,11 @@ def _check_ledgers(
                 quorum=quorum,
                 deep=deep,
                 progress=progress,
+                has_gone_back=bool(
+                    head
+                    and (len(stores) == 1 or head.log_id == store.meta("log_id"))
+                    and not head.is_in(store)
+                ),
             )
             for store in stores
         ]

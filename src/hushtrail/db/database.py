@@ -46,6 +46,10 @@ class Database(ABC):
     def close(self) -> None:
         """What was not committed is dropped."""
 
+    def is_displaced(self) -> bool:
+        """Whether someone else has deleted, replaced or changed its files since the last commit."""
+        return False
+
     def every_log(self) -> "list[Database]":
         """The same for each log that shares this database, always in the same order."""
         return [self]

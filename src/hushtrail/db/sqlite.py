@@ -4,11 +4,26 @@ import functools
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hushtrail.db.database import Database, StorageError, too_new
 from hushtrail.files import sync_folder
+
+
+class _FileState(NamedTuple):
+    inode: int = 0
+    size: int = 0
+    modified: int = 0
+
+    @classmethod
+    def of(cls, path: str) -> "_FileState":
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return cls()
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 class Sqlite(Database):
@@ -31,6 +46,9 @@ class Sqlite(Database):
                 f"PRAGMA synchronous=FULL; PRAGMA fullfsync=1; {pragmas}"
             )
             self._migrate(migrations)
+            log = f"{os.path.realpath(path)}-wal"
+            self._files = [str(path), *([log] if os.path.exists(log) else [])]
+            self._states = self._look()
         except (sqlite3.Error, OSError) as error:
             raise StorageError(path, error) from None
 
@@ -63,11 +81,27 @@ class Sqlite(Database):
     def commit(self) -> None:
         if self.dirty:
             self.run("COMMIT")
+            states = self._look()
+            for old, new in zip(self._states, states, strict=True):
+                if new.inode != old.inode or new.size < old.size:  # the commit went nowhere
+                    raise StorageError(self._path, "it was deleted or replaced", "storage_away")
+            self._states = states
+
+    def _look(self) -> list[_FileState]:
+        return [_FileState.of(file) for file in self._files]
+
+    def is_displaced(self) -> bool:
+        return not self.dirty and self._look() != self._states
 
     def hold_still(self) -> None:
         self.run("BEGIN DEFERRED")
 
     def close(self) -> None:
+        with suppress(sqlite3.Error, OSError):
+            if self._look()[0].inode != self._states[0].inode:
+                # Or the file that takes its place would be opened with this one's write-ahead log.
+                self._connection.rollback()
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._connection.close()
 
 

@@ -487,6 +487,12 @@ class ContentErased(EventData):
     keys: list[str]
 
 
+class LossAcknowledged(EventData):
+    TYPE = "loss.acknowledged"
+    by: str
+    reason: str
+
+
 class KeyRotated(EventData):
     TYPE = "key.rotated"
     seq: Count

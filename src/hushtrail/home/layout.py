@@ -87,6 +87,10 @@ class Home:
         return self.keys / "log.vkeys"
 
     @property
+    def latest_head(self) -> Path:
+        return self.keys / "log.head"
+
+    @property
     def content_key(self) -> Path:
         return self.keys / "content.key"
 

@@ -15,7 +15,7 @@ from hushtrail.shell.runtime import Shell
 
 _CONTROL = re.compile(
     r"(?:down|uninstall|migrate|approvals (?:approve|deny)"
-    r"|signer (?:content erase|reveal|rotate-key|migrate))(?: |$)"
+    r"|signer (?:content erase|reveal|rotate-key|migrate|acknowledge))(?: |$)"
 )
 _SETTINGS_VARIABLES = (
     "HOME", "HUSHTRAIL_HOME", "HUSHTRAIL_SIGNER",

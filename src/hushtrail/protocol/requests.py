@@ -167,6 +167,7 @@ class RunInfo(Struct):
     incidents: int = 0
     scrubbed: int = 0  # records from which something was removed
     cited_policy: str | None = None  # the snapshot that a verifier needs, if it needs one
+    erased: list[str] = []  # its destroyed keys: vault by retention, and on request salt too
 
 
 class ListRuns(Request[list[RunInfo]]):
@@ -334,6 +335,12 @@ class RotateKey(Request[str]):
     pass
 
 
+class AcknowledgeLoss(Request[list[str]]):
+    """The answer has the losses that were not acknowledged before."""
+
+    reason: str
+
+
 class SignerStatus(Struct):
     pid: int
     version: str
@@ -344,6 +351,7 @@ class SignerStatus(Struct):
     fail_mode: str
     retain: bool
     retention_days: float
+    losses: list[str] = []  # of the store or the keyring, until someone acknowledges them
 
 
 class Status(Request[SignerStatus]):

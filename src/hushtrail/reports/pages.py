@@ -19,7 +19,8 @@ ReadContent = Callable[[Sequence[int]], Mapping[int, VaultItem]]
 
 def has_ledger(channel: Channel) -> bool:
     """False for a home that never had a signer: reading it should not make keys and a daemon."""
-    return bool(channel.elsewhere) or channel.home.store.exists() or channel.home.config.exists()
+    signs = channel.home.store, channel.home.config, channel.home.public_keys
+    return bool(channel.elsewhere) or any(path.exists() for path in signs)
 
 
 def find_run(channel: Channel, name: str) -> requests.RunInfo:

@@ -64,6 +64,10 @@ class Catalog:
         ]
 
     def info(self, shelved: Shelved) -> RunInfo:
+        erased = shelved.store.erased_keys(shelved.row.run_id)
+        return msgspec.structs.replace(self._recorded(shelved), erased=erased)
+
+    def _recorded(self, shelved: Shelved) -> RunInfo:
         store, row = shelved
         if store is self._own:
             return self._runs.info(row)

@@ -16,6 +16,7 @@ from hushtrail.signer.approvals import Approvals
 from hushtrail.signer.content import Content
 from hushtrail.signer.erasure import Erasure
 from hushtrail.signer.ledger import Ledger
+from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import Matching
 from hushtrail.signer.policies import Policies
 from hushtrail.signer.queries import Reading
@@ -50,10 +51,12 @@ class Dispatcher:
             self.storage = Storage(
                 config, store, ledger, keyring, Registries(store, ledger, keyring)
             )
+            policies = Policies(home.policies, store, agents, config.pinned)
+            self.runs = runs = Runs(self.storage, policies)
+            self.erasure = Erasure(self.storage, runs)
+            self._losses = Losses(self.storage, runs, self.erasure)
+            self._losses.notice(home)
             self.close = opened.pop_all().close
-        policies = Policies(home.policies, store, agents, config.pinned)
-        self.runs = runs = Runs(self.storage, policies)
-        self.erasure = Erasure(self.storage, runs)
         self._approvals = Approvals(self.storage, runs)
         recording = Recording(self.storage, runs, policies, home.root, Quotas(config))
         reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
@@ -82,8 +85,12 @@ class Dispatcher:
             requests.Reveal: content.reveal,
             requests.ContentErase: self.erasure.erase,
             requests.RotateKey: self._rotate_key,
+            requests.AcknowledgeLoss: self._losses.acknowledge,
             requests.Status: self._status,
         }
+
+    def is_displaced(self) -> bool:
+        return self.storage.store.db.is_displaced() or self.storage.keyring.is_displaced()
 
     def logs(self) -> list[Tree]:
         """Every log whose checkpoints go to witnesses."""
@@ -114,4 +121,5 @@ class Dispatcher:
             fail_mode=config.fail_mode,
             retain=config.retain,
             retention_days=config.retention_days,
+            losses=self._losses.unacknowledged() if caller.uid is not None else [],
         )

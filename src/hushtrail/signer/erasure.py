@@ -18,6 +18,7 @@ from hushtrail.signer.runs import Runs
 from hushtrail.store.runs import SIGNER_OWNER
 
 _LAST_SIGNED = "last_erasure_signed"
+_NOTED_BY_RUN = "erasures_noted_by_run"
 _DAY = 86400
 
 
@@ -25,6 +26,10 @@ class Erasure:
     def __init__(self, storage: Storage, runs: Runs) -> None:
         self._storage = storage
         self._runs = runs
+        if storage.store.meta(_NOTED_BY_RUN) is None:  # a store from before they were
+            for each in storage.keyring.erasures_after(0):
+                storage.store.add_erased_keys(each.run_id, each.keys)
+            storage.store.set_meta(_NOTED_BY_RUN, "yes")
 
     def erase(self, caller: Caller, request: requests.ContentErase) -> list[requests.Erased]:
         caller.require("content_erase")
@@ -37,7 +42,8 @@ class Erasure:
             raise HushtrailError(f"{problem} Erase it where its keyring is.", "bad_keyring")
         reason = self._runs.scrubber(row).text(plain_text(request.reason), learn=False).text
         reason = cut(reason.replace("\0", ""), 4 * MAX_LABEL)
-        family = self._with_derived([row.run_id])
+        session = self._storage.store.runs.sharing_a_session(row.run_id)
+        family = self._with_derived([each.run_id for each in session or [row]])
         erased = self._destroy(family, True, reason, caller.principal)
         return [each for each in erased if each.run_id in family]  # it may finish others' too
 
@@ -47,10 +53,27 @@ class Erasure:
         )
         self._destroy(self._with_derived(due), False, "retention", "signer")
 
+    def is_undone(self) -> bool:
+        """Whether the keyring is from before an erasure that is signed."""
+        return self._storage.keyring.last_erasure() < self._last_signed()
+
+    def redo(self) -> None:
+        """Destroy the keys that came back with an old keyring."""
+        store, keyring, signed = self._storage.store, self._storage.keyring, self._last_signed()
+        erased = store.erased_runs()
+        for salts in (True, False):
+            run_ids = [run_id for run_id, keys in erased.items() if ("salt" in keys) == salts]
+            self._destroy(run_ids, salts, "keyring restored", "signer")
+        if self._last_signed() == signed:
+            store.set_meta(_LAST_SIGNED, str(keyring.last_erasure()))
+
+    def _last_signed(self) -> int:
+        return int(self._storage.store.meta(_LAST_SIGNED) or 0)
+
     def _destroy(
         self, family: list[str], salts: bool, reason: str, by: str
     ) -> list[requests.Erased]:
-        signed = int(self._storage.store.meta(_LAST_SIGNED) or 0)
+        signed = self._last_signed()
         self._storage.keyring.destroy(family, salts=salts, reason=reason, by=by, after=signed)
         for run_id in family:
             self._runs.refresh_keys(run_id)
@@ -71,6 +94,7 @@ class Erasure:
         for number, run_id, keys, reason, by in self._storage.keyring.erasures_after(signed):
             if row := store.runs.get(run_id):  # a crash can leave keys whose run was not committed
                 store.delete_items(row.number)
+                store.add_erased_keys(run_id, keys)
                 self._runs.signer_run(row.tenant).append(ContentErased(run_id, reason, by, keys))
                 erased.append(requests.Erased(run_id, keys))
             store.set_meta(_LAST_SIGNED, str(number))

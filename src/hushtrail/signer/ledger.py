@@ -18,6 +18,7 @@ from hushtrail.evidence.rotation import handover
 from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
 from hushtrail.signer.tree import Tree
+from hushtrail.store.head import LatestHead
 from hushtrail.store.store import Store
 
 _SEED_BYTES = 32
@@ -29,6 +30,7 @@ class Ledger(Tree):
         """`origin` names the log if it is new. If it `is_configured`, an old log must have it."""
         self._store = store
         self._home = home
+        self._head_file = home.latest_head
         self._next_key_file = home.signing_key.with_suffix(".next")
         if store.meta("log_id") is None:
             self._found_log(origin)
@@ -45,7 +47,9 @@ class Ledger(Tree):
         self._head = store.records(self.size - 1)[0].hash if self.size else GENESIS
 
     def _found_log(self, origin: str) -> None:
-        if not self._home.signing_key.exists():
+        if not self._home.signing_key.exists():  # a new key owes nothing to an earlier log
+            self._home.latest_head.unlink(missing_ok=True)
+            self._home.public_keys.unlink(missing_ok=True)
             write_durably(self._home.signing_key, os.urandom(_SEED_BYTES))
         seed = _read_seed(self._home.signing_key)
         if seed is None:
@@ -87,12 +91,22 @@ class Ledger(Tree):
         """Make the files agree with the committed log: the current key, and every public one."""
         write_durably(self._home.signing_key, self._seed)
         self._next_key_file.unlink(missing_ok=True)
-        listing = "".join(f"{key}\n" for key in self.public_keys())
+        listing = "".join(f"{key}\n" for key in (*self.public_keys(), *self.earlier_keys()))
         write_durably(self._home.public_keys, listing.encode())
 
     def public_keys(self) -> list[str]:
         """Every key that the log has had, oldest first."""
         return str(self._store.meta("vkeys")).split("\n")
+
+    def earlier_keys(self) -> list[str]:
+        """Those of logs that this home has lost. Their bundles stay trusted here."""
+        path, own = self._home.public_keys, self.public_keys()
+        listed = path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
+        return [key for key in map(str.strip, listed) if "+" in key and key not in own]
+
+    def commit(self) -> None:
+        self._store.commit()
+        LatestHead(self.log_id, self.size, self._head.hex()).write(self._head_file)
 
     def append(self, event: AnyEvent, run: int) -> tuple[Record, bytes]:
         """Return the record and its leaf hash."""
@@ -135,7 +149,7 @@ class Ledger(Tree):
         self.checkpoint()  # so that someone who holds only the new key can check the log
 
     def finish_rotation(self) -> None:
-        self._store.commit()  # the old key may go only once the log has been handed on
+        self.commit()  # the old key may go only once the log has been handed on
         self.settle_key_files()
 
 

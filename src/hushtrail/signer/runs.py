@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -170,15 +170,20 @@ class Runs:
         run.keys, state.info.tenant = self._keys(row, state, run.policy), row.tenant
         if row.owner == SIGNER_OWNER:
             state.info.gaps = int(self._store.meta(f"gaps/{row.run_id}") or 0)
-        if earlier := self._before_failure.pop(row.run_id, None):
-            run.scrubber, run.provenance = earlier.scrubber, earlier.provenance
-            run.has_reported = earlier.has_reported
+        self._recall(run)
         self._open[row.run_id] = run
         return run
+
+    def _recall(self, run: OpenRun) -> None:
+        if earlier := self._before_failure.pop(run.id, None):
+            run.scrubber, run.provenance = earlier.scrubber, earlier.provenance
+            run.has_reported = earlier.has_reported
 
     def take_over(self, failed: "Runs") -> None:
         """Keep what was learned before a failed write. Knowing a secret too many is harmless."""
         self._before_failure = failed._before_failure | failed._open
+        for run in self._open.values():
+            self._recall(run)
 
     def _keys(self, row: RunRow, state: RunState, policy: Policy) -> RunKeys:
         has_own_policy = row.owner != SIGNER_OWNER and policy is not cautious_policy()
@@ -207,8 +212,8 @@ class Runs:
             self.end(self.opened(earlier), End(reason=reason))
 
         run_id = os.urandom(16).hex()
-        if any(self._storage.keyring.keys(source).erased for source in sources.values()):
-            self._storage.keyring.mark_erased(run_id)  # a copy of erased content is not kept either
+        if self._follows_an_erasure(session, sources.values()):
+            self._storage.keyring.mark_erased(run_id)
         self._policies.keep(loaded.policy)
         continues = earlier.run_id if earlier else None
         summary = self._summary_of(continues)
@@ -226,6 +231,13 @@ class Runs:
             run_id, draft.sign(start), run.last_active
         )
         return run
+
+    def _follows_an_erasure(self, session: str | None, sources: Iterable[str]) -> bool:
+        """A replay copies its source's content, and a session repeats its own history."""
+        rows = self._store.runs.of_session(session) if session else []
+        return any(self._storage.keyring.keys(source).erased for source in sources) or any(
+            "salt" in self._store.erased_keys(row.run_id) for row in rows
+        )
 
     def _describe(self, draft: Draft, request: Start, loaded: Loaded) -> RunStart:
         policy = loaded.policy

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -20,6 +21,7 @@ from hushtrail.protocol.requests import Answer, Request
 from hushtrail.signer.access import Caller
 from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.faults import describe_fault
+from hushtrail.transport.launch import SIGNER_LOCK
 
 T = TypeVar("T")
 
@@ -35,6 +37,7 @@ _RECORDED_ONCE = (
     requests.ReportGap,
     requests.ContentErase,
     requests.RotateKey,
+    requests.AcknowledgeLoss,
     requests.AwaitApproval,
 )
 
@@ -51,6 +54,8 @@ class Signer:
         on_incident: Callable[[dict[str, Any]], None] = lambda _: None,
     ) -> None:
         self._on_incident = on_incident
+        self._lock_file = home.run / SIGNER_LOCK
+        self._lock = _inode(self._lock_file)
         self._open_dispatcher = functools.partial(Dispatcher, home, config, version, agents)
         self._dispatcher: Dispatcher | None = self._open_dispatcher()
         self._failed: Dispatcher | None = None
@@ -95,6 +100,8 @@ class Signer:
     async def do(self, work: Callable[[Dispatcher], T]) -> T:
         """Run work, and return once all that it wrote or saw is durable."""
         try:
+            if self._dispatcher and not self._waiting and self._dispatcher.is_displaced():
+                self._abandon(HushtrailError("the signer's files were replaced.", "storage_away"))
             dispatcher = self._dispatcher or self._reopen()
             result = work(dispatcher)
         except Exception as error:
@@ -107,6 +114,8 @@ class Signer:
         return result
 
     def _reopen(self) -> Dispatcher:
+        if _inode(self._lock_file) != self._lock:  # a home made anew may have another signer
+            raise HushtrailError("the signer's home was deleted. Try again.", "storage")
         self._dispatcher = self._open_dispatcher()
         if self._failed:
             self._dispatcher.runs.take_over(self._failed.runs)
@@ -124,7 +133,7 @@ class Signer:
     def _commit(self) -> None:
         try:
             if self._dispatcher:
-                self._dispatcher.storage.store.commit()
+                self._dispatcher.storage.ledger.commit()
                 while self._dispatcher.storage.new_incidents:
                     run_id, incident = self._dispatcher.storage.new_incidents.pop(0)
                     self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
@@ -152,6 +161,10 @@ class Signer:
         dispatcher, self._dispatcher = self._dispatcher, None
         if dispatcher:
             dispatcher.close()
+
+
+def _inode(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None
 
 
 def _is_still_held(answer: object) -> bool:

@@ -27,6 +27,7 @@ def known_origin(home: Home, config: Config) -> str | None:
 def open_for_writing(home: Home, config: Config, origin: str) -> Store:
     """Raises an error with the code `standby` while another signer writes this log."""
     if config.store is None:
+        home.store.parent.mkdir(mode=0o700, exist_ok=True)  # it may be deleted under a signer
         return open_sqlite(home)
     from hushtrail.db.postgres import Postgres, log_number
 

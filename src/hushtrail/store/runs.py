@@ -57,6 +57,9 @@ class RunTables:
     def latest(self, scope: Scope) -> list[RunRow]:
         return self._rows(f"{_IN_SCOPE} ORDER BY number DESC LIMIT {PAGE}", *scope)[::-1]
 
+    def newest(self) -> RunRow | None:
+        return self._first("number > 0 ORDER BY number DESC LIMIT 1")
+
     def last(self, scope: Scope) -> RunRow | None:
         """The newest run of an agent: not the signer's own, nor one derived from another."""
         derived = "SELECT run_id FROM derived_runs WHERE {mine}"
@@ -68,6 +71,10 @@ class RunTables:
 
     def of_session(self, session: str) -> list[RunRow]:
         return self._rows("session = ? ORDER BY number DESC", session)
+
+    def sharing_a_session(self, run_id: str) -> list[RunRow]:
+        of_run = "SELECT session FROM runs WHERE {mine} AND run_id = ?"
+        return self._rows(f"session = ({of_run}) ORDER BY number", run_id)
 
     def still_open(self) -> list[RunRow]:
         return self._rows("summary IS NULL AND owner != ?", SIGNER_OWNER)

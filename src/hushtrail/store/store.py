@@ -10,6 +10,8 @@ from hushtrail.store.runs import RunTables
 PAGE = 256
 REMEMBERED_RECORDS = 65536  # a retry is recognised within this many records of the original
 
+_ERASED = "erased/"
+
 
 class Store:
     def __init__(self, db: Database) -> None:
@@ -41,6 +43,14 @@ class Store:
     def set_meta(self, name: str, value: str) -> None:
         self.db.run("DELETE FROM meta WHERE {mine} AND name = ?", name)
         self.db.insert("meta", name, value)
+
+    def lost_spans(self) -> list[tuple[str, str]]:
+        """From when until when records were written that the store no longer has."""
+        times = (self.meta("lost_spans") or "").split()
+        return list(zip(times[::2], times[1::2], strict=True))
+
+    def add_lost_span(self, since: str, until: str) -> None:
+        self.set_meta("lost_spans", f"{self.meta('lost_spans') or ''} {since} {until}")
 
     # Records
 
@@ -125,6 +135,18 @@ class Store:
     def delete_items(self, run: int) -> None:
         of_run = "SELECT seq FROM records WHERE {mine} AND run = ?"
         self.db.run("DELETE FROM items WHERE {mine} AND seq IN (" + of_run + ")", run)
+
+    def erased_keys(self, run_id: str) -> list[str]:
+        """Those of the run that its `content.erased` records name."""
+        return (self.meta(_ERASED + run_id) or "").split()
+
+    def add_erased_keys(self, run_id: str, keys: list[str]) -> None:
+        self.set_meta(_ERASED + run_id, " ".join(dict.fromkeys([*self.erased_keys(run_id), *keys])))
+
+    def erased_runs(self) -> dict[str, list[str]]:
+        sql = "SELECT name, value FROM meta WHERE {mine} AND name LIKE ?"
+        rows = self.db.run(sql, f"{_ERASED}%")
+        return {name.removeprefix(_ERASED): keys.split() for name, keys in rows}
 
     # Answers, so that a retried request is not recorded twice
 

@@ -80,6 +80,9 @@ class Keyring:
     def close(self) -> None:
         self._db.close()
 
+    def is_displaced(self) -> bool:
+        return self._db.is_displaced()
+
     def keyed_id(self, text: str) -> str:
         """A stable id for text, from which nobody without content.key can test a guess."""
         key = hmac.digest(self._master, b"hushtrail/keyed-id/v1", "sha256")
@@ -113,6 +116,14 @@ class Keyring:
         rows = self._db.run("SELECT run_id FROM runs WHERE {mine} AND vault_stored_at <= ?", moment)
         return [run_id for (run_id,) in rows]
 
+    def knows(self, run_id: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM runs WHERE {mine} AND run_id = ?", run_id))
+
+    def note(self, run_id: str) -> None:
+        """Know of this run from now on, even without its keys."""
+        self._db.insert("runs", run_id, None, None, None, None, 0, if_new=True)
+        self._db.commit()
+
     def mark_erased(self, run_id: str) -> None:
         """Never give this run a vault key."""
         self._db.insert("runs", run_id, None, None, None, None, 1, if_new=True)
@@ -122,7 +133,7 @@ class Keyring:
         self, run_ids: Iterable[str], *, salts: bool, reason: str, by: str, after: int
     ) -> None:
         """Destroy keys, and in the same commit note each erasure under a number above `after`."""
-        number = max(after, self._db.value("SELECT max(number) FROM erasures WHERE {mine}") or 0)
+        number = max(after, self.last_erasure())
         for run_id in run_ids:
             sql = "SELECT vault_key, salt_key FROM runs WHERE {mine} AND run_id = ?"
             vault, salt = next(iter(self._db.run(sql, run_id)), (None, None))
@@ -135,6 +146,9 @@ class Keyring:
                 number += 1
                 self._db.insert("erasures", number, run_id, " ".join(died), reason, by)
         self._db.commit()
+
+    def last_erasure(self) -> int:
+        return int(self._db.value("SELECT max(number) FROM erasures WHERE {mine}") or 0)
 
     def erasures_after(self, number: int) -> list[Erasure]:
         sql = """SELECT number, run_id, keys, reason, principal FROM erasures

@@ -28,6 +28,7 @@ def verify_ledger(
     quorum: Quorum = NO_QUORUM,
     deep: bool = False,
     progress: Progress | None = None,
+    has_gone_back: bool = False,
 ) -> Report:
     """Check a log's records, given in order from 0, against its checkpoints, in any order.
 
@@ -68,6 +69,8 @@ def verify_ledger(
     report.log_id, report.key = log_id, shown(history.keys[-1].vkey, 400)
     report.trusted = history.is_trusted(generation, trusted)
     report.runs, report.records = [run.summary for run in walk.runs.values()], walk.records
+    if has_gone_back and not report.problems:
+        report.reasons.append("the store was rolled back: it lacks the last record written here")
     return conclude(report, ledger=True)
 
 

@@ -165,6 +165,8 @@ def _signers_own(data: events.EventData) -> Entry | None:
                 f"run {short_id(data.run_id)}", _after("by", data.by), words(data.reason)
             )
             return _plain("Content erased", joined(about, keys))
+        case events.LossAcknowledged():
+            return _plain("Loss acknowledged", joined(_after("by", data.by), words(data.reason)))
         case events.KeyRotated():
             return _plain("Signing key rotated")
     return None
