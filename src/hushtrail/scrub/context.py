@@ -24,6 +24,7 @@ _STRING = re.compile(
     rb"""\\.|(?:(?<![\w\x80-\xff])|(?<=\W[fbru])|(?<=^[fbru])|(?<=\s-\w))"""
     rb"""(["'`])(?:(?:\\.|(?!\1).)*+(\1))?"""
 )
+_QUOTE = re.compile(rb"[\"'`]")  # far quicker to search for than a string
 _BRACKETS = (b"()", b"[]", b"{}")
 
 
@@ -55,7 +56,7 @@ def name_starts_line(head: bytes) -> bool:
 def open_quote(head: bytes) -> bytes:
     """The innermost quote that is still open at the end of head, or nothing."""
     quote = b""
-    for string in _STRING.finditer(head):
+    for string in _STRING.finditer(head) if _QUOTE.search(head) else ():
         if string[1] and not string[2]:
             quote = string[1]
     return quote
