@@ -10,6 +10,9 @@ LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
 TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai grimp hypothesis jsonschema \
 	langchain-anthropic openai opentelemetry-proto playwright pytest pytest-timeout pytest-xdist
 
+# Named, because the SDKs bring plugins that take each worker a second to load.
+PYTEST := $(BIN)/python -m pytest --disable-plugin-autoload -p timeout -p xdist -p hypothesispytest
+
 .PHONY: help demo test test-quick lint bench real faults fuzz agents
 
 help:
@@ -19,7 +22,7 @@ help:
 	@echo "make lint     check style, types and the direction of imports"
 	@echo "make bench    run the benchmarks (ARGS=NAME runs one)"
 	@echo "make real     measure on a folder of real transcripts (CORPUS=FOLDER; ARGS=--list)"
-	@echo "make faults   run the long form of the fault tests"
+	@echo "make faults   run the long form of the fault tests, sweeps and load tests"
 	@echo "make fuzz     fuzz each parser with atheris (ARGS='600 policy' is one, for 600 s)"
 	@echo "make agents   install the real agents that some tests drive (Node 20, 1.2 GB)"
 
@@ -27,10 +30,10 @@ demo: $(VENV)/.product
 	@$(BIN)/hushtrail demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
+	$(PYTEST) -n 4 --dist worksteal $(ARGS)
 
 test-quick: $(VENV)/.test
-	$(BIN)/python -m pytest -n 4 --dist worksteal -m "not agent and not browser" $(ARGS)
+	$(PYTEST) -n 4 --dist worksteal -m "not agent and not browser" $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -46,7 +49,7 @@ real: $(VENV)/.test
 	$(BIN)/python -m bench.real "$(CORPUS)" $(ARGS)
 
 faults: $(VENV)/.test
-	HUSHTRAIL_TEST_LONG=1 $(BIN)/python -m pytest --timeout=3600 -v tests/faults $(ARGS)
+	HUSHTRAIL_TEST_LONG=1 $(PYTEST) --timeout=3600 -v -m faults $(ARGS)
 
 fuzz: $(VENV)/.test
 	@$(INSTALL) atheris

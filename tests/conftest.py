@@ -5,13 +5,21 @@ import sys
 import pytest
 
 from tests.support.forks import FORKS
+from tests.support.forks.sitecustomize import SELDOM
 from tests.support.postgres import Cluster
 from tests.support.sandbox import Sandbox
 
 sys.dont_write_bytecode = False  # or each worker compiles the source and every test again
+gc.set_threshold(*SELDOM)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "faults: has a long form, which `make faults` runs")
 
 
 def pytest_itemcollected(item):
+    if item.nodeid.startswith("tests/faults/"):
+        item.add_marker("faults")
     if item.path.name.startswith("test_real_agent"):
         item.add_marker("agent")
     if "browser" in item.fixturenames:

@@ -66,7 +66,7 @@ def test_an_empty_file_is_an_empty_mapping():
         ("mode: open\n---\nmode: closed", "line 3: a second YAML document"),
         ("store: !!python/name:os.system a", "line 1: a value that starts with !"),
         ("store: caf\xe9".encode("latin-1"), "Save it as UTF-8"),
-        ("store: " + "[" * 5000, "nested too deeply"),
+        ("store: " + "[\n" * 5000, "nested too deeply"),
         ("#" * (2**20 + 1), "over 1 MiB"),
     ],
     ids=lambda value: str(value)[:20],

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hushtrail.errors import HushtrailError
 from hushtrail.settings.json_hooks import add_hooks, installed_commands, remove_hooks
 from hushtrail.settings.jsonc import parse
+from tests.support.lengths import sized
 
 EVENTS = ("PreToolUse", "Stop")
 THEIRS = {"type": "command", "command": "notify-send 'fertig ✓'"}
@@ -144,7 +145,8 @@ def typed(draw, value):
     return brackets[0] + inner + comma + draw(FILLER) + brackets[1]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@pytest.mark.faults
+@settings(derandomize=True, max_examples=sized(50, 200), deadline=None)
 @given(USER_SETTINGS, st.data())
 def test_add_upgrade_and_remove_is_exact_however_the_file_was_typed(before, data):
     text = data.draw(st.sampled_from(["", "\ufeff"])) + data.draw(FILLER) + typed(data.draw, before)
@@ -162,7 +164,8 @@ def test_add_upgrade_and_remove_is_exact_however_the_file_was_typed(before, data
         assert file.text == text
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@pytest.mark.faults
+@settings(derandomize=True, max_examples=sized(25, 100), deadline=None)
 @given(
     st.permutations([THEIRS, hook(), {"hooks": [hook(), THEIRS]}, {"hooks": [hook()]}]), st.data()
 )

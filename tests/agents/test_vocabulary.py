@@ -10,6 +10,7 @@ from hushtrail.agents.codex import tools as codex
 from hushtrail.agents.dialect import TranscriptFile
 from hushtrail.agents.gemini import tools as gemini
 from hushtrail.agents.registry import DIALECTS
+from tests.support.lengths import sized
 
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** End Patch\n"
 READ, WRITE = {"file_path": "a"}, {"file_path": "a", "content": "x"}
@@ -102,7 +103,8 @@ EVENTS = """PreToolUse PostToolUse BeforeTool AfterTool postToolUse postToolUseF
 post_tool_call tool.execute.after message.part.updated chat.message tool_result message_end"""
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@pytest.mark.faults
+@settings(derandomize=True, max_examples=sized(37, 150), deadline=None)
 @given(st.fixed_dictionaries(dict.fromkeys(KEYS[:7] + KEYS[14:21], ODD)))
 def test_no_shape_of_payload_or_line_breaks_a_dialect(payload):
     for dialect in DIALECTS.values():

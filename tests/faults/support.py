@@ -1,19 +1,10 @@
-"""What the fault tests share: their two lengths, and the check that follows every fault."""
+"""What the fault tests share: ways to start things, and the check that follows every fault."""
 
-import os
 import subprocess
 import sys
 from collections import Counter
 
 from tests.support.programs import need
-
-IS_LONG = bool(os.environ.get("HUSHTRAIL_TEST_LONG"))  # `make faults` sets it
-SEED = int(os.environ.get("HUSHTRAIL_TEST_SEED", "1"))
-
-
-def long_only(test):
-    test.__test__ = IS_LONG
-    return test
 
 
 def preloading(source, folder):

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from tests.faults.fuzz.targets import TARGETS
-from tests.faults.support import IS_LONG, SEED
+from tests.support.lengths import IS_LONG, SEED
 
 ROUNDS = {"bundle": 200, "note": 2000, "frame": 60, "payload": 150, "policy": 100, "scrub": 300}
 PIECES = [

@@ -11,7 +11,8 @@ from contextlib import closing
 
 from hushtrail.client import control
 from hushtrail.db.postgres import Postgres
-from tests.faults.support import IS_LONG, SEED, check_accounted_for, play
+from tests.faults.support import check_accounted_for, play
+from tests.support.lengths import IS_LONG, SEED
 from tests.support.load import Load
 from tests.support.sandbox import eventually
 from tests.support.session import Session

@@ -14,7 +14,8 @@ from hushtrail.client import control
 from hushtrail.evidence.bundle import MAX_MEMBER_BYTES, PROOFS, RECORDS
 from hushtrail.trace.envelope import decode
 from hushtrail.transport import link
-from tests.faults.support import IS_LONG, long_only, start_signer
+from tests.faults.support import start_signer
+from tests.support.lengths import IS_LONG, long_only
 from tests.support.local import secret
 from tests.support.session import DENIED, decision_of, said
 from tests.verify.logs import Log, write_zip

@@ -13,7 +13,7 @@ from hushtrail.db.postgres import Postgres
 from hushtrail.db.sqlite import Sqlite
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.wire import Ticket
-from tests.faults.support import IS_LONG, SEED
+from tests.support.lengths import IS_LONG, SEED
 from tests.support.local import LocalSigner, commitment, of, types
 from tests.support.sandbox import Sandbox
 

@@ -8,6 +8,7 @@ import pytest
 
 import hushtrail
 from tests.remote.company import Company
+from tests.support.load import CLIENTS
 from tests.support.postgres import sql
 from tests.support.sandbox import eventually
 
@@ -33,6 +34,7 @@ def standby(writer, tmp_path):
     second.kill()
 
 
+@pytest.mark.faults
 def test_killing_the_writer_under_load_loses_and_doubles_nothing(hooked, writer, standby, use):
     def work(worker):
         with client.run("bot") as run:
@@ -44,12 +46,12 @@ def test_killing_the_writer_under_load_loses_and_doubles_nothing(hooked, writer,
     both = {"HUSHTRAIL_SIGNER": f"{writer.address},{standby.address}"}
     use(writer.access(writer.token()) | both)
     hooked.hook(hooked.claude("UserPromptSubmit", prompt="before"))
-    with hushtrail.Client() as client, ThreadPoolExecutor(16) as workers:
-        list(workers.map(work, range(16)))
+    with hushtrail.Client() as client, ThreadPoolExecutor(CLIENTS) as workers:
+        list(workers.map(work, range(CLIENTS)))
     hooked.hook(hooked.claude("UserPromptSubmit", prompt="after"))
     hooked.hook(hooked.claude("SessionEnd", reason="other"))
     hooks, *programs = hooked.json("runs")
-    assert [(run["calls"], run["gaps"]) for run in programs] == [(40, 0)] * 16
+    assert [(run["calls"], run["gaps"]) for run in programs] == [(40, 0)] * CLIENTS
     assert len(hooked.events(hooks["run_id"], of="user.prompt")) == 2
     standby.cli("verify", "--ledger")
 

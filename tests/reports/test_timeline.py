@@ -9,6 +9,7 @@ from hushtrail.evidence.events import DATA_TYPES
 from hushtrail.reports.timeline import order, timeline
 from tests.reports.records import typed
 from tests.support.clock import zone  # noqa: F401
+from tests.support.lengths import sized
 
 pytestmark = pytest.mark.usefixtures("zone")
 
@@ -304,7 +305,8 @@ ODD = st.recursive(
 TYPES = [HOSTILE, *DATA_TYPES]
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@pytest.mark.faults
+@settings(derandomize=True, max_examples=sized(25, 100), deadline=None)
 @given(st.dictionaries(NAMES, ODD, max_size=12), ODD)
 def test_odd_fields_neither_crash_nor_reach_the_terminal(data, odd):
     everywhere = dict.fromkeys(FIELDS, odd)

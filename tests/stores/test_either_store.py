@@ -3,7 +3,7 @@
 import pytest
 
 import hushtrail
-from tests.support.load import Load
+from tests.support.load import CLIENTS, Load
 from tests.support.sandbox import eventually
 
 
@@ -73,8 +73,9 @@ def test_a_runs_name_stays_text(either, name):
     assert "there is no run" in either.cli("show", name, code=1).stderr
 
 
+@pytest.mark.faults
 def test_killing_the_writer_under_load_loses_and_doubles_nothing(either):
-    with Load(clients=16) as load:
+    with Load(CLIENTS) as load:
         for _ in range(2):
             load.wait_for_progress()
             either.kill_signer()

@@ -2,6 +2,7 @@ import os
 import secrets
 import shutil
 import subprocess
+import sys
 
 import psycopg
 import pytest
@@ -11,8 +12,15 @@ from hushtrail.client.channel import Channel
 from hushtrail.db.database import StorageError
 from hushtrail.db.postgres import Postgres
 from hushtrail.protocol import requests, steps
-from tests.support.load import Load
+from tests.support.lengths import IS_LONG
+from tests.support.load import CLIENTS, Load
 from tests.support.postgres import sql
+
+IMPATIENT_SIGNER = """
+from unittest.mock import patch
+patch("hushtrail.signer.service._DATABASE_RESTART_SECONDS", 1.5).start()
+import hushtrail.daemon.__main__
+"""
 
 
 def record(sandbox, agent="tester", text="hello"):
@@ -155,9 +163,14 @@ def test_postgresql_itself_refuses_a_second_record_at_one_place(
     rogue.close()
 
 
+@pytest.mark.faults
 def test_a_crash_of_postgresql_under_load_loses_and_doubles_nothing(box, on_postgres, cluster):
     on_postgres(box)
-    with Load(clients=16, tolerated=["storage_away"]) as load:
+    sql(cluster.url(), "CHECKPOINT")  # or recovery replays the other tests
+    if not IS_LONG:
+        command = [sys.executable, "-c", IMPATIENT_SIGNER]
+        assert subprocess.check_output(command, env=box.env) == b"ready"
+    with Load(CLIENTS, tolerated=["storage_away"]) as load:
         for outlasts_the_signers_patience in (False, True):
             load.wait_for_progress()
             cluster.crash()

@@ -7,7 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import hushtrail
 from hushtrail.client.channel import Channel
 from hushtrail.reports.pages import run_records
+from tests.support.lengths import sized
 from tests.support.sandbox import eventually
+
+CLIENTS = sized(4, 16)
 
 
 class Load:

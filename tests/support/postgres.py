@@ -38,7 +38,8 @@ class Cluster:
         )
 
     def start(self):
-        options = f"-k {self.folder} -c listen_addresses=''"
+        # Only the server crashes here, not the machine, so what it has written is never lost.
+        options = f"-k {self.folder} -c listen_addresses='' -c fsync=off -c full_page_writes=off"
         self._run("pg_ctl", "-w", "-l", "server.log", "-o", options, "start")
 
     def crash(self):

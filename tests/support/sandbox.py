@@ -1,8 +1,12 @@
 """A scratch HOME with a cleared environment, in which tests run the real command and hooks."""
 
+import functools
+import importlib.util
 import json
+import marshal
 import os
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -44,6 +48,8 @@ class Sandbox:
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), done.stdout + done.stderr
+        if args[:1] == ("setup",) and FORKS.is_on:
+            _cache_bytecode(self.home.hook)
         return done
 
     def json(self, *args, **options):
@@ -106,6 +112,21 @@ class Sandbox:
             with zipfile.ZipFile(bundle) as archive:
                 parts += map(archive.read, archive.namelist())
         return b"\n".join(parts)
+
+
+def _cache_bytecode(folder):
+    """Leave what the hook's first run would, since compiling costs more than five runs do."""
+    for module in folder.glob("*/**/*.py"):
+        status, cached = module.stat(), Path(importlib.util.cache_from_source(module))
+        header = struct.pack("<3I", 0, int(status.st_mtime), status.st_size)
+        cached.parent.mkdir(0o700, exist_ok=True)
+        cached.touch(0o600)
+        cached.write_bytes(importlib.util.MAGIC_NUMBER + header + _compiled(module.read_bytes()))
+
+
+@functools.cache
+def _compiled(source):
+    return marshal.dumps(compile(source, "", "exec"))
 
 
 def reply_of(process):

@@ -8,14 +8,16 @@ import sysconfig
 import venv
 from pathlib import Path
 
+from hatchling.builders.wheel import WheelBuilder
+
 from tests.support.programs import ROOT
 
 _PACKAGED = ("pyproject.toml", "README.md", "LICENSE")
 
 
 def pip(*args, python=sys.executable):
-    command = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    done = subprocess.run([*command, "--python", python, *args], capture_output=True, text=True)
+    command = [python, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    done = subprocess.run([*command, *args], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
@@ -29,9 +31,7 @@ def copy_source(folder):
 @functools.cache
 def build(folder):
     """Build the wheel, once for all the tests of a process."""
-    source = copy_source(folder / "source")
-    pip("wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, source)
-    return next(folder.glob("*.whl"))
+    return Path(next(WheelBuilder(str(copy_source(folder / "source"))).build(directory=folder)))
 
 
 @functools.cache
@@ -39,7 +39,7 @@ def installed(folder):
     """The `bin` of an environment with the wheel and only what the wheel asks for."""
     venv.create(folder / "env", symlinks=True)
     python = folder / "env" / "bin" / "python"
-    pip("install", "-c", ROOT / "constraints.txt", build(folder), python=python)
+    pip("--python", python, "install", "-c", ROOT / "constraints.txt", build(folder))
     return python.parent
 
 
@@ -54,7 +54,7 @@ def light_environment(folder, requirement):
             (borrowed / entry.name).symlink_to(entry)
     (packages / "borrowed.pth").write_text(f"{borrowed}\n")
     python = folder / "bin" / "python"
-    pip("install", "--no-deps", "--no-build-isolation", requirement, python=python)
+    pip("install", "--no-deps", "--no-build-isolation", "--no-compile", requirement, python=python)
     return python.parent
 
 

@@ -12,6 +12,7 @@ from hushtrail.trace import envelope
 from hushtrail.trace.envelope import Entry, Envelope, build
 from hushtrail.trace.ids import Ids, hashed
 from hushtrail.trace.text import Machine
+from tests.support.lengths import sized
 
 KIB = 1024
 MACHINE = Machine("orchid-7.corp.example", "mwangi")
@@ -144,7 +145,8 @@ def test_nulls_and_unknown_fields_are_passed_over():
     assert envelope.decode(value) == Envelope(1, "pi")
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@pytest.mark.faults
+@settings(derandomize=True, max_examples=sized(15, 60), deadline=None)
 @given(st.lists(st.text(max_size=200), max_size=4), st.integers(250, 900))
 def test_a_shorter_value_keeps_the_ids_and_the_newest_text(raw, length):
     built = build(IDS, MACHINE, [Entry(text=text) for text in raw])

@@ -11,6 +11,7 @@ from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.records import Record, record_hash
 from hushtrail.verify import verify_bundle
+from tests.support.lengths import sample
 from tests.verify.logs import LOG_ID, Log, key_of, mend_digests, sign_again, two_runs, write_zip
 
 LOG = two_runs()
@@ -65,10 +66,11 @@ EDITS = {
 }
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize("spell", [canonical, lambda value: json.dumps(value).encode()])
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edited_record_is_named_first(verify, members, edit, spell):
-    for index in range(len(lines_of(members))):
+    for index in sample(range(len(lines_of(members))), 1):
         records = [json.loads(line) for line in lines_of(members)]
         EDITS[edit](records[index])
         edited = with_lines(members, [spell(record) + b"\n" for record in records])
@@ -163,9 +165,10 @@ def test_an_added_member_is_named(verify, name):
     assert first_problem(verify(LOG.export("a") | {name: b"{}"})).member == name
 
 
+@pytest.mark.faults
 @pytest.mark.parametrize("name", [MANIFEST, CHECKPOINT, PROOFS, POLICY, OTEL])
 def test_every_byte_of_a_small_member_counts(verify, name):
-    for at, byte in enumerate(BUNDLE[name]):
+    for at, byte in sample(enumerate(BUNDLE[name]), 60):
         edited = BUNDLE[name][:at] + bytes([byte ^ 1]) + BUNDLE[name][at + 1 :]
         assert name in [problem.member for problem in verify(BUNDLE | {name: edited}).problems]
 
@@ -202,10 +205,11 @@ def test_a_byte_changed_inside_the_zip_names_the_record_before_the_crc(tmp_path)
     assert str(member).startswith("records.jsonl: it is damaged")
 
 
+@pytest.mark.faults
 def test_no_flipped_bit_in_the_file_crashes_or_passes_with_other_content(tmp_path):
     path = write_zip(tmp_path / "run.trail", members := Log().run("a").export("a"))
     whole = path.read_bytes()
-    for at, byte in enumerate(whole):
+    for at, byte in sample(enumerate(whole), 400):
         path.write_bytes(whole[:at] + bytes([byte ^ (1 << at % 8)]) + whole[at + 1 :])
         try:
             exit_code = verify_bundle(path, LOG.keys).exit_code

@@ -17,8 +17,9 @@ from hushtrail.signer.access import Caller
 from tests.faults.leaks.planting import Plants, words_in
 from tests.faults.leaks.ways_in import WAYS_IN
 from tests.faults.leaks.ways_out import WAYS_OUT
-from tests.faults.support import IS_LONG, preloading, start_signer
+from tests.faults.support import preloading, start_signer
 from tests.search.support import serving
+from tests.support.lengths import IS_LONG
 from tests.why.model import chat
 
 HOLDING = """

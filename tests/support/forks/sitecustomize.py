@@ -4,12 +4,14 @@ Python imports that copy as it starts, so a signer that a hook starts can hand i
 """
 
 import _socket
+import gc
 import marshal
 import os
 import sys
 
 SOCKET = "socket"
 LANG = "C.UTF-8"
+SELDOM = (50_000, 20, 20)  # by default, collecting garbage is a quarter of importing an SDK
 
 _READ_AT_START = ("PYTHON", "LD_", "LC_", "OPENSSL_", "COVERAGE_")
 _ENTRY_POINTS = (["-m", "hushtrail"], ["-m", "hushtrail.daemon"])
@@ -69,4 +71,5 @@ def _hand_over_signer():
 
 
 if __name__ == "sitecustomize":
+    gc.set_threshold(*SELDOM)
     _hand_over_signer()
