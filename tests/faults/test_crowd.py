@@ -7,14 +7,8 @@ from contextlib import ExitStack, closing
 from hushtrail.client import control
 from hushtrail.protocol import requests, steps, wire
 from hushtrail.transport import link
-from tests.faults.support import (
-    IS_LONG,
-    check_accounted_for,
-    complaint_of,
-    long_only,
-    play,
-    start_call,
-)
+from tests.faults.support import check_accounted_for, complaint_of, play, start_call
+from tests.support.lengths import IS_LONG, long_only
 
 HOOKS = 200 if IS_LONG else 24
 
