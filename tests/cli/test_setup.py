@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from hushtrail.agents import hook_files
+from hushtrail.settings.files import MAX_BYTES
 
 OWN_HOOK = {"hooks": [{"type": "command", "command": "make fmt"}]}
 SETTINGS = json.dumps({"model": "opus", "hooks": {"Stop": [OWN_HOOK]}}, indent=3)
@@ -80,3 +81,20 @@ def test_doctor_notices_that_the_agent_has_turned_hooks_off(hooked):
     path = settings_file(hooked)
     path.write_text(json.dumps(json.loads(path.read_text()) | {"disableAllHooks": True}))
     assert "disableAllHooks" in findings(hooked, "fail", code=1)["D-HOOKS"]
+
+
+def test_settings_that_the_hooks_would_take_past_the_limit_are_truly_left_alone(box):
+    path, text = settings_file(box), json.dumps({"note": "x" * (MAX_BYTES - 100)})
+    path.write_text(text)
+    assert "left alone" in box.cli("setup", "--agent", "claude-code", code=1).stderr
+    assert path.read_text() == text
+    box.cli("uninstall")
+
+
+def test_settings_that_the_hooks_took_past_the_limit_can_be_cleaned(box):
+    path, note = settings_file(box), "x" * (MAX_BYTES - 100)
+    path.write_text('{"note": "short"}')
+    box.cli("setup", "--agent", "claude-code")
+    path.write_text(path.read_text().replace("short", note))
+    box.cli("uninstall")
+    assert json.loads(path.read_text()) == {"note": note}

@@ -5,7 +5,6 @@ import time
 import pytest
 
 from hushtrail.evidence.times import stamp
-from hushtrail.protocol import requests
 from tests.support.local import types
 
 DAY = 86400
@@ -38,17 +37,16 @@ def test_records_keep_their_order_and_verify(local, jump):
     assert local.verify(run.id).exit_code == 0
 
 
-def test_a_run_cannot_slip_into_a_period_that_is_closed(local, jump):
-    since = stamp(time.time() - 2 * DAY)
-    first = local.run().id
-    jump(1)
-    until = stamp(time.time())
-    jump(1)
+@pytest.mark.parametrize("wrong_by", [365 * DAY, -365 * DAY])
+def test_a_run_under_a_wrong_clock_takes_no_other_out_of_its_period(local, jump, wrong_by):
+    since, before = stamp(time.time() - 1), local.run().id
+    jump(wrong_by)
     local.run()
-    jump(-DAY)
-    local.run()
-    jump(DAY)
-    assert local.call(requests.PeriodRuns(since, until)).run_ids == [first]
+    jump(-wrong_by)
+    after = [local.run().id for _ in range(2)]
+    jump(1)
+    report = local.period(since, stamp(time.time()))
+    assert [run.run_id for run in report.runs] == [before, *after] and report.period.runs == 3
 
 
 def test_a_held_call_is_still_denied_in_time(local, jump):

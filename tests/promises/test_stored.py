@@ -78,6 +78,7 @@ def test_the_vault_gives_what_was_kept_and_not_what_was_erased(box, said):
         erased = client.content_get({"run_id": runs["erased"], "seqs": [1], "purpose": "test"})
     assert [item["content"] for item in kept] == ["Fix the test", {"command": "pytest"}, "1 passed"]
     assert erased == [{"state": "erased"}]
+    assert [run["run_id"] for run in box.json("runs") if run["erased"]] == [runs["erased"]]
     (box.project / "output.txt").write_text("1 passed")
     (found,) = box.json("match", runs["ended"], "output.txt")
     assert [match["run_seq"] for match in found["matches"]] == [4]

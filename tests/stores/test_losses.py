@@ -85,6 +85,15 @@ def test_a_rollback_is_signed_into_the_runs_that_were_open_until_acknowledged(lo
     assert planted.encode() not in local.box.written()
 
 
+def test_a_period_with_a_rollback_in_it_is_not_called_complete(local):
+    recorded(local)
+    backup = backed_up(local, local.home.store)
+    recorded(local)
+    backup.rename(local.home.store)
+    report = local.period("2001", "9999")
+    assert report.exit_code == 3 and "the store lost records" in report.reasons[0]
+
+
 def test_a_store_that_is_deleted_during_a_commit_acknowledges_nothing_into_it(local, monkeypatch):
     recorded(local)
 

@@ -1,3 +1,6 @@
+import itertools
+import json
+import random
 import time
 
 import msgspec
@@ -6,11 +9,14 @@ import pytest
 import hushtrail
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.registry import Entry
 from hushtrail.evidence.times import stamp
+from hushtrail.protocol import requests
 from hushtrail.reports.export import export
 from hushtrail.signer.periods import Periods
 from hushtrail.verify import read_keys, verify_bundle
-from tests.support.local import LocalSigner
+from tests.importing.transcripts import steps
+from tests.support.local import LocalSigner, members
 
 
 def runs_and_times(count):
@@ -83,3 +89,59 @@ def test_an_operator_with_the_key_cannot_leave_a_run_out(
     operator.stop()
     report = verify_bundle(box.folder / "x.trail", read_keys(box.home.public_keys.read_bytes()))
     assert report.exit_code == 1 and found in str(report.problems[0])
+
+
+def test_an_import_falls_in_the_period_of_its_session(either):
+    (live,), _ = runs_and_times(1)
+    days = ("2025-04-20", "2025-05-02", "2025-04-03", "2025-03-30")
+    either.cli("import", *(steps(1, name=day, day=day).write(either.project) for day in days))
+    either.cli("export", "--since", "2025-04-01", "--until", "2025-05-01", "-o", "april.trail")
+    (report,) = either.json("verify", "april.trail", code=3)
+    april = [run["run_id"] for run in either.json("runs") if run["started"].startswith("2025-04")]
+    assert [run["run_id"] for run in report["runs"]] == april and report["period"]["runs"] == 2
+    either.cli("export", "--since", "2025-06-01", "-o", "since.trail")
+    assert [run["run_id"] for run in either.json("verify", "since.trail")[0]["runs"]] == [live]
+
+
+def day(number):
+    return f"2025-04-{number:02}T00:00:00.000Z"
+
+
+def imported(local, number):
+    return local.call(requests.Start("test", "import", occurred_at=day(number))).run_id
+
+
+def test_every_period_is_exact_in_whatever_order_runs_come(local):
+    days = random.Random(1).choices(range(1, 7), k=24)
+    runs = {imported(local, number): number for number in days}
+    for since, until in itertools.combinations(range(1, 8), 2):
+        report = local.period(day(since), day(until))
+        wanted = [run for run, number in runs.items() if since <= number < until]
+        assert ([run.run_id for run in report.runs], report.problems) == (wanted, [])
+
+
+def test_a_proof_shows_few_entries_outside_its_period(local):
+    for number in (*range(10, 29), *range(1, 9)):
+        imported(local, number)
+    assert local.period(day(15), day(16)).period.runs == 1
+    period = json.loads(members(local.box.folder / "p.trail")["proofs.json"])["period"]
+    assert (len(period["entries"]), len(period["later"])) == (3, 2)
+
+
+def test_a_first_hand_run_cannot_date_itself_out_of_its_period(local):
+    run_id = local.call(requests.Start("test", "sdk", occurred_at=day(1))).run_id
+    assert [run.run_id for run in local.period(day(2), "9999").runs] == [run_id]
+
+
+def test_runs_that_an_earlier_release_misdated_are_listed_again(local, monkeypatch):
+    def as_released(entry):
+        return msgspec.json.encode(Entry(entry.seq, entry.hash, entry.time))
+
+    monkeypatch.setattr("hushtrail.signer.registries._started", lambda _: day(28))
+    monkeypatch.setattr(Entry, "encoded", as_released)
+    runs = [imported(local, number) for number in (3, 9, 2)]
+    local.do(lambda each: each.storage.store.db.run("DELETE FROM meta WHERE name LIKE 'reg%'"))
+    monkeypatch.undo()
+    local.restart()
+    report = local.period(day(1), day(5))
+    assert ([run.run_id for run in report.runs], report.problems) == (runs[::2], [])

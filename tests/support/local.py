@@ -92,6 +92,12 @@ class Reader:
         keys = read_keys(self.home.public_keys.read_bytes())
         return verify_bundle(self.export(*run_ids), keys, deep=True)
 
+    def period(self, since, until):
+        """Export a period as the command does, and verify it."""
+        listing, path = self.call(requests.PeriodRuns(since, until)), self.box.folder / "p.trail"
+        export(self, listing.run_ids, path, period=(since, listing.until))
+        return verify_bundle(path, read_keys(self.home.public_keys.read_bytes()))
+
     def everything(self, *run_ids):
         """All files under the home, a bundle, and the decrypted vault of these runs."""
         kept = json.dumps([self.vault(run_id) for run_id in run_ids])

@@ -250,3 +250,19 @@ def test_retention_leaves_the_younger_runs_of_a_session(local, wait):
     local.restart()
     assert erased_runs(local) == [old]
     assert all("content" in local.get(run, 1)[0] for run in (young, in_session(local, "s")))
+
+
+def test_every_reader_says_that_content_was_erased_and_the_proof_lowers_no_verdict(local):
+    gone, kept = recorded(local), recorded(local)
+    local.erase(gone)
+    local.stop()
+    cli = local.box.cli
+    assert "content was erased" in cli("show", gone).stdout
+    assert "erased" not in cli("show", kept).stdout
+    assert [line[:12] for line in cli("runs").stdout.splitlines() if "erased" in line] == [
+        gone[:12]
+    ]
+    for more in ((), ("hushtrail/signer",)):
+        assert "still open" not in cli("export", gone, kept, *more, "-o", "x.trail").stdout
+        assert cli("verify", "x.trail").stdout.count("content erased") == 1
+    assert cli("verify", "--ledger").stdout.count("content erased") == 1

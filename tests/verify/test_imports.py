@@ -26,7 +26,16 @@ main()
 """
 # Beside the verifier: the command line, and finding this home's key file.
 AROUND_IT = {
-    *("", "errors", "cli", "cli.verify", "cli.output", "reports", "reports.escaping"),
+    *(
+        "",
+        "errors",
+        "cli",
+        "cli.verify",
+        "cli.output",
+        "cli.process",
+        "reports",
+        "reports.escaping",
+    ),
     *("home", "home.layout", "home.system", "transport", "transport.environment", "transport.link"),
 }
 FOREIGN = {"tree_sitter", "tree_sitter_bash", "re2", "yaml", "sqlite3", "psycopg", "httpx"}

@@ -7,7 +7,7 @@ from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.checkpoints import sign_checkpoint
 from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.merkle import Frontier, inclusion_proof, leaf_hash
-from hushtrail.evidence.registry import registry_entry, registry_origin
+from hushtrail.evidence.registry import Entry, registry_origin
 from tests.verify.logs import Log, key_of, sign_again
 
 DAYS = [f"2026-01-0{day}T00:00:00.000Z" for day in range(1, 6)]
@@ -23,15 +23,20 @@ POLICY = canonical(
 )
 
 
-def period_bundle(shown, kept, registry_key="first"):
-    """Runs 0 to 4 start a day apart, and the period is that of 1 to 3.
+def period_bundle(shown, kept, registry_key="first", days=None, lost=()):
+    """Five runs start on `days`, or a day apart as 0.1.0 listed them. The period is days 1 to 3.
 
     `shown` has the digits of the runs in the bundle, and `kept` those of its registry entries.
     """
+    times = [DAYS[int(day)] for day in days or "01234"]
     log, tree, nodes, entries = Log(), Frontier(), {}, []
-    for number, day in enumerate(DAYS):
+    for number, day in enumerate(times):
         start = log.run(f"{number}").records[-3]
-        entries.append(registry_entry(start.seq, start.hash, day))
+        entry = Entry(start.seq, start.hash.hex(), day)
+        if days:
+            entry.stretch = max(n for n in range(number + 1) if not n or times[n] < times[n - 1])
+            entry.latest = max(times[: number + 1]).replace(day, "")
+        entries.append(entry.encoded())
         nodes[0, number] = leaf = leaf_hash(entries[-1])
         nodes |= {(level, index): node for level, index, node in tree.append(leaf)}
     key = key_of(registry_key, registry_origin(log.key.verifier.name, "0a"))
@@ -44,6 +49,14 @@ def period_bundle(shown, kept, registry_key="first"):
         "entries": [entries[int(n)].decode() for n in kept],
         "hashes": [[node.hex() for node in proof] for proof in proofs],
     }
+    if days:
+        rest = list(zip(kept, period["entries"], period["hashes"], strict=True))[1:]
+        period |= {
+            "entries": period["entries"][:1],
+            "hashes": period["hashes"][:1],
+            "later": [{"position": int(n), "entry": e, "hashes": h} for n, e, h in rest],
+            "lost": list(lost),
+        }
     members = log.export(*shown)
     members[PROOFS] = canonical(json.loads(members[PROOFS]) | {"period": period}) + b"\n"
     return sign_again(members, log.key)

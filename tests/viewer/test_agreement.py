@@ -32,7 +32,7 @@ from tests.verify.test_alterations import (  # noqa: F401
     test_proofs_are_checked_and_not_only_their_digest,
 )
 from tests.verify.test_verdicts import *  # noqa: F403
-from tests.viewer.bundles import claiming, period_bundle
+from tests.viewer.bundles import DAYS, claiming, period_bundle
 
 VERDICTS = """(cases) => Promise.all(cases.map(async ([encoded, keys, deep]) => {
   const { verifyBundle, verdictOf } = modules["verify/bundle.js"];
@@ -147,6 +147,31 @@ def test_a_real_signers_bundles(verify, home):
 )
 def test_a_period(verify, shown, kept, verdict):
     assert verify(period_bundle(shown, kept)).verdict == verdict
+
+
+@pytest.mark.parametrize("days", ["01234", "42014", "04413", "24002", "00442"])
+def test_no_choice_of_entries_hides_a_run_where_times_fall(verify, days):
+    within = [str(n) for n, day in enumerate(days) if day in "123"]
+    assert verify(period_bundle(within, "01234", days=days)).verdict == "verified"
+    for hidden in within:
+        others = "01234".replace(hidden, "")
+        for kept in ("01234", *(others[a:b] for a in range(4) for b in range(a + 1, 5))):
+            assert verify(period_bundle(others, kept, days=days)).verdict == "altered"
+
+
+@pytest.mark.parametrize(("days", "shown", "kept"), [("00144", "2", "1234"), ("44400", "0", "024")])
+def test_a_period_need_not_show_every_entry(verify, days, shown, kept):
+    assert verify(period_bundle(shown, kept, days=days)).verdict == "verified"
+    assert verify(period_bundle(shown, kept, days=days, lost=[DAYS[:2]])).verdict == "qualified"
+
+
+def test_the_signers_own_run_needs_no_end(verify):
+    log = Log()
+    log.start("hushtrail/signer", origin="signer")
+    log.run("a")
+    log.add("hushtrail/signer", "content.erased", run_id="a", keys=["vault", "salt"])
+    report = verify(log.export("a", "hushtrail/signer"))
+    assert (report.verdict, report.runs[1].erased) == ("verified", ["vault", "salt"])
 
 
 def test_a_period_from_a_strangers_registry(verify):

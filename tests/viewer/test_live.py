@@ -1,11 +1,16 @@
 """The main paths of `hushtrail view`, in a real browser."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
+import hushtrail
 from hushtrail.protocol import requests
+from tests.support.sandbox import eventually
 from tests.viewer import story
 from tests.viewer.support import panel, press, row, viewing
 
@@ -173,3 +178,26 @@ def test_an_empty_home_stays_empty_and_the_page_says_what_to_do(page, box):
         expect(page.get_by_role("main")).to_contain_text("There are no runs yet")
     expect(page.get_by_role("alert")).to_contain_text("The viewer has stopped")
     assert not box.home.root.exists()
+
+
+def test_the_browser_that_view_opens_gets_no_token_and_sees_an_erasure(page, box):
+    with hushtrail.Client() as client, client.run("test") as run:
+        run.prompt("the content")
+    box.cli("signer", "content", "erase", "--run", run.id)
+    told, (terminal, screen) = box.folder / "told", os.openpty()
+    env = box.env | {"BROWSER": f"sh -c 'echo \"$0\" > {told}' %s"}
+    command = [sys.executable, "-m", "hushtrail", "view"]
+    with subprocess.Popen(command, env=env, stdout=screen) as view, open(terminal) as printed:
+        os.close(screen)
+        try:
+            token = printed.readline().strip().partition("token=")[2]
+            address = eventually(lambda: told.exists() and told.read_text().strip())
+            page.goto(address)
+            page.reload()
+            expect(page.get_by_role("main")).to_contain_text("content erased")
+            assert token not in address + page.url
+        finally:
+            view.terminate()
+    box.cli("export", run.id, "-o", "run.html")
+    page.goto((box.project / "run.html").as_uri())
+    expect(page.locator(".verdict")).to_contain_text(f"content of run {run.id[:12]} was erased")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 import zipfile
 from urllib.parse import urlsplit
 
@@ -9,6 +10,8 @@ import httpx
 import pytest
 
 from hushtrail.protocol import requests
+from hushtrail.viewer.page import live_page
+from hushtrail.viewer.server import Viewer
 from tests.support import wheel
 from tests.support.programs import ROOT
 from tests.viewer import story
@@ -143,3 +146,35 @@ def test_the_viewer_needs_no_extra(box):
     command = (sys.executable, "-c", f"{without}; from hushtrail.cli import main; main()")
     with viewing(box, command=command) as address:
         assert "<title>Hushtrail" in httpx.get(address, trust_env=False).text
+
+
+@pytest.fixture
+def viewer():
+    with Viewer("127.0.0.1:0", live_page(), lambda _: b"[]") as made:
+        threading.Thread(target=made.serve_forever, args=[0.01], daemon=True).start()
+        yield made
+        made.shutdown()
+
+
+def test_a_ticket_is_good_for_one_cookie_which_other_ports_do_not_get(viewer):
+    address = viewer.address_for_once()
+    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        page = browser.get(address)
+        assert page.status_code == 200 and viewer.token not in address + str(page.url)
+        assert browser.get(address).status_code == 403
+        origin = {"Origin": address.partition("/?")[0]}
+        assert browser.post(page.url.join("api"), headers=origin).json() == []
+        assert browser.post(page.url.join("api")).status_code == 403
+        assert "Cookie" not in browser.build_request("GET", "http://127.0.0.1:1/").headers
+        browser.cookies.clear()
+        assert browser.get(page.url).status_code == 403
+        assert [browser.get(viewer.address).status_code for _ in range(2)] == [200, 200]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whose a connection is")
+def test_another_user_cannot_take_the_ticket_first(viewer, monkeypatch):
+    address = viewer.address_for_once()
+    with monkeypatch.context() as patch:
+        patch.setattr("hushtrail.viewer.server._OWN_USERS", ())
+        assert httpx.get(address, trust_env=False).status_code == 403
+    assert httpx.get(address, trust_env=False).status_code == 303

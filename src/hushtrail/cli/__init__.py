@@ -1,12 +1,13 @@
 """The `hushtrail` command. Each subcommand is a module here, imported only when it runs."""
 
 import importlib
-import os
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
+from hushtrail.cli import process
 from hushtrail.errors import HushtrailError
 
 # The summaries stand here so that --help imports none of the commands.
@@ -74,18 +75,36 @@ class _Commands(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(f"{name:10}", text) for name, text in section.items()])
 
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # as in `hushtrail show last | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(141)
-        except (HushtrailError, OSError) as error:
-            from hushtrail.cli.output import complain
+    def main(self, *args: Any, **options: Any) -> Any:
+        process.fill_closed_streams()
+        with process.unwinding_on_signals():
+            return super().main(*args, **options)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _explaining_errors(ctx):  # --help and --version print from here
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _explaining_errors(ctx):
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _explaining_errors(ctx: click.Context) -> Iterator[None]:
+    try:
+        try:
+            yield
+        finally:
+            process.flush_output()
+    except BrokenPipeError:  # as in `hushtrail show last | head`
+        ctx.exit(141)
+    except (HushtrailError, OSError) as error:
+        from hushtrail.cli.output import complain
+
+        with suppress(OSError):
             complain(error)
-            is_usage = isinstance(error, HushtrailError) and error.code == "usage"
-            ctx.exit(2 if is_usage or ctx.invoked_subcommand in _EXIT_1_IS_AN_ANSWER else 1)
+        is_usage = isinstance(error, HushtrailError) and error.code == "usage"
+        ctx.exit(2 if is_usage or ctx.invoked_subcommand in _EXIT_1_IS_AN_ANSWER else 1)
 
 
 @click.group("hushtrail", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

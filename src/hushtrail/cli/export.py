@@ -96,7 +96,7 @@ def _write(
     for line in notice:
         say(line)
     for info in runs.values():
-        if info.ended is None:
+        if info.ended is None and info.origin != "signer":
             say(
                 f"Run {info.run_id[:12]} is still open, so `verify` will say that it is incomplete."
             )

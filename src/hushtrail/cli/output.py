@@ -28,6 +28,8 @@ def complain(error: HushtrailError | OSError) -> None:
     message = str(error)
     if isinstance(error, OSError) and error.filename:
         message = f"cannot use {error.filename}: {error.strerror}. Check the path."
+    elif isinstance(error, OSError) and error.strerror:
+        message = f"cannot read or write: {error.strerror}. Check the input and the output."
     click.echo(f"hushtrail: {safe(message)}", err=True)
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from hushtrail.cli.output import json_option, say_json
+from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.client.channel import Channel
+from hushtrail.evidence.events import how_erased
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.reports.pages import ReadContent, content_reader, find_run, run_events, run_records
@@ -19,7 +20,8 @@ from hushtrail.reports.pages import ReadContent, content_reader, find_run, run_e
 def command(run: str, content: bool, purpose: str, as_json: bool) -> None:
     """Show a run: what ran, what was decided and why, what failed, what was scrubbed."""
     with Channel() as channel:
-        run_id = find_run(channel, run).run_id
+        info = find_run(channel, run)
+        run_id = info.run_id
         read = content_reader(channel, run_id, plain_text(purpose)) if content else None
         if as_json:
             records = run_records(channel, run_id)
@@ -30,6 +32,8 @@ def command(run: str, content: bool, purpose: str, as_json: bool) -> None:
             from hushtrail.reports.timeline import timeline
 
             print_lines(timeline(run_events(channel, run_id), read))
+            if info.erased:
+                say(f"Its content was {how_erased(info.erased)}. The records are unchanged.")
 
 
 def _with_items(records: Iterator[dict[str, Any]], read: ReadContent) -> Iterator[dict[str, Any]]:

@@ -55,7 +55,8 @@ def _serve(viewer: Viewer) -> None:
         say(viewer.address)
         click.echo("Keep this address to yourself. Ctrl-C stops the viewer.", err=True)
         if sys.stdout.isatty() and _has_screen():
-            threading.Thread(target=webbrowser.open, args=[viewer.address], daemon=True).start()
+            address = viewer.address_for_once()
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         viewer.serve_forever()
 
 

@@ -42,13 +42,15 @@ class Head(NamedTuple):
     run_id: str
     run_seq: int
     record: Record
+    erased: Sequence[str] = ()  # the run's keys that are destroyed
 
 
-class ManifestRun(msgspec.Struct):
+class ManifestRun(msgspec.Struct, omit_defaults=True):
     run_id: str
     run_seq: Count
     seq: Count
     leaf: HexHash
+    erased: list[str] = []
 
 
 class Manifest(msgspec.Struct):
@@ -116,8 +118,8 @@ def seal_bundle(
     """
     _check_digests(digests)
     runs = [
-        ManifestRun(run_id, run_seq, record.seq, record.leaf().hex())
-        for run_id, run_seq, record in sorted(heads, key=lambda head: head[2].seq)
+        ManifestRun(run_id, run_seq, record.seq, record.leaf().hex(), list(erased))
+        for run_id, run_seq, record, erased in sorted(heads, key=lambda head: head[2].seq)
     ]
     if not runs or len({run.run_id for run in runs}) < len(runs):
         raise HushtrailError("a bundle needs at least one run, and each only once", "invalid")

@@ -487,6 +487,11 @@ class ContentErased(EventData):
     keys: list[str]
 
 
+def how_erased(keys: Sequence[str]) -> str:
+    """In words, given a run's destroyed keys. Retention leaves the salt."""
+    return "erased" if "salt" in keys else "erased by retention"
+
+
 class LossAcknowledged(EventData):
     TYPE = "loss.acknowledged"
     by: str

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len
 from rich.text import Text
 
+from hushtrail.evidence.events import how_erased
 from hushtrail.protocol.requests import RunInfo
 from hushtrail.reports.values import counted, elapsed, joined, local_time, short_id, words
 
@@ -60,5 +61,7 @@ def _notes(run: RunInfo) -> Iterator[Text]:
         yield Text(f"{denied:,} denied", "bold red")
     if failed := run.failed:
         yield Text(f"{failed:,} failed", "red")
+    if run.erased:
+        yield Text(how_erased(run.erased), "dim")
     if run.continues:
         yield Text(f"continues {short_id(run.continues)}", "dim")

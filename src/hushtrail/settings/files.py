@@ -13,6 +13,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.files import replacing, sync_folder, write_durably
 
 MAX_BYTES = 2 * 2**20
+_OUR_SHARE = 2**16  # 0.1.0 could take a file this far past the limit, and it must come out again
 
 
 class Receipt(msgspec.Struct, omit_defaults=True):
@@ -38,15 +39,11 @@ class SettingsFile:
         """Return the text with its BOM and line ends, or None if there is no such file."""
         try:
             with self._target.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+                data = file.read(MAX_BYTES + _OUR_SHARE + 1)
         except FileNotFoundError:
             return None
-        if len(data) > MAX_BYTES:
-            raise HushtrailError(
-                f"{self._path} is over the limit of {MAX_BYTES // 2**20} MiB, and was left alone."
-                " Make it smaller, then try again.",
-                "too_large",
-            )
+        if len(data) > MAX_BYTES + _OUR_SHARE:
+            raise self._too_large("is")
         try:
             return data.decode()
         except UnicodeDecodeError as error:
@@ -57,15 +54,24 @@ class SettingsFile:
                 "bad_settings",
             ) from None
 
+    def _too_large(self, verb: str) -> HushtrailError:
+        return HushtrailError(
+            f"{self._path} {verb} over the limit of {MAX_BYTES // 2**20} MiB, and was left alone."
+            " Make it smaller, then try again.",
+            "too_large",
+        )
+
     def missing_folders(self) -> int:
         return len(list(takewhile(lambda folder: not folder.exists(), self._target.parents)))
 
     def write(self, text: str) -> None:
         """Replace the file atomically. It keeps its mode and owner; a new one is private."""
+        old, data = self._target.stat() if self._target.exists() else None, text.encode()
+        if len(data) > max(MAX_BYTES, old.st_size if old else 0):
+            raise self._too_large("with the hooks would be")
         self._target.parent.mkdir(parents=True, exist_ok=True)
-        old = self._target.stat() if self._target.exists() else None
         with replacing(self._target, stat.S_IMODE(old.st_mode) if old else 0o600) as file:
-            file.write(text.encode())
+            file.write(data)
             if old and hasattr(os, "fchown"):
                 with suppress(PermissionError):  # under sudo the file must stay the user's
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)

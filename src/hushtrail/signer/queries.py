@@ -24,7 +24,7 @@ class Reading:
         self._store = storage.store
         self._ledger = storage.ledger
         self._runs = runs
-        self.periods = Periods(storage.registries)
+        self.periods = Periods(storage.store, storage.registries)
         self._catalog = Catalog(storage, runs)
 
     def list_runs(self, caller: Caller, request: requests.ListRuns) -> list[requests.RunInfo]:
@@ -65,7 +65,8 @@ class Reading:
             head = self._store.run_head(row.number, request.size)
             if head is None or request.size > ledger.size:
                 raise HushtrailError("the log has no such state. Export again.", "bad_request")
-            heads.append(Head(row.run_id, event_of(head).run_seq, head))
+            erased = self._store.erased_keys(row.run_id)
+            heads.append(Head(row.run_id, event_of(head).run_seq, head, erased))
         return seal_bundle(
             ledger.key,
             ledger.log_id,

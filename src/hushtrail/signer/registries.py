@@ -1,14 +1,20 @@
 """Each tenant's registry: a log of when its runs started, which shows that none was left out."""
 
+from contextlib import suppress
+
+from hushtrail.evidence.decoder import decode_event
+from hushtrail.evidence.events import AnyEvent, RunStart
 from hushtrail.evidence.merkle import leaf_hash
 from hushtrail.evidence.notes import LogKey
 from hushtrail.evidence.records import Record
-from hushtrail.evidence.registry import registry_entry, registry_origin
+from hushtrail.evidence.registry import Entry, registry_origin
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.tree import Tree
 from hushtrail.store.registries import Registered, Tenant
-from hushtrail.store.store import Store
+from hushtrail.store.store import PAGE, Store
 from hushtrail.vault.keyring import Keyring
+
+_DATED_BY_SESSION = "registries_dated_by_session"
 
 
 class Registry(Tree):
@@ -17,7 +23,6 @@ class Registry(Tree):
         self._ledger = ledger
         self._tables = store.registries
         super().__init__(store, tenant.number, self._tables.size(tenant.number))
-        self._latest = self.entries(self.size - 1, self.size)[0].time if self.size else ""
 
     @property
     def key(self) -> LogKey:
@@ -26,19 +31,44 @@ class Registry(Tree):
     def _leaves(self, start: int, count: int) -> list[bytes]:
         return [leaf_hash(each.entry) for each in self.entries(start, start + count)]
 
-    def register(self, run_id: str, start: Record, time: str) -> None:
-        self._latest = max(self._latest, time)  # a period is one stretch, even if the clock jumps
-        entry = registry_entry(start.seq, start.hash, self._latest)
-        self._tables.add(self.tenant.number, Registered(self.size, self._latest, run_id, entry))
-        self._grow(leaf_hash(entry))
+    def register(self, start: Record) -> None:
+        """List a run.start under the time of its session, whatever the times before it are."""
+        event = decode_event(start.event)
+        entry = Entry(start.seq, start.hash.hex(), _started(event), stretch=0)
+        if self.size:
+            last = self.at(self.size - 1).decoded()
+            entry.stretch = self.size if entry.time < last.time else last.stretch or 0
+            entry.latest = last.latest_so_far if entry.time < last.latest_so_far else ""
+        leaf = entry.encoded()
+        self._tables.add(self.tenant.number, Registered(self.size, entry.time, event.run_id, leaf))
+        self._grow(leaf_hash(leaf))
+
+    def list_the_misdated_again(self) -> None:
+        """0.1.0 listed a run under the latest time that the signer's clock had shown."""
+        misdated = []
+        for start in range(0, self.size, PAGE):
+            for each in self.entries(start, start + PAGE):
+                for record in self._store.records(each.decoded().seq, 1):
+                    with suppress(ValueError):  # a damaged record is for `verify` to report
+                        if (started := _started(decode_event(record.event))) != each.time:
+                            misdated.append((started, record.seq))
+        for _, seq in sorted(misdated):
+            self.register(self._store.records(seq, 1)[0])
 
     def entries(self, start: int, end: int) -> list[Registered]:
         return self._tables.entries(self.tenant.number, start, end)
 
-    def position_at(self, time: str) -> int:
-        """How many runs started before this time."""
-        position = self._tables.first_at(self.tenant.number, time)
-        return self.size if position is None else position
+    def at(self, position: int) -> Registered:
+        return self.entries(position, position + 1)[0]
+
+    def between(self, since: str, until: str, limit: int) -> list[Registered]:
+        return self._tables.between(self.tenant.number, since, until, limit)
+
+
+def _started(start: AnyEvent) -> str:
+    """Only an import, which is marked as second-hand, can date its own run."""
+    is_import = isinstance(start.data, RunStart) and start.data.origin == "import"
+    return start.happened_at if is_import else start.time
 
 
 class Registries:
@@ -47,6 +77,10 @@ class Registries:
         self._ledger = ledger
         self._keyring = keyring
         self._by_name = {t.name: Registry(store, ledger, t) for t in store.registries.tenants()}
+        if store.meta(_DATED_BY_SESSION) is None:
+            for registry in self.all():
+                registry.list_the_misdated_again()
+            store.set_meta(_DATED_BY_SESSION, "yes")
 
     def all(self) -> list[Registry]:
         return list(self._by_name.values())

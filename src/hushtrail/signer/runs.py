@@ -227,9 +227,7 @@ class Runs:
         start.session, start.continues = session, continues
         start.replay_of, start.analyzes = sources.get("replay_of"), sources.get("analyzes")
         start.carried = summary.carried if summary else None
-        self._storage.registries.of(caller.tenant).register(
-            run_id, draft.sign(start), run.last_active
-        )
+        self._storage.registries.of(caller.tenant).register(draft.sign(start))
         return run
 
     def _follows_an_erasure(self, session: str | None, sources: Iterable[str]) -> bool:

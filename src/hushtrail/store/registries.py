@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from hushtrail.db.database import Database
+from hushtrail.evidence.registry import Entry
 
 
 class Tenant(NamedTuple):
@@ -16,6 +19,9 @@ class Registered(NamedTuple):
     time: str
     run_id: str
     entry: bytes
+
+    def decoded(self) -> Entry:
+        return msgspec.json.decode(self.entry, type=Entry)
 
 
 class RegistryTables:
@@ -41,9 +47,8 @@ class RegistryTables:
             WHERE {mine} AND tenant = ? AND position >= ? AND position < ? ORDER BY position"""
         return [Registered(*row) for row in self._db.run(sql, tenant, start, end)]
 
-    def first_at(self, tenant: int, time: str) -> int | None:
-        """The position of the first entry made at or after this time."""
-        sql = """SELECT position FROM registry WHERE {mine} AND tenant = ? AND time >= ?
-            ORDER BY time, position LIMIT 1"""
-        position: int | None = self._db.value(sql, tenant, time)
-        return position
+    def between(self, tenant: int, since: str, until: str, limit: int) -> list[Registered]:
+        """The entries with a time from `since` up to `until`, in their order in the registry."""
+        sql = """SELECT position, time, run_id, entry FROM registry
+            WHERE {mine} AND tenant = ? AND time >= ? AND time < ? ORDER BY time LIMIT ?"""
+        return sorted(Registered(*row) for row in self._db.run(sql, tenant, since, until, limit))

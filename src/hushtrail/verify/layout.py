@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator
 
+from hushtrail.evidence.events import how_erased
 from hushtrail.verify.report import Report, RunSummary
 
 _HEADLINES = {
@@ -51,8 +52,12 @@ def describe(report: Report) -> Iterator[str]:
         if number < _MAX_RUNS or remarks:
             yield f"  run      {run.run_id}  {run.agent or ''}, {run.records} records"
             yield from (f"           ! {remark}" for remark in remarks)
+            if run.erased:
+                yield f"           content {how_erased(run.erased)}; its records are unchanged"
     if len(report.runs) > _MAX_RUNS:
-        yield f"  {len(report.runs)} runs in all; --json lists each."
+        erased = sum(bool(run.erased) for run in report.runs)
+        some = f", {erased} with their content erased" if erased else ""
+        yield f"  {len(report.runs)} runs in all{some}; --json lists each."
 
 
 def fingerprint(vkey: str) -> str:

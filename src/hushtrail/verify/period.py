@@ -1,7 +1,7 @@
 """Check a bundle's claim to hold every run that a tenant started in a period."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -9,13 +9,15 @@ from hushtrail.evidence.bundle import PROOFS
 from hushtrail.evidence.checkpoints import Checkpoint, open_checkpoint
 from hushtrail.evidence.merkle import ProofError, check_inclusion, leaf_hash
 from hushtrail.evidence.notes import NoteError, VerifierKey
-from hushtrail.evidence.registry import Entry, registry_origin
+from hushtrail.evidence.registry import Entry, ProvenEntry, registry_origin
 from hushtrail.verify.jsontext import JSON_ERRORS
 from hushtrail.verify.keys import Quorum
 from hushtrail.verify.manifest import Altered
 from hushtrail.verify.proofs import UnreadPeriod
-from hushtrail.verify.report import PeriodSummary, shown
+from hushtrail.verify.report import MAX_PROBLEMS, PeriodSummary, shown
 from hushtrail.verify.walk import Run
+
+Placed = tuple[int, Entry]  # with its position in the registry
 
 
 def check_period(
@@ -24,29 +26,40 @@ def check_period(
     """Raise Altered unless the registry shows no run of the period that the bundle lacks."""
     checkpoint = _open_registry(period.checkpoint, log_key, quorum)
     entries = _proven_entries(period, checkpoint)
-    end = period.start + len(entries)
-    if not entries or (period.start > 0 and entries[0].time >= period.since):
-        raise Altered("the registry's entries do not reach back to the period's start", PROOFS)
-    is_open_ended = entries[-1].time < period.until
-    if is_open_ended and end < checkpoint.size:
+    for before, after in zip([None, *entries], entries, strict=False):
+        _check_step(before, after, period)
+    position, last = entries[-1]
+    never_falls = last.stretch is None and last.time >= period.until
+    if position < checkpoint.size - 1 and not never_falls:
         raise Altered("the registry's entries stop before the period's end", PROOFS)
-    if [entry.time for entry in entries] != sorted(entry.time for entry in entries):
-        raise Altered("the registry's entries are not in the order of their times", PROOFS)
 
-    held = {run.start for run in runs}
-    within = [entry for entry in entries if period.since <= entry.time < period.until]
-    for entry in within:
-        if (entry.seq, entry.hash) not in held:
-            raise Altered(f"the run that starts at record {entry.seq} is left out", PROOFS)
+    within = {(e.seq, e.hash) for _, e in entries if period.since <= e.time < period.until}
+    if left_out := within - {run.start for run in runs}:
+        raise Altered(f"the run that starts at record {min(left_out)[0]} is left out", PROOFS)
     cosigners = {each.key.public for each in checkpoint.signatures if each.timestamp is not None}
     return PeriodSummary(
         shown(period.since),
         shown(period.until),
         shown(checkpoint.origin, 300),
         runs=len(within),
-        open_ended=is_open_ended,
+        open_ended=last.latest_so_far < period.until,
         witnesses=len(cosigners),
+        lost=[(shown(since), shown(until)) for since, until in period.lost[:MAX_PROBLEMS]],
     )
+
+
+def _check_step(before: Placed | None, after: Placed, period: UnreadPeriod) -> None:
+    """Whatever lies between two entries that are shown must be outside the period."""
+    at, time = (before[0], before[1].time) if before else (-1, "")
+    position, entry = after
+    stretch = entry.stretch or 0
+    if position <= at or (stretch <= at and entry.time < time):
+        raise Altered("the registry's entries are not in the order of their times", PROOFS)
+    are_earlier = (entry.time if stretch <= at + 1 else entry.latest_so_far) < period.since
+    are_later = stretch <= at and time >= period.until
+    if position > at + 1 and not (are_earlier or are_later):
+        fault = f"skip entry {at + 1}" if before else "do not reach back to the period's start"
+        raise Altered(f"the registry's entries {fault}", PROOFS)
 
 
 def _open_registry(note: str, log_key: VerifierKey, quorum: Quorum) -> Checkpoint:
@@ -64,16 +77,25 @@ def _open_registry(note: str, log_key: VerifierKey, quorum: Quorum) -> Checkpoin
     return checkpoint
 
 
-def _proven_entries(period: UnreadPeriod, checkpoint: Checkpoint) -> list[Entry]:
-    entries: list[Entry] = []
-    try:
-        for text, unread in zip(period.entries, period.hashes, strict=True):
-            hashes = msgspec.json.decode(unread, type=list[str])
-            position, proof = period.start + len(entries), list(map(bytes.fromhex, hashes))
-            leaf = leaf_hash(text.encode())
-            check_inclusion(position, checkpoint.size, leaf, proof, checkpoint.root)
-            entries.append(msgspec.json.decode(text, type=Entry))
-    except (ProofError, *JSON_ERRORS):
-        position = period.start + len(entries)
-        raise Altered(f"entry {position} is not the registry's", PROOFS) from None
+def _proven_entries(period: UnreadPeriod, checkpoint: Checkpoint) -> list[Placed]:
+    entries: list[Placed] = []
+    for each in _claimed_entries(period):
+        try:
+            leaf, proof = leaf_hash(each.entry.encode()), list(map(bytes.fromhex, each.hashes))
+            check_inclusion(each.position, checkpoint.size, leaf, proof, checkpoint.root)
+            entries.append((each.position, msgspec.json.decode(each.entry, type=Entry)))
+        except (ProofError, *JSON_ERRORS):
+            raise Altered(f"entry {each.position} is not the registry's", PROOFS) from None
     return entries
+
+
+def _claimed_entries(period: UnreadPeriod) -> Iterator[ProvenEntry]:
+    if not period.entries:
+        raise Altered("the period shows no entry of the registry", PROOFS)
+    try:
+        for at, (text, unread) in enumerate(zip(period.entries, period.hashes, strict=True)):
+            yield ProvenEntry(period.start + at, text, msgspec.json.decode(unread, type=list[str]))
+        for unread in period.later:
+            yield msgspec.json.decode(unread, type=ProvenEntry)
+    except JSON_ERRORS:
+        raise Altered("the period is malformed", PROOFS) from None

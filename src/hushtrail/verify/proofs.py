@@ -13,6 +13,7 @@ from hushtrail.verify.report import shown
 
 class UnreadPeriod(Period):
     hashes: list[msgspec.Raw]  # type: ignore[assignment]
+    later: list[msgspec.Raw] = msgspec.field(default_factory=list)  # type: ignore[assignment]
 
 
 class _UnreadProofs(msgspec.Struct):

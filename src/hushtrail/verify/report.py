@@ -42,6 +42,15 @@ class RunSummary(msgspec.Struct):
     full_content: bool = False  # content_capture: full
     reasoning_capture: bool = False
     plain_digests: bool = False
+    erased: list[str] = []  # its destroyed keys: vault by retention, and on request salt too
+
+    @property
+    def is_signers(self) -> bool:
+        """The signer's own run, which never ends."""
+        return self.run_id == SIGNER_RUN or self.run_id.startswith(f"{SIGNER_RUN}/")
+
+    def note_erased(self, keys: list[str]) -> None:
+        self.erased = [key for key in ("vault", "salt") if key in keys or key in self.erased]
 
 
 class Cosigner(msgspec.Struct):
@@ -59,6 +68,7 @@ class PeriodSummary(msgspec.Struct):
     runs: int
     open_ended: bool  # the registry ends within the period, so it counts as of its checkpoint
     witnesses: int
+    lost: list[tuple[str, str]] = []  # the spans in it from which the store lost records
 
 
 class Report(msgspec.Struct):
@@ -99,8 +109,11 @@ def conclude(report: Report, *, ledger: bool = False) -> Report:
             "do not believe what it displays"
         )
     for run in report.runs:
-        is_signers = run.run_id == SIGNER_RUN or run.run_id.startswith(f"{SIGNER_RUN}/")
-        report.reasons += _reservations(run, may_stay_open=ledger and is_signers)
+        report.reasons += _reservations(run)
+    for since, until in report.period.lost if report.period else ():
+        report.reasons.append(
+            f"the store lost records from {since} until {until}, maybe whole runs"
+        )
     shortfall = _witnesses_shortfall(report, ledger)
     report.reasons += [shortfall] if shortfall else []
     if report.trusted:
@@ -128,8 +141,8 @@ def _unwitnessed(report: Report) -> str:
     return "local" if modes and modes <= {"service", "system"} else "dev"
 
 
-def _reservations(run: RunSummary, may_stay_open: bool) -> Iterator[str]:
-    if not run.complete and not may_stay_open:
+def _reservations(run: RunSummary) -> Iterator[str]:
+    if not run.complete and not run.is_signers:
         yield f"run {run.run_id} has no run.final: it is still open, or was cut short"
     if run.gaps:
         gaps = "a capture gap" if run.gaps == 1 else f"{run.gaps} capture gaps"

@@ -81,6 +81,7 @@ class Scan:
             if walk.gave_up:
                 return
             run = walk.runs.get(head.run_id) or Run.named(head.run_id)
+            run.summary.note_erased(head.erased)
             if run.last and not walk.check_signature(run.last, head.run_id):
                 continue
             if run.last is None or run.next_seq <= head.run_seq:

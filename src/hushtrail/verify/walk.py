@@ -13,7 +13,7 @@ import msgspec
 
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.decoder import event_from
-from hushtrail.evidence.events import Approval, Count, RunStart
+from hushtrail.evidence.events import Approval, ContentErased, Count, RunStart
 from hushtrail.evidence.merkle import Frontier
 from hushtrail.evidence.records import GENESIS, HASH_TAG, Record
 from hushtrail.evidence.rotation import KeyHistory
@@ -62,7 +62,7 @@ def span(start: int, end: int) -> str:
 
 _NOTABLE_TYPES = frozenset(
     {"run.start", "run.final", "capture.gap", "trace.tamper", "key.rotated", "incident", "approval"}
-)
+) | {ContentErased.TYPE}
 
 
 class _Data(msgspec.Struct, gc=False):
@@ -247,5 +247,8 @@ class Walk:
                 self.runs[event.run_id].start = record.seq, record.hash.hex()
             elif isinstance(data, Approval):
                 summary.agent_approvals += data.channel == "agent"
+            elif isinstance(data, ContentErased):
+                if summary.is_signers and (erased := self.runs.get(data.run_id)):
+                    erased.summary.note_erased(data.keys)
             elif event.type == "key.rotated" and self.on_rotation:
                 self.on_rotation(record, event.run_id, fields["data"])

@@ -1,11 +1,13 @@
 """Serve one page on loopback, to the holder of its token.
 
 A GET only ever returns that page, which is fixed. Whatever reaches the signer is a POST.
+Other users can read a browser's command line, so it has only a ticket, good for one cookie.
 """
 
 import hmac
 import ipaddress
 import json
+import os
 import secrets
 import socket
 import sys
@@ -24,6 +26,7 @@ Api = Callable[[bytes], bytes]
 
 MAX_BODY_BYTES = 64 * 1024
 _LINGERING_READS = 16
+_OWN_USERS = (0, os.getuid()) if sys.platform != "win32" else ()
 _NO_TOKEN = "open the whole address that `hushtrail view` printed, with its token."
 _STATUSES = {"bad_request": 400, "forbidden": 403, "not_found": 404}
 _HEADERS = {
@@ -45,7 +48,23 @@ class Viewer(ThreadingHTTPServer):
         self.token = secrets.token_urlsafe(32)
         origin = server.address_of(listener)
         self.address = f"{origin}/?token={self.token}"
+        self._origin, self._tickets = origin, list[str]()
+        # Cookies go to every port of a host, so this one is tied to a path that nobody can guess.
+        self.cookie = f"hushtrail={secrets.token_urlsafe(32)}"
+        self.cookie_path = f"/{secrets.token_urlsafe(16)}/"
         self.hosts = {urlsplit(origin).netloc, f"localhost:{listener.getsockname()[1]}"}
+
+    def address_for_once(self) -> str:
+        self._tickets.append(ticket := secrets.token_urlsafe(32))
+        return f"{self._origin}/?ticket={ticket}"
+
+    def redeem(self, ticket: str) -> bool:
+        for each in list(self._tickets):
+            if _is_same(ticket, each):
+                with suppress(ValueError):  # another request was quicker
+                    self._tickets.remove(each)
+                    return True
+        return False
 
     def shutdown_request(self, request: Any) -> None:
         """Closing on an unread body would reset the connection, and lose the refusal."""
@@ -78,6 +97,24 @@ def _listen_on_loopback(address: str) -> socket.socket:
     return server.listen(address)
 
 
+def _is_same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(given.encode(), secret.encode())
+
+
+def _is_another_users(connection: socket.socket) -> bool:
+    """Linux tells who owns the other end, so there nobody can take a ticket before the browser.
+
+    Root may be forwarding for the user, as under WSL, and could read the token anyway.
+    """
+    ports = [f"{end[1]:04X}" for end in (connection.getpeername(), connection.getsockname())]
+    for table in ("tcp", "tcp6"):
+        with suppress(OSError), open(f"/proc/net/{table}", encoding="ascii") as lines:
+            for fields in map(str.split, lines):
+                if [end[-4:] for end in fields[1:3]] == ports and int(fields[7]) not in _OWN_USERS:
+                    return True
+    return False
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: Viewer
     protocol_version = "HTTP/1.1"
@@ -86,18 +123,31 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         self.close_connection = True  # as in `_refuse`, since no body is read
         path, _, query = self.path.partition("?")
-        if self._admit(parse_qs(query).get("token", [""])[0], needs_origin=False):
-            if path == "/":
+        fields = {name: values[0] for name, values in parse_qs(query).items()}
+        if not self._is_from_own_page(needs_origin=False):
+            return
+        if "ticket" in fields:
+            self._trade(fields["ticket"])
+        elif self._admit(fields.get("token", "")):
+            if path in ("/", self.server.cookie_path):
                 self._send(200, self.server.page.html, "text/html")
             else:
                 self._refuse(404, "there is no such page.")
 
+    def _trade(self, ticket: str) -> None:
+        viewer = self.server
+        if _is_another_users(self.connection) or not viewer.redeem(ticket):
+            self._refuse(403, f"that address is good only once. Now {_NO_TOKEN}")
+            return
+        cookie = f"{viewer.cookie}; Path={viewer.cookie_path}; HttpOnly; SameSite=Strict"
+        self._send(303, b"", "text/plain", {"Location": viewer.cookie_path, "Set-Cookie": cookie})
+
     def do_POST(self) -> None:
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
-        if not self._admit(token, needs_origin=True):
+        if not (self._is_from_own_page(needs_origin=True) and self._admit(token)):
             return
         length = self.headers.get("Content-Length", "")
-        if self.path != "/api" or self.server.api is None:
+        if self.path not in ("/api", f"{self.server.cookie_path}api") or self.server.api is None:
             self._refuse(404, "there is no such page.")
         elif not length.isdecimal() or len(length) > 9 or int(length) > MAX_BODY_BYTES:
             self._refuse(413, f"a request must state its length, {MAX_BODY_BYTES} bytes at most.")
@@ -107,15 +157,21 @@ class _Handler(BaseHTTPRequestHandler):
             except HushtrailError as error:
                 self._refuse(_STATUSES.get(error.code, 503), str(error))
 
-    def _admit(self, token: str, *, needs_origin: bool) -> bool:
+    def _admit(self, token: str) -> bool:
+        cookies = map(str.strip, self.headers.get("Cookie", "").split(";"))
+        has_cookie = any(_is_same(cookie, self.server.cookie) for cookie in cookies)
+        if has_cookie or _is_same(token, self.server.token):
+            return True
+        self._refuse(403, _NO_TOKEN)
+        return False
+
+    def _is_from_own_page(self, *, needs_origin: bool) -> bool:
         """Host stops a name that was rebound to loopback, and Origin stops other sites' pages."""
         host, origin = self.headers.get("Host", "").lower(), self.headers.get("Origin")
         if host not in self.server.hosts:
             self._refuse(403, "the viewer answers only under the address that it printed.")
         elif origin != f"http://{host}" and (needs_origin or origin is not None):
             self._refuse(403, "the viewer answers only its own page.")
-        elif not hmac.compare_digest(token.encode(), self.server.token.encode()):
-            self._refuse(403, _NO_TOKEN)
         else:
             return True
         return False
@@ -131,7 +187,9 @@ class _Handler(BaseHTTPRequestHandler):
         """The usual error page quotes the request."""
         self._refuse(code, f"{HTTPStatus(code).phrase.lower()}.")
 
-    def _send(self, status: int, body: bytes, media_type: str) -> None:
+    def _send(
+        self, status: int, body: bytes, media_type: str, more: dict[str, str] | None = None
+    ) -> None:
         self.send_response_only(status)
         headers = _HEADERS | {
             "Content-Type": f"{media_type}; charset=utf-8",
@@ -139,7 +197,7 @@ class _Handler(BaseHTTPRequestHandler):
             "Content-Security-Policy": f"{self.server.page.policy}; frame-ancestors 'none'",
             "Connection": "close" if self.close_connection else "keep-alive",
         }
-        for name, value in headers.items():
+        for name, value in (headers | (more or {})).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

@@ -75,7 +75,7 @@ def run(app: Any, listener: socket.socket) -> None:
 
     # Once it has stopped, uvicorn raises the signal again, which would otherwise end the process.
     signal.signal(signal.SIGTERM, stop)
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, stop)
     with suppress(KeyboardInterrupt):
         server.run([listener])

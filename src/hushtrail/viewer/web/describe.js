@@ -135,6 +135,7 @@ const EVENTS = new Map(
     finding: (d) => ["Finding", joined([words(d.rule), words(d.severity), numbered(list(d.cites).map((c) => c?.run_seq))], " · "), "warn"],
     "content.accessed": (d) => ["Read", `${numbered(d.seqs)} of ${ofRun(d, d.principal)}, for: ${words(d.purpose)}`, ""],
     "content.erased": (d) => ["Erased", `${ofRun(d, d.by)}: ${words(d.reason)}`, "warn"],
+    "loss.acknowledged": (d) => ["Loss", `Acknowledged by ${words(d.by)}: ${words(d.reason)}`, "warn"],
     "key.rotated": () => ["Key", "The signing key was rotated", "warn"],
   }),
 );

@@ -5,6 +5,7 @@ import { chip, empty, escaped, fill, h, refill } from "./dom.js";
 import { inspector } from "./inspector.js";
 import { overview } from "./overview.js";
 import { drawRow } from "./row.js";
+import { erasedChip } from "./runs.js";
 import { Scroller } from "./scroller.js";
 import { runLink } from "./shell.js";
 import { Timeline } from "./timeline.js";
@@ -123,7 +124,8 @@ class RunPage {
       h("h1", titleOf(info)),
       h("code.muted", shortId(info.run_id)),
       !this.isLoaded && h("progress", { value: timeline.length / info.records || null, "aria-label": "Records loaded" }),
-      this.isLoaded && !timeline.final && (this.isLive ? chip("good.live", "live") : chip("warn", "still open")),
+      this.isLoaded && !timeline.final && info.origin !== "signer" && (this.isLive ? chip("good.live", "live") : chip("warn", "still open")),
+      erasedChip(info),
       isSecondHand && chip("warn", "not seen first-hand"),
       h("p.muted", joined(about, "  ·  ")),
     );

@@ -69,6 +69,9 @@ function isChosen(run) {
   );
 }
 
+/** Retention leaves a run's salt. */
+export const erasedChip = ({ erased }) => erased?.length > 0 && chip("quiet", erased.includes("salt") ? "content erased" : "erased by retention");
+
 function line(run, { isLive }) {
   const isSigners = run.origin === "signer";
   const open = isSigners ? "" : isLive ? chip("good.live", "live") : chip("warn", "still open");
@@ -79,6 +82,7 @@ function line(run, { isLive }) {
     run.asked > 0 && chip("warn", `${number(run.asked)} held`),
     run.flagged > 0 && chip("warn", `${number(run.flagged)} flagged`),
     run.scrubbed > 0 && chip("secret", "secrets"),
+    erasedChip(run),
     run.origin === "import" && chip("quiet", "imported"),
     run.replay_of && chip("quiet", `replay of ${shortId(run.replay_of)}`),
   ];

@@ -67,10 +67,11 @@ export class SignerSource {
   }
 
   async #ask(question) {
-    const headers = { Authorization: `Bearer ${this.#token}`, "Content-Type": "application/json" };
+    // A page that `view` opened itself has a cookie in place of the token.
+    const headers = { ...(this.#token && { Authorization: `Bearer ${this.#token}` }), "Content-Type": "application/json" };
     // Under the page's "no-referrer", some browsers would send no Origin for the server to check.
     const request = { method: "POST", headers, body: JSON.stringify(question), referrerPolicy: "strict-origin" };
-    const response = await fetch("/api", request).catch(() => Promise.reject(new Error(GONE)));
+    const response = await fetch("api", request).catch(() => Promise.reject(new Error(GONE)));
     const answer = await response.json();
     if (!response.ok) throw new Error(answer.error[0].toUpperCase() + answer.error.slice(1));
     return answer;

@@ -77,7 +77,7 @@ async function check(zip, { deep = false, onManifest, onRecords }) {
     elided: walk.elided,
     deep,
     period,
-    ...remarksOn(runs, checkpoint),
+    ...remarksOn(runs, manifest, checkpoint, period),
   };
 }
 
@@ -123,6 +123,8 @@ async function openManifest(bytes) {
   const { chain, members, runs, handovers } = fields;
   const hasLists = Array.isArray(handovers) && Array.isArray(runs) && runs.length > 0;
   need(hasLists && typeof chain === "boolean" && isObject(members), "it is malformed");
+  const isTexts = (list) => Array.isArray(list) && list.every((each) => typeof each === "string");
+  need(runs.every(({ erased = [] }) => isTexts(erased)), "it is malformed");
   const logId = fromHex(fields.log_id, 16);
   return { ...fields, logId, keys: await followHandovers(handovers, key, logId) };
 }

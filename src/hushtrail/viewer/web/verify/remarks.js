@@ -3,15 +3,18 @@
 const FIRST_HAND = ["hook", "sdk", "gateway", "signer"];
 
 const startOf = ([first]) => (first.type === "run.start" ? first.data : {});
+const isSigners = ([first]) => /^hushtrail\/signer(\/|$)/.test(first.run_id); // that run never ends
 const has = (events, type) => events.some((event) => event.type === type);
 
 /** `runs` has each run's events. */
-export function remarksOn(runs, checkpoint) {
+export function remarksOn(runs, manifest, checkpoint, period) {
   const starts = runs.map(startOf);
   const modes = starts.filter((start) => start.signer_mode || start.origin !== "signer");
   const isApart = ({ signer_mode }) => ["service", "system"].includes(signer_mode);
   const isSet = (name, value) => starts.some((start) => start[name] === value);
+  const erased = erasedRuns(runs, manifest);
   const notes = [
+    erased.length > 0 && `The content of ${erased.length > 1 ? `${erased.length} runs` : `run ${erased[0].slice(0, 12)}`} was erased. The records are unchanged.`,
     runs.some((events) => has(events, "trace.tamper")) && "An agent's transcript was changed after it was marked.",
     isSet("content_capture", "full") && "Content was captured in full, and is readable.",
     isSet("reasoning_capture", true) && "The model's reasoning was captured.",
@@ -20,15 +23,21 @@ export function remarksOn(runs, checkpoint) {
   ];
   return {
     assurance: modes.length && modes.every(isApart) ? "local" : "dev",
-    reservations: runs.flatMap(reservations),
+    reservations: [...runs.flatMap(reservations), ...(period?.hasLoss ? ["The store lost records of this period, maybe whole runs."] : [])],
     notes: notes.filter(Boolean),
   };
+}
+
+function erasedRuns(runs, manifest) {
+  const proofs = runs.filter(isSigners).flat().filter((event) => event.type === "content.erased");
+  const proven = new Set(proofs.map((event) => event.data.run_id));
+  return manifest.runs.filter((run) => run.erased?.length || proven.has(run.run_id)).map((run) => run.run_id);
 }
 
 function reservations(events) {
   const id = events[0].run_id.slice(0, 12);
   return [
-    events.at(-1).type !== "run.final" && `Run ${id} has no end: it was still open, or was cut short.`,
+    events.at(-1).type !== "run.final" && !isSigners(events) && `Run ${id} has no end: it was still open, or was cut short.`,
     has(events, "capture.gap") && `Run ${id} has a gap: part of it was not recorded.`,
     !FIRST_HAND.includes(startOf(events).origin) && `Run ${id} was not seen first-hand by the signer.`,
   ].filter(Boolean);
