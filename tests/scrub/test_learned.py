@@ -1,12 +1,14 @@
 import base64
 import json
+import pickle
 import textwrap
+from functools import partial
+from hashlib import sha256
 from urllib.parse import quote, quote_plus
 
 import pytest
 
-from hushtrail.scrub import Scrubber
-from hushtrail.scrub.learned import BLOCK_SECRETS, MAX_BLOCKS
+from hushtrail.scrub import Scrubber, learned
 from tests.scrub.loader import generate
 
 SECRET = generate("learned", "pw")
@@ -170,16 +172,66 @@ def test_a_transcript_is_learned_from_even_where_it_is_cut():
     assert all(knows(scrubber, secret) for secret in (first, second, third, AWKWARD))
 
 
-def test_the_oldest_secrets_are_forgotten_past_the_bound():
-    scrubber, bound = Scrubber(), BLOCK_SECRETS * MAX_BLOCKS
-    secrets = [generate(f"learned{n}", "opaque") for n in range(bound + 1)]
-    scrubber.learn("\n".join(f"TOKEN={secret}" for secret in secrets[:bound]))
-    assert not scrubber.forgot
-    assert knows(scrubber, secrets[0])
-    scrubber.learn(f"TOKEN={secrets[-1]}")
+def many(count):
+    return [f"k{sha256(str(number).encode()).hexdigest()[:23]}Z" for number in range(count)]
+
+
+def spelled(number):
+    return str(number).translate(str.maketrans("0123456789", "bcdfghjklm"))
+
+
+@pytest.mark.parametrize(
+    ("line", "is_one_text"),
+    [
+        ("db_password={value}", True),
+        ("{name}_token={value}", True),
+        ("api_token={value}", False),
+        ("ghp_{value}0123456789a", False),
+    ],
+)
+def test_a_flood_evicts_no_credential(line, is_one_text, monkeypatch):
+    monkeypatch.setattr(learned, "MAX_SECRETS", 200)
+    lines = [line.format(name=spelled(n), value=value) for n, value in enumerate(many(900))]
+    scrubber, (first, second) = Scrubber(), (generate("flood", f"pw{n}") for n in (2, 3))
+    scrubber.text(f"db_password: {first}")
+    for number, text in enumerate(["\n".join(lines)] * 2 if is_one_text else lines):
+        scrubber.learn(text)
+        if number in (0, 450):
+            scrubber.learn(f"MAIL_API_KEY={second if number or is_one_text else SECRET}")
     assert scrubber.forgot
-    assert knows(scrubber, secrets[-1])
-    assert not knows(scrubber, secrets[0])
+    assert knows(scrubber, first) and knows(scrubber, second)
+
+
+@pytest.mark.parametrize("count", [3, 150])
+def test_few_and_many_secrets_are_found_at_any_place_and_in_any_form(count):
+    scrubber, secrets = Scrubber(), [*many(count), "a1!b2@c3", "x1x1x1x1x1x1", AWKWARD]
+    scrubber.value([{"password": secret} for secret in secrets])
+    for number, secret in enumerate(secrets[-6:] * 4):
+        raw, before = secret.encode(), "~" * (number // 6)
+        for form in (secret, raw.hex(), base64.b64encode(raw).decode(), quote(secret)):
+            assert scrubber.text(before + form).text == before + LEARNED
+
+
+@pytest.mark.parametrize("form", [r"it\'s\ \$5\ Zq81", r"it's \$5 Zq81", r"it'\''s $5 Zq81"])
+def test_a_password_goes_as_a_shell_needs_it(form):
+    scrubber = Scrubber()
+    scrubber.value({"password": "it's $5 Zq81"})
+    assert knows(scrubber, form)
+
+
+def test_a_secret_goes_from_spaced_hex():
+    scrubber = Scrubber()
+    scrubber.learn(f"TOKEN={SECRET}")
+    dump = "\n ".join(textwrap.wrap(SECRET.encode().hex(" "), 48))
+    assert scrubber.text(f"od: {dump} 0a").text == f"od: {LEARNED} 0a"
+
+
+def test_what_a_run_has_learned_is_a_small_value():
+    scrubber, secrets = Scrubber(), many(512)
+    scrubber.text("\n".join(f"TOKEN={secret}" for secret in secrets))
+    pickled = pickle.dumps(scrubber.learned)
+    assert len(pickled) < 40_000
+    assert all(map(partial(knows, Scrubber(learned=pickle.loads(pickled))), secrets))
 
 
 def test_the_longest_secrets_fit():

@@ -64,16 +64,16 @@ class Scrubber:
     Use it from one thread at a time.
     """
 
-    __slots__ = ("_custom", "_learned")
+    __slots__ = ("_custom", "learned")
 
-    def __init__(self, custom: CustomRules | None = None) -> None:
+    def __init__(self, custom: CustomRules | None = None, learned: Learned | None = None) -> None:
         self._custom = custom
-        self._learned = Learned()
+        self.learned = learned or Learned()
 
     @property
     def forgot(self) -> bool:
         """Whether the bound on learned secrets has pushed one out."""
-        return self._learned.forgot
+        return self.learned.forgot
 
     def text(self, text: str, *, dotenv: bool = False, learn: bool = True) -> ScrubbedText:
         job = self._job(dotenv, learn)
@@ -102,4 +102,5 @@ class Scrubber:
 
     def _job(self, dotenv: bool, learn: bool) -> Job:
         profile = profile_named("ledger")
-        return Job(profile, {}, set(), dotenv, None, None, self._custom, self._learned, learn)
+        self.learned.texts += 1
+        return Job(profile, {}, set(), dotenv, None, None, self._custom, self.learned, learn)

@@ -87,13 +87,14 @@ class Job:
         if self.custom:
             self.custom.read(scan)
         if self.learning:
-            for start, end, _, trust in scan.spans:
-                self.learn(data[start:end], trust)
+            for start, end, kind, trust in scan.spans:
+                named = scan.names.get(start)
+                self.learn(data[start:end], trust, named[1] if named else kind.encode())
         return scan
 
-    def learn(self, value: bytes, trust: int) -> None:
+    def learn(self, value: bytes, trust: int, name: bytes) -> None:
         if self.learned and self.learning and trust:
-            self.learned.learn(value, trust)
+            self.learned.learn(value, trust, name)
 
     def text(self, text: str) -> str:
         data = original = text.encode("utf-8", "surrogatepass")

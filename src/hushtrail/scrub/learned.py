@@ -1,28 +1,19 @@
 """The secrets that one run has shown, so that they also go where nothing gives them away."""
 
-import base64
-import json
 import re
-from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
-from functools import cache
-from itertools import accumulate
-from urllib.parse import quote_from_bytes, quote_plus, unquote_to_bytes
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
 
-from hushtrail.scrub.linear import Search, searcher
+from hushtrail.scrub.forms import FormIndex
 from hushtrail.scrub.looks import is_mixed, is_random
 from hushtrail.scrub.spans import CERTAIN, DOUBTFUL, PASSWORD, POSSIBLE, Scan
 
 MIN_SIZE, MAX_SIZE = 8, 4096
-# Secrets are kept in blocks. Learning recompiles only the newest, and the oldest is dropped whole.
-BLOCK_SECRETS, BLOCK_BYTES, MAX_BLOCKS = 32, 8192, 16
-_NEEDLE = 16
-_BLOCK_MEMORY = 2 << 20
-
-_HTML_SAFE = {ord(sign): f"\\u{ord(sign):04x}" for sign in "<>&"}
-# base64, openssl and xxd -p break their output into lines, at any point of a secret.
-_WRAPPED = rb"(?:[A-Za-z0-9+/]{60,80}\r?\n[ \t]{0,16})+[A-Za-z0-9+/=]+"
-_WRAPPED_LINE = re.compile(rb"\S+")
+MAX_SECRETS, MAX_BYTES = 4096, 1 << 20
+_FLOOD = 64  # more values than this under one name, or in one text
 
 _PLACE = re.compile(
     rb"[a-z][a-z0-9+.-]*://.*|arn:.*|[A-Za-z]:[\\/].*|[.~]{1,2}/.*|/(?:[a-z._-]+|Users)(?:/.*)?"
@@ -82,121 +73,68 @@ def _readings(value: bytes) -> set[bytes]:
     }
 
 
-def _forms(secret: bytes) -> Iterator[bytes]:
-    """The secret as it is, and in hex, URL, JSON and base64 encodings."""
-    yield from (secret, secret.hex().encode(), secret.hex().upper().encode())
-    encoded = quote_from_bytes(secret, safe="")
-    lowered = re.sub("%..", lambda escape: escape[0].lower(), encoded)
-    by_javascript = quote_from_bytes(secret, safe="!*'()")
-    by_browser = quote_plus(secret, safe="*").replace("~", "%7E")
-    by_python = (quote_from_bytes(secret), quote_plus(secret))
-    for text in (
-        encoded,
-        lowered,
-        encoded.replace("%", "%25"),
-        by_javascript,
-        by_browser,
-        *by_python,
-    ):
-        yield text.encode()
-    for only_ascii in (True, False):
-        escaped = json.dumps(secret.decode(errors="replace"), ensure_ascii=only_ascii)[1:-1]
-        by_go = escaped.translate(_HTML_SAFE)
-        for text in (escaped, escaped.replace("/", "\\/"), by_go, json.dumps(escaped)[1:-1]):
-            yield text.encode()
-    for form in _base64_forms(secret):
-        yield from (form, form.replace(b"+", b"-").replace(b"/", b"_"))
-
-
-def _base64_forms(secret: bytes) -> Iterator[bytes]:
-    for alone in (secret, secret + b"\n"):
-        whole = base64.b64encode(alone)
-        yield from (whole, whole.rstrip(b"="), base64.encodebytes(alone).rstrip())
-    # Inside longer data it falls at one of three offsets, and its edges mix with its neighbours.
-    for offset in range(3):
-        whole = base64.b64encode(bytes(offset) + secret)
-        yield whole[(offset * 4 + 2) // 3 : (offset + len(secret)) * 4 // 3]
-
-
-@cache
-def _wrapped_search() -> Search:
-    return searcher(_WRAPPED)
-
-
-def _wrapped_runs(data: bytes) -> Iterator[list[re.Match[bytes]]]:
-    if b"\n" not in data:
-        return
-    end = 0
-    while (found := _wrapped_search()(data, end, len(data))[0])[0] >= 0:
-        start, end = found
-        yield list(_WRAPPED_LINE.finditer(data, start, end))
-
-
-class _Block:
-    """A few secrets, and a search for the starts of all their forms, compiled when first used."""
-
-    def __init__(self) -> None:
-        self.secrets: list[bytes] = []
-        self.size = 0
-        self._forms: dict[bytes, set[bytes]] = {}
-        self._indexed = 0
-        self._search: Search | None = None
-
-    def is_full(self) -> bool:
-        return len(self.secrets) >= BLOCK_SECRETS or self.size >= BLOCK_BYTES
-
-    def add(self, secret: bytes) -> None:
-        self.secrets.append(secret)
-        self.size += len(secret)
-        self._search = None
-
-    def find(self, data: bytes) -> Iterator[tuple[int, int]]:
-        search = self._search or self._compile()
-        position = 0
-        while (start := search(data, position, len(data))[0][0]) >= 0:
-            forms = self._forms[data[start : start + MIN_SIZE]]
-            if size := max((len(f) for f in forms if data.startswith(f, start)), default=0):
-                yield start, start + size
-            position = start + 1
-
-    def _compile(self) -> Search:
-        for secret in self.secrets[self._indexed :]:
-            for form in _forms(secret):
-                self._forms.setdefault(form[:MIN_SIZE], set()).add(form)
-        self._indexed = len(self.secrets)
-        needles = {form[:_NEEDLE] for forms in self._forms.values() for form in forms}
-        pattern = b"|".join(re.escape(needle) for needle in sorted(needles))
-        self._search = searcher(pattern, _BLOCK_MEMORY)
-        return self._search
+class _Origin(NamedTuple):
+    name: bytes  # or the kind, for a secret that had none
+    text: int
+    trust: int
 
 
 class Learned:
-    """A bounded set of secrets, held in memory only."""
+    """A bounded set of secrets, held in memory only. A pickle has the secrets without the index."""
 
-    __slots__ = ("_blocks", "_known", "added", "forgot")
+    __slots__ = ("_index", "_secrets", "_size", "added", "forgot", "texts")
 
     def __init__(self) -> None:
-        self._blocks: list[_Block] = []
-        self._known: set[bytes] = set()
+        self._secrets: dict[bytes, _Origin] = {}
+        self._index = FormIndex()  # of the first secrets; the rest are added at the next search
+        self._size = 0
         self.added = 0
+        self.texts = 0  # the caller counts them, so that a flood in one can be told
         self.forgot = False
 
-    def learn(self, value: bytes, trust: int) -> None:
-        if value in self._known or len(value) > MAX_SIZE:
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        return None, {name: getattr(self, name) for name in self.__slots__} | {
+            "_index": FormIndex()
+        }
+
+    def learn(self, value: bytes, trust: int, name: bytes) -> None:
+        if len(value) > MAX_SIZE:
+            return
+        origin = _Origin(name[-32:].translate(None, b"0123456789"), self.texts, trust)
+        if known := self._secrets.get(value):
+            if trust > known.trust:
+                self._secrets[value] = origin
             return
         for secret in sorted(_readings(value)):
-            if secret not in self._known and is_learnable(secret, trust):
-                self._add(secret)
+            if secret not in self._secrets and is_learnable(secret, trust):
+                self._secrets[secret] = origin
+                self._size += len(secret)
+                self.added += 1
+        if len(self._secrets) > MAX_SECRETS or self._size > MAX_BYTES:
+            self._make_room()
 
-    def _add(self, secret: bytes) -> None:
-        if not self._blocks or self._blocks[-1].is_full():
-            self._blocks.append(_Block())
-        if len(self._blocks) > MAX_BLOCKS:
-            self._known.difference_update(self._blocks.pop(0).secrets)
-            self.forgot = True
-        self._blocks[-1].add(secret)
-        self._known.add(secret)
-        self.added += 1
+    def _make_room(self) -> None:
+        """Forget a part of what came in floods. Only if there were none do other secrets go."""
+        origins = list(self._secrets.values())
+        by_both = Counter(origin[:2] for origin in origins)
+        by_name = Counter(origin.name for origin in origins)
+        by_text = Counter(origin.text for origin in origins)
+
+        def worth(place: int) -> tuple[bool, bool, int, bool, int]:
+            name, text, trust = origins[place]
+            has_rare_name = by_name[name] <= _FLOOD
+            is_alone = has_rare_name and by_text[text] <= _FLOOD
+            # Among equals, the first and the latest are the likeliest to be used again.
+            from_middle = abs(2 * place - len(origins))
+            return by_both[name, text] <= _FLOOD, is_alone, trust, has_rare_name, from_middle
+
+        secrets = list(self._secrets)
+        for place in sorted(range(len(secrets)), key=worth):
+            if len(self._secrets) <= MAX_SECRETS * 3 // 4 and self._size <= MAX_BYTES * 3 // 4:
+                break
+            del self._secrets[secrets[place]]
+            self._size -= len(secrets[place])
+        self._index, self.forgot = FormIndex(), True
 
     def occurs_in(self, data: bytes) -> bool:
         return any(self._find(data))
@@ -206,22 +144,9 @@ class Learned:
             scan.take(start, end, "learned")
 
     def _find(self, data: bytes) -> Iterator[tuple[int, int]]:
-        if not self._blocks or len(data) < MIN_SIZE:
-            return
-        for block in self._blocks:
-            yield from block.find(data)
-        for lines in _wrapped_runs(data):
-            yield from self._find_across(lines)
-
-    def _find_across(self, lines: list[re.Match[bytes]]) -> Iterator[tuple[int, int]]:
-        """Search the lines as if they were one, and give places in the text that they are from."""
-        joined = b"".join(line[0] for line in lines)
-        starts = [0, *accumulate(len(line[0]) for line in lines)]
-
-        def place(offset: int) -> int:
-            index = bisect_right(starts, offset) - 1
-            return lines[index].start() + offset - starts[index]
-
-        for block in self._blocks:
-            for start, end in block.find(joined):
-                yield place(start), place(end - 1) + 1
+        if not self._secrets or len(data) < MIN_SIZE:
+            return iter(())
+        if len(self._index) < len(self._secrets):
+            for secret in islice(self._secrets, len(self._index), None):
+                self._index.add(secret)
+        return self._index.find(data)

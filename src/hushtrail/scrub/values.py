@@ -196,7 +196,7 @@ class _Copy:
             return False
         kind = "assignment"
         for text, trust_in_text in literals:
-            job.learn(text, trust_in_text)
+            job.learn(text, trust_in_text, name)
             for span in job.find(text).spans:
                 if isinstance(item, str) and span.end - span.start == len(text):
                     kind = span.kind  # the vendor says more than the name does
