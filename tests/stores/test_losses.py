@@ -8,6 +8,7 @@ import pytest
 from hushtrail import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.store.store import Store
+from hushtrail.transport.launch import SIGNER_LOCK
 from hushtrail.verify import read_keys, verify_bundle
 from tests.support.local import LocalSigner, secret
 from tests.support.postgres import sql
@@ -83,6 +84,28 @@ def test_a_rollback_is_signed_into_the_runs_that_were_open_until_acknowledged(lo
     local.restart()
     assert losses(local) == [] and len(local.own("loss.acknowledged")) == 1
     assert planted.encode() not in local.box.written()
+
+
+def test_a_copy_over_the_open_file_is_not_mixed_with_newer_pages(local):
+    kept = recorded(local)
+    backup = backed_up(local, local.home.store)
+    for _ in range(20):
+        recorded(local)
+    local.restart()
+    recorded(local)
+    shutil.copy(backup, local.home.store)
+    after = recorded(local)
+    assert [run.run_id for run in local.runs()] == [kept, after] and len(losses(local)) == 1
+
+
+def test_a_signer_does_not_write_to_a_home_that_was_made_anew(local):
+    (local.home.run / SIGNER_LOCK).touch()
+    local.restart()
+    shutil.rmtree(local.home.root)
+    local.home.create()
+    with pytest.raises(HushtrailError, match="home was deleted"):
+        local.call(requests.Start("test"))
+    assert not local.home.store.exists()
 
 
 def test_a_period_with_a_rollback_in_it_is_not_called_complete(local):

@@ -159,6 +159,18 @@ def test_retention_at_the_start_destroys_only_the_vault_key_of_old_runs(local, w
     assert local.erase(old)[0].keys == ["salt"]
 
 
+def test_content_kept_under_a_clock_that_was_ahead_goes_with_the_run_after_it(local, wait):
+    wait(365 * DAY)
+    ahead = recorded(local)
+    wait(-365 * DAY)
+    after = recorded(local)
+    local.restart()
+    assert erased_runs(local) == []
+    wait(8 * DAY)
+    local.restart()
+    assert erased_runs(local) == sorted([ahead, after])
+
+
 def test_retention_runs_every_hour(local, wait):
     local.restart("content: {retention_days: 0.01}")
     maintenance = Maintenance(local.home, local.config, local.signer, None)

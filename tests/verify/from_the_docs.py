@@ -138,7 +138,8 @@ def read_records(text, manifest, keys):
 def is_unqualified(events):
     types = [event["type"] for event in events]
     first_hand = events[0]["data"].get("origin") in ("hook", "sdk", "gateway", "signer")
-    whole = (types[0], types[-1]) == ("run.start", "run.final") and "capture.gap" not in types
+    has_ended = types[-1] == "run.final" or events[0]["run_id"].startswith("hushtrail/signer")
+    whole = types[0] == "run.start" and has_ended and "capture.gap" not in types
     return first_hand and whole
 
 

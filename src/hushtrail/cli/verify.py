@@ -97,7 +97,7 @@ def _check_ledgers(
                 progress=progress,
                 has_gone_back=bool(
                     head
-                    and (len(stores) == 1 or head.log_id == store.meta("log_id"))
+                    and (own_only or head.log_id == store.meta("log_id"))
                     and not head.is_in(store)
                 ),
             )

@@ -98,11 +98,17 @@ class Sqlite(Database):
 
     def close(self) -> None:
         with suppress(sqlite3.Error, OSError):
-            if self._look()[0].inode != self._states[0].inode:
-                # Or the file that takes its place would be opened with this one's write-ahead log.
-                self._connection.rollback()
-                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._empty_a_stranded_log()
         self._connection.close()
+
+    def _empty_a_stranded_log(self) -> None:
+        """Our write-ahead log would corrupt a file that has taken the database's place."""
+        (file, *log), (old_file, *old_log) = self._look(), self._states
+        if file.inode != old_file.inode:  # ours may only have been moved, so it gets the log
+            self._connection.rollback()
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        elif file.size < old_file.size and log and log == old_log:  # ours was overwritten
+            os.truncate(self._files[1], 0)
 
 
 @functools.cache

@@ -48,10 +48,16 @@ class Erasure:
         return [each for each in erased if each.run_id in family]  # it may finish others' too
 
     def apply_retention(self) -> None:
-        due = self._storage.keyring.stored_before(
-            time.time() - self._storage.config.retention_days * _DAY
-        )
+        keyring, now = self._storage.keyring, time.time()
+        due = keyring.stored_before(now - self._storage.config.retention_days * _DAY)
+        if ahead := keyring.stored_after(now):  # by a wrong clock: as old as any run after them
+            newest = max(map(self._number_of, due), default=0)
+            due += [run_id for run_id in ahead if self._number_of(run_id) < newest]
         self._destroy(self._with_derived(due), False, "retention", "signer")
+
+    def _number_of(self, run_id: str) -> int:
+        row = self._storage.store.runs.get(run_id)
+        return row.number if row else 0
 
     def is_undone(self) -> bool:
         """Whether the keyring is from before an erasure that is signed."""

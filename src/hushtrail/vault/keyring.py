@@ -116,6 +116,10 @@ class Keyring:
         rows = self._db.run("SELECT run_id FROM runs WHERE {mine} AND vault_stored_at <= ?", moment)
         return [run_id for (run_id,) in rows]
 
+    def stored_after(self, moment: float) -> list[str]:
+        rows = self._db.run("SELECT run_id FROM runs WHERE {mine} AND vault_stored_at > ?", moment)
+        return [run_id for (run_id,) in rows]
+
     def knows(self, run_id: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM runs WHERE {mine} AND run_id = ?", run_id))
 
