@@ -4,11 +4,11 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hushtrail.agents import AGENTS, installation
+from hushtrail.agents import AGENTS, hook_files, installation
 from hushtrail.agents.dialect import Dialect
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.client import control
@@ -50,12 +50,16 @@ def examine(home: Home) -> Iterator[Finding]:
     if environment.variable("HUSHTRAIL_SIGNER").lower().startswith("http"):
         # The policy and the disk that count are those of the signer's machine.
         checks = {name: checks[name] for name in checks if name not in ("D-POLICY", "D-DISK")}
+    is_hung = False
     for name, check in checks.items():
+        if is_hung and name in ("D-GAPS", "D-CONTENT-VAULT"):  # each would wait for it again
+            continue
         try:
             for level, message, mend in check(home):
                 yield Finding(name, level, message, mend)
         except (HushtrailError, OSError) as error:
             yield Finding(name, "fail", str(error))  # our errors name their own next step
+            is_hung |= isinstance(error.__cause__, TimeoutError)
 
 
 _Result = tuple[Literal["ok", "warn", "fail"], str, str | None]
@@ -75,34 +79,39 @@ def _hooks(home: Home) -> Iterator[_Result]:
 
 def _hooks_of(home: Home, dialect: Dialect) -> Iterator[_Result]:
     for path in filter(None, dict.fromkeys(map(dialect.settings_path, (None, Path.cwd())))):
-        site = installation.site_at(home, path)
         try:
-            commands, problem = dialect.installer.inspect(site)
+            site = installation.wanted_site(home, dialect, path)
+            commands, problem, is_outdated = dialect.installer.inspect(site)
         except HushtrailError as error:  # the other agents are still to be checked
             yield "fail", str(error), None
             continue
         if not commands:
             continue
-        if problem := problem or next(filter(None, map(_unrunnable, commands)), None):
-            mend = _SETUP if path == dialect.settings_path(None) else _SETUP_PROJECT
-            yield "fail", f"{dialect.title}: {problem}, in {path}.", mend
-        elif off := installation.switched_off(dialect, path):
+        setup = _SETUP if path == dialect.settings_path(None) else _SETUP_PROJECT
+        if problem := problem or _unrunnable(commands):
+            yield "fail", f"{dialect.title}: {problem}, in {path}.", setup
+        elif off := installation.switched_off(dialect, site):
             yield "fail", off, None
+        elif is_outdated and site.is_closed:
+            problem = f"fail_mode is closed, but the hooks in {path} were not set up for it"
+            yield "fail", f"{dialect.title}: {problem}.", setup
         elif mend := dialect.obstacle(site) or "":
             yield "warn", f"{dialect.title} does not run the hooks in {path} yet.", mend
+        elif is_outdated:
+            yield "warn", f"{dialect.title}: the hooks in {path} are edited or out of date.", setup
         else:
             yield "ok", f"{dialect.title} is hooked, in {path}.", None
 
 
-def _unrunnable(command: str) -> str | None:
-    """Why an installed command would record nothing, or None if it works."""
+def _unrunnable(commands: Iterable[str]) -> str | None:
+    """Why an installed command would record nothing, or None if they all work."""
     try:
-        words = shlex.split(command)[-5:-1]  # what it runs, without the agent's name
-        python = fallback.settings(os.path.dirname(words[-1]))["installation"]["python"]
-        os.stat(words[-1])
-        for argv in ([*words, "--check"], [python, "-P", "-c", "import hushtrail.daemon"]):
-            if subprocess.run(argv, capture_output=True, input=b"", timeout=20).returncode:
-                return f"{argv[0]} cannot run its part of the hook"
+        for words in {tuple(hook_files.program_of(command)) for command in commands}:
+            python = fallback.settings(os.path.dirname(words[-1]))["installation"]["python"]
+            os.stat(words[-1])
+            for argv in ([*words, "--check"], [python, "-P", "-c", "import hushtrail.daemon"]):
+                if subprocess.run(argv, capture_output=True, input=b"", timeout=20).returncode:
+                    return f"{argv[0]} cannot run its part of the hook"
     except (OSError, ValueError, LookupError, subprocess.SubprocessError):
         return "the hook's files, or the Python that it needs, are missing"
     return None
@@ -122,8 +131,12 @@ def _keys(home: Home) -> Iterator[_Result]:
 
 
 def _signer(home: Home) -> Iterator[_Result]:
-    with Channel() as channel:
+    with Channel(timeout=control.STATUS_SECONDS) as channel:
         status = channel.call(requests.Status())
+    if not channel.elsewhere and status.fail_mode != load_config(home, dev=True).fail_mode:
+        problem = f"The signer still has fail_mode {status.fail_mode}, unlike {home.config}."
+        yield "fail", problem, "Run `hushtrail down`."
+        return
     yield "ok", f"The signer answers (pid {status.pid}, version {status.version}).", None
     for loss in status.losses:
         mend = "Find out why, then run `hushtrail signer acknowledge --reason TEXT`."

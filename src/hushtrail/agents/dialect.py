@@ -1,20 +1,25 @@
 """What an agent's module must provide: how to understand it, answer it and hook into it."""
 
+import functools
 import hashlib
 import os
 import re
 import shutil
 import sys
+import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hushtrail.agents.installers import Installer, Site
 from hushtrail.descriptor import Descriptor
+from hushtrail.errors import HushtrailError
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import AnyStep, Decide, Message, Note, ToolUse
+from hushtrail.settings.json_hooks import read_settings
 from hushtrail.trace.bridge import Form
 from hushtrail.trace.commands import Shell
 from hushtrail.trace.turns import Usage
@@ -23,6 +28,8 @@ Json = dict[str, Any]
 Events = Mapping[str, Callable[[Json], list[AnyStep]]]
 
 HOLD_SECONDS = 3600  # the timeout that setup gives a pre-tool hook, so that it can hold a call
+
+_ON = ("1", "true", "yes", "on")
 
 
 class TranscriptFile(NamedTuple):
@@ -95,6 +102,10 @@ class Dialect(ABC):
     session_key = "session_id"  # these two let the hook note an outage without the dialect
     event_key = "hook_event_name"
     pre_tool_events: tuple[str, ...]
+    notice_events: Collection[str]  # those whose reply can be a `notice`
+    # For an agent that can be made to take a pre-tool hook's silence as a failure:
+    go_ahead = ""  # the output that lets a call go on
+    reads_stderr = False  # whether standard error stands in for an empty standard output
     rewrites_transcript = False  # whether changing earlier bytes is part of its normal work
     consent: str | None = None  # what the user must do before the agent runs a new hook
     pins_command = False  # whether that consent is lost when the command's text changes
@@ -126,9 +137,9 @@ class Dialect(ABC):
         """The output that puts a call to the person. An agent that cannot must stop it."""
         return self.denial(reason)
 
+    @abstractmethod
     def notice(self, message: str) -> str:
-        """The output that shows the person a warning and changes nothing, if there is one."""
-        return ""
+        """The output that brings the person a warning, and changes nothing."""
 
     def reply(self, verdict: Verdict) -> str:
         if verdict.decision in ("allow", "flag"):
@@ -174,9 +185,40 @@ class Dialect(ABC):
         """What the user has yet to do before the agent runs the hooks in this file."""
         return None
 
-    def switched_off(self, settings: Json) -> str | None:
-        """The setting that turns all hooks off, if these JSON settings have it."""
+    def switched_off(self, site: Site) -> str | None:
+        """The setting that keeps this file's hooks from running in this folder, and where it is."""
         return None
+
+
+def variable_that_is_on(*names: str) -> str | None:
+    on = (name for name in names if os.environ.get(name, "").strip().lower() in _ON)
+    return next((f"`{name}` in the environment" for name in on), None)
+
+
+def settings_in(paths: Iterable[Path]) -> dict[Path, Json]:
+    """An agent passes over the files that it cannot read, and so does this."""
+    found = {}
+    for path in paths:
+        with suppress(HushtrailError, OSError, ValueError):
+            is_toml = path.suffix == ".toml"
+            found[path] = (
+                tomllib.loads(path.read_text("utf-8-sig")) if is_toml else read_settings(path)
+            )
+    return found
+
+
+def set_to(value: bool, name: str, layers: Mapping[Path, Json]) -> str | None:
+    """A dotted setting and its file, if the first of the layers that has it gives it this value."""
+    *sections, key = name.split(".")
+    for path, settings in layers.items():
+        if isinstance(given := functools.reduce(object_of, sections, settings).get(key), bool):
+            return f"`{name}` in {path}" if given is value else None
+    return None
+
+
+def via_the_model(message: str) -> str:
+    """For an agent that shows the person nothing from a hook that lets the work go on."""
+    return f"Tell the user now: {message}"
 
 
 def folder_from(variable: str, default: str) -> Path:

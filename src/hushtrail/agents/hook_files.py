@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hushtrail import hook, transport
+from hushtrail.agents.dialect import Dialect
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
@@ -16,12 +17,13 @@ from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.home.version import is_newer
 from hushtrail.hook import fallback
-from hushtrail.transport import environment, launch
+from hushtrail.transport import environment, launch, link
 
 SCRIPT = "hushtrail-hook.py"
 LAUNCHER = "hushtrail-hook.sh"
 
-_SHAPES = (("test -x ", SCRIPT), ("/bin/sh -c 'test ! -f ", LAUNCHER))
+_SHAPES = (("test -x ", SCRIPT), ("test -e ", SCRIPT), ("/bin/sh -c 'test ", LAUNCHER))
+_SOURCE = 'test ! -f "$0" || . "$0"'
 _PACKAGE = "hushtrail_hook"
 # Python compiles a script on every run but caches what it imports, so the script is only this.
 _SCRIPT_TEXT = f"""import sys
@@ -35,6 +37,10 @@ _UNREACHABLE = (
     "Ask the user to run `hushtrail doctor`."
 )
 _BROKEN = "hushtrail: denied, since the hook cannot run. Run: sudo hushtrail migrate --system"
+_FAILED = (
+    "Hushtrail denied this call: its hook failed, and fail_mode is closed. Run: hushtrail doctor"
+)
+_MISSING = "Hushtrail is not recording: its hook cannot run. Run: hushtrail setup"
 # For when the hook cannot start at all. Agents take exit 2 as a denial.
 _DENY_IN_SYSTEM_MODE = (
     f"test ! -e {environment.SYSTEM_CLIENT_FILE} || {{ echo '{_BROKEN}' >&2; exit 2; }}"
@@ -69,6 +75,7 @@ def install(home: Home, fail_mode: str, version: str) -> None:
                 "session_key": dialect.session_key,
                 "event_key": dialect.event_key,
                 "refusals": dialect.refusals(_UNREACHABLE),
+                "notices": dict.fromkeys(dialect.notice_events, dialect.notice(fallback.BLANK)),
             }
             for name, dialect in DIALECTS.items()
         },
@@ -76,6 +83,15 @@ def install(home: Home, fail_mode: str, version: str) -> None:
     write_durably(home.hook / fallback.SETTINGS_FILE, json.dumps(settings, indent=1).encode(), mode)
     write_durably(home.hook / SCRIPT, _SCRIPT_TEXT.format(version=version).encode(), mode)
     write_durably(home.hook / LAUNCHER, os.fsencode(_launcher_text(home)), mode)
+    _mark(home, fail_mode, mode)
+
+
+def _mark(home: Home, fail_mode: str, mode: int = 0o600) -> None:
+    """For the shell, which must know fail_mode when the hook's own files are of no use."""
+    if fail_mode == "closed":
+        write_durably(home.root / link.CLOSED_MARK, b"", mode)
+    else:
+        (home.root / link.CLOSED_MARK).unlink(missing_ok=True)
 
 
 def refresh(home: Home, fail_mode: str, version: str) -> None:
@@ -89,6 +105,7 @@ def refresh(home: Home, fail_mode: str, version: str) -> None:
         if is_other and not is_newer(version, stored["version"]):
             updated = json.dumps(stored | {"fail_mode": fail_mode}, indent=1)
             write_durably(home.hook / fallback.SETTINGS_FILE, updated.encode())
+            _mark(home, fail_mode)
             return
     install(home, fail_mode, version)
 
@@ -98,14 +115,49 @@ def hook_python() -> str:
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
 
-def command(home: Home, agent: str) -> str:
+def command(home: Home, agent: str, if_missing: str = "exit 0") -> str:
     """A missing script would make Python exit 2, which agents take as a denial, hence the test."""
-    python, otherwise = hook_python(), "exit 0"
     if environment.is_system_mode():
-        python, otherwise = _system_python(), f"{{ {_DENY_IN_SYSTEM_MODE}; exit 0; }}"
-    python, script = shlex.quote(python), shlex.quote(str(_in_use(home) / SCRIPT))
+        if_missing = f"{{ {_DENY_IN_SYSTEM_MODE}; exit 0; }}"
+    python, script = _python_and_script(home)
     run = f"exec {python} -I -S {script} {agent}"
-    return f"test -x {python} && test -f {script} || {otherwise}; {run}"
+    return f"test -x {python} && test -f {script} || {if_missing}; {run}"
+
+
+def gate_command(home: Home, dialect: Dialect, *, is_closed: bool) -> str:
+    """For the event that can stop a call. Under `closed`, a shell waits to see the hook succeed.
+
+    One that is installed under `open` goes by the mark, so it follows a later change of fail_mode.
+    """
+    is_system = environment.is_system_mode()
+    denial = f"{{ {_echo(_BROKEN if is_system else _FAILED)} >&2; exit 2; }}"
+    if dialect.pins_command:
+        check = f'test -f "$0" || {denial}; . "$0"'
+        return stable_command(home, dialect.name, check if is_closed and not is_system else _SOURCE)
+    python, script = _python_and_script(home)
+    run = f"{python} -I -S {script} {dialect.name}"
+    if is_closed and dialect.go_ahead:
+        run += f" {shlex.quote(dialect.go_ahead)}"
+    if is_closed and dialect.reads_stderr:  # which is all that is left if the shell is killed too
+        run = f"{_echo(dialect.denial(_FAILED))} >&2 && {run}"
+    watched = f"test -x {python} && {run} || {denial}"
+    if is_closed and not is_system:
+        return watched
+    mark = environment.SYSTEM_CLIENT_FILE if is_system else str(home.root / link.CLOSED_MARK)
+    if_missing = "exit 0"
+    if dialect.pre_tool_events[0] in dialect.notice_events:
+        if_missing = f"{{ {_echo(dialect.notice(_MISSING))}; exit 0; }}"
+    otherwise = command(home, dialect.name, if_missing)
+    return f"test -e {shlex.quote(mark)} && {{ {watched}; exit; }}; {otherwise}"
+
+
+def _echo(text: str) -> str:
+    return f"echo {shlex.quote(text)}"
+
+
+def _python_and_script(home: Home) -> tuple[str, str]:
+    python = _system_python() if environment.is_system_mode() else hook_python()
+    return shlex.quote(python), shlex.quote(str(_in_use(home) / SCRIPT))
 
 
 def _in_use(home: Home) -> Path:
@@ -120,24 +172,42 @@ def _system_python() -> str:
         raise HushtrailError(f"the system's hook files are damaged. {system.MIGRATE}") from None
 
 
-def stable_command(home: Home, agent: str) -> str:
+def stable_command(home: Home, agent: str, code: str = _SOURCE) -> str:
     """For an agent that has the user trust each command: it names no Python, and needs no shell."""
-    return shlex.join(
-        ["/bin/sh", "-c", 'test ! -f "$0" || . "$0"', str(_in_use(home) / LAUNCHER), agent]
-    )
+    return shlex.join(["/bin/sh", "-c", code, str(_in_use(home) / LAUNCHER), agent])
 
 
 def _launcher_text(home: Home) -> str:
-    """A patch upgrade can take away the real interpreter's folder, and leave the link to it."""
+    """A patch upgrade can take away the real interpreter's folder, and leave the link to it.
+
+    One command serves all events, so under `closed` the payload tells whether to deny a failure.
+    """
     script = shlex.quote(str(home.hook / SCRIPT))
+    pinned = [dialect for dialect in DIALECTS.values() if dialect.pins_command]
+    calls = "|".join(f"*'\"{event}\"'*" for each in pinned for event in each.pre_tool_events)
+    notices = " ".join(f"{each.name}) {_echo(each.notice(_MISSING))};;" for each in pinned)
     return f"""for python in {shlex.join([hook_python(), sys.executable])}; do
-    test -x "$python" && test -f {script} && exec "$python" -I -S {script} "$1"
+    test -x "$python" && break
 done
+if test -e {shlex.quote(str(home.root / link.CLOSED_MARK))} && test "$1" != --check; then
+    payload=$(cat)
+    printf %s "$payload" | "$python" -I -S {script} "$1" && exit
+    case $payload in {calls}) {_echo(_FAILED)} >&2; exit 2;; esac
+else
+    test -x "$python" && test -f {script} && exec "$python" -I -S {script} "$1"
+fi
 {_DENY_IN_SYSTEM_MODE}
-test "$1" != --check
+case $1 in {notices} --check) exit 1;; esac
 """
 
 
 def is_ours(command: str) -> bool:
-    """Whether it is one of the two commands above, and not a user's that mentions our files."""
+    """Whether it is one of the commands above, and not a user's that mentions our files."""
     return any(command.startswith(start) and f"/{file}" in command for start, file in _SHAPES)
+
+
+def program_of(command: str) -> list[str]:
+    """What one of our commands runs, without the agent's name. The last word is our file."""
+    words = shlex.split(command)
+    end = max(i for i, word in enumerate(words) if word.endswith((SCRIPT, LAUNCHER))) + 1
+    return words[end - 4 : end]

@@ -13,7 +13,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config
 from hushtrail.home.layout import Home
 from hushtrail.home.version import installed_version
-from hushtrail.settings import json_hooks
+from hushtrail.transport import config_file, environment, routes
 
 
 class Change(NamedTuple):
@@ -51,11 +51,10 @@ def setup(home: Home, names: Sequence[str], project: Path | None) -> Iterator[Ch
 
 
 def _add(home: Home, dialect: Dialect, path: Path) -> Change:
-    command = hook_files.stable_command if dialect.pins_command else hook_files.command
-    site = site_at(home, path)._replace(command=command(home, dialect.name))
+    site = wanted_site(home, dialect, path)
     changed = dialect.installer.add(site)
     consent = dialect.consent if changed else None
-    remaining = switched_off(dialect, path) or dialect.obstacle(site) or consent
+    remaining = switched_off(dialect, site) or dialect.obstacle(site) or consent
     return Change(dialect, path, changed, remaining=remaining)
 
 
@@ -80,7 +79,26 @@ def site_at(home: Home, path: Path) -> Site:
     return Site(path, "", hook_files.is_ours, home.hook / "receipts")
 
 
-def switched_off(dialect: Dialect, path: Path) -> str | None:
-    """What to do if the file that has our hooks also turns them off."""
-    name = dialect.switched_off(json_hooks.read_settings(path)) if path.suffix == ".json" else None
-    return name and f"`{name}` turns all of {dialect.title}'s hooks off. Take it out of {path}."
+def wanted_site(home: Home, dialect: Dialect, path: Path) -> Site:
+    """With the commands that today's fail_mode asks for."""
+    is_closed = _fails_closed(home)
+    command = hook_files.stable_command if dialect.pins_command else hook_files.command
+    gate = hook_files.gate_command(home, dialect, is_closed=is_closed)
+    site = site_at(home, path)
+    return site._replace(command=command(home, dialect.name), gate=gate, is_closed=is_closed)
+
+
+def _fails_closed(home: Home) -> bool:
+    route = routes.Route(str(home.root), environment.variable("HUSHTRAIL_SIGNER"))
+    if route.is_system or (route.is_remote and route.said_closed()):
+        return True
+    try:
+        return load_config(home, dev=True).fail_mode == "closed"
+    except HushtrailError:
+        return config_file.asks_for_closed(route.home)
+
+
+def switched_off(dialect: Dialect, site: Site) -> str | None:
+    """What to do if one of the agent's settings turns our hooks off."""
+    setting = dialect.switched_off(site)
+    return setting and f"{dialect.title} does not run our hooks, because of {setting}. Take it out."

@@ -2,8 +2,10 @@
 import { spawn, spawnSync } from "node:child_process";
 
 const COMMAND = "HOOK COMMAND";
-const DENIED = 2; // the hook's exit code in system mode, when it cannot run at all
+const CLOSED = false; // fail_mode, when `hushtrail setup` wrote this
+const DENIED = 2; // the hook's exit code when it has failed and fail_mode is closed
 const KILLED = "Hushtrail's hook was stopped before it had an answer. Try the call again.";
+const FAILED = "Hushtrail is not recording: its hook failed. Run `hushtrail doctor`.";
 
 // An agent loads both the user's copy of this file and the project's. Only the first may act.
 function isFirstCopy(project) {
@@ -14,30 +16,43 @@ function isFirstCopy(project) {
 }
 
 // Record an event. This blocks, so that events keep their order and outlast the agent's exit.
-// Neither function throws: where the signer is away, the hook itself follows fail_mode.
-function tell(payload) {
+// Neither function throws. Each has `show` tell the person if the event was not recorded.
+function tell(payload, show) {
+  let hook = {};
   try {
     const input = JSON.stringify(payload);
-    spawnSync("/bin/sh", ["-c", COMMAND], { input, stdio: ["pipe", "ignore", "ignore"] });
+    hook = spawnSync("/bin/sh", ["-c", COMMAND], { input, encoding: "utf8" });
   } catch {}
+  replyOf(hook, show);
 }
 
-// Get the verdict on a call: {decision, reason} to stop it, or else null or a search's trace.
+// Get the verdict on a call: {decision, reason} to stop it, and perhaps a search's trace.
 // This does not block, since a call that is held for approval can wait for minutes.
-function ask(payload) {
-  return new Promise((resolve, reject) => {
+async function ask(payload, show) {
+  const ended = new Promise((resolve, reject) => {
     const input = JSON.stringify(payload);
     const hook = spawn("/bin/sh", ["-c", COMMAND]);
     const said = { stdout: "", stderr: "" };
     for (const name of Object.keys(said)) {
       hook[name].setEncoding("utf8").on("data", (text) => (said[name] += text));
     }
-    hook.on("error", reject).on("close", (code, signal) => resolve({ code, signal, ...said }));
+    hook.on("error", reject).on("close", (status, signal) => resolve({ status, signal, ...said }));
     hook.stdin.on("error", () => {}).end(input);
-  })
-    .then(({ code, signal, stdout, stderr }) => {
-      if (signal) return { decision: "deny", reason: KILLED }; // it may have been holding the call
-      return code === DENIED ? { decision: "deny", reason: stderr } : JSON.parse(stdout || "null");
-    })
-    .catch(() => null);
+  });
+  const hook = await ended.catch(() => ({}));
+  const reply = replyOf(hook, show);
+  if (hook.signal) return { decision: "deny", reason: KILLED }; // it may have been holding the call
+  if (hook.status === DENIED) return { decision: "deny", reason: hook.stderr };
+  return reply ?? (CLOSED ? { decision: "deny", reason: FAILED } : null);
+}
+
+// The hook's reply, or null if it failed.
+function replyOf({ status, stdout }, show) {
+  let reply = null;
+  try {
+    if (status === 0) reply = JSON.parse(stdout || "{}");
+  } catch {}
+  const notice = reply ? reply.notice : FAILED;
+  if (notice) (async () => show(notice))().catch(() => {});
+  return reply;
 }

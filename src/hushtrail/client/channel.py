@@ -27,12 +27,15 @@ _FAILOVER_SECONDS = 20.0  # for a remote signer that was there a moment ago
 
 
 class Channel:
-    def __init__(self, home: Home | None = None, *, start: bool = True) -> None:
+    def __init__(
+        self, home: Home | None = None, *, start: bool = True, timeout: float = _TIMEOUT
+    ) -> None:
         self.home = home or Home.default()
         named = "" if home else environment.variable("HUSHTRAIL_SIGNER")
         self.route = routes.Route(str(self.home.root), named)
         self.elsewhere = self.route.elsewhere
         self._start = start
+        self._timeout = timeout
         self._idle: list[link.Link] = []
         self._pid = os.getpid()
         self._remote: RemoteSigner | None = None
@@ -65,8 +68,10 @@ class Channel:
             body = encode_within_limit(ticket, request)
             try:
                 return wire.decode_answer(request, self._exchange(body))
-            except TimeoutError:
-                break
+            except TimeoutError as error:
+                step = "Run `hushtrail doctor`." if self.elsewhere else "`hushtrail down` ends it."
+                message = f"the signer did not answer in {self._timeout:g} seconds. {step}"
+                raise HushtrailError(message, "unreachable") from error
             except ConnectionError:
                 self.close()  # the other connections went to the same signer
                 ticket.retry = True
@@ -124,10 +129,14 @@ class Channel:
 
     def _reach(self) -> link.Link:
         try:
-            return self.route.connect(_TIMEOUT)
+            return self.route.connect(self._timeout)
         except routes.Refused as error:
             raise HushtrailError(str(error), "unreachable") from None
         except OSError as error:
+            if (
+                isinstance(error, BlockingIOError) and not self._start
+            ):  # it has long let callers wait
+                raise TimeoutError from None
             if self.route.is_system:
                 message = f"the system signer is not running. {system.how_to_start()}"
                 raise HushtrailError(message, "unreachable" if self._start else "down") from None
@@ -141,7 +150,7 @@ class Channel:
                 ) from None
         self.home.create()
         try:
-            return launch.start_and_connect(self.route.home, launch.this_python(), _TIMEOUT)
+            return launch.start_and_connect(self.route.home, launch.this_python(), self._timeout)
         except ConnectionError:
             raise
         except OSError as error:

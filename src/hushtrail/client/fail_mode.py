@@ -6,6 +6,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config
 from hushtrail.protocol.requests import Status
+from hushtrail.transport import config_file
 
 _PATIENCE_SECONDS = 10
 
@@ -44,4 +45,5 @@ class FailMode:
             return "closed"
         with suppress(HushtrailError, OSError):
             return load_config(self._channel.home, dev=False).fail_mode
-        return self._mode or "open"
+        is_asked_for = config_file.asks_for_closed(str(self._channel.home.root))
+        return "closed" if is_asked_for else self._mode or "open"

@@ -19,6 +19,9 @@ def hold_lock(folder: str, seconds: float) -> None:
     """Be the folder's only daemon for as long as this process lasts. Raises TimeoutError."""
     with launch.lock(folder, launch.SIGNER_LOCK, seconds) as held:
         os.dup(held.fileno())  # never closed
+        with suppress(OSError):  # so that `down` can end this process if it hangs
+            os.ftruncate(held.fileno(), 0)
+            os.write(held.fileno(), b"%d" % os.getpid())
 
 
 def take_over_loop(stop: Callable[[], None]) -> None:

@@ -68,6 +68,10 @@ class _Passage:
         if not self._target.startswith("/"):
             await self._refuse(400, "this is no forward proxy. Use it as your agent's base URL.")
             return
+        if "websocket" in self._request.headers.get("upgrade", "").lower():
+            # On any other status, Codex tries again and again before it falls back to HTTP.
+            await self._refuse(426, "WebSockets cannot be recorded. Use HTTP.")
+            return
         try:
             response = await self._ask()
         except httpx.HTTPError as error:

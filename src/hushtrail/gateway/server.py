@@ -11,6 +11,7 @@ from hushtrail.descriptor import Descriptor
 from hushtrail.gateway.proxy import Proxy
 from hushtrail.gateway.recorder import Recorder
 from hushtrail.gateway.upstream import Upstream
+from hushtrail.home.config import read_optional
 from hushtrail.home.layout import Home
 from hushtrail.web import server
 from hushtrail.yamlfile import load_yaml
@@ -48,4 +49,4 @@ def serve(
 
 def _settings(home: Home) -> _Settings:
     path = home.root / "gateway.yaml"
-    return load_yaml(path.read_bytes() if path.exists() else b"", str(path), _Settings)
+    return load_yaml(read_optional(path), str(path), _Settings)

@@ -8,12 +8,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from hushtrail.errors import HushtrailError
 from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.home.tls import DEFAULT_TENANT as DEFAULT_TENANT
 from hushtrail.home.tls import Grant as Grant
 from hushtrail.home.tls import Tls
 from hushtrail.home.witnesses import Entry, Witness, resolve
+from hushtrail.transport import config_file
 from hushtrail.transport.environment import setting
 from hushtrail.yamlfile import load_yaml
 
@@ -96,9 +98,29 @@ class Config:
         return "dev" if self.dev else "system" if self.pinned else "service"
 
 
+def read_optional(path: Path) -> bytes:
+    """A settings file, or nothing. The defaults never stand in for one that was meant to count."""
+    if others := config_file.misnamed(str(path)):
+        step = "Merge it into" if os.path.lexists(path) else "Rename it to"
+        problem = f"{others[0]} is not read under that name. {step} {path.name}, or move it away."
+    elif path.is_file():
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            problem = f"cannot read {path} ({error.strerror}). Check its owner and mode."
+    elif path.exists():
+        problem = f"{path} is not a file. Put the settings there, or remove it."
+    elif path.is_symlink():
+        problem = (
+            f"{path} is a link to {path.readlink()}, which is missing. Mend or remove the link."
+        )
+    else:
+        return b""
+    raise HushtrailError(problem, "bad_config")
+
+
 def load_config(home: Home, *, dev: bool) -> Config:
-    data = home.config.read_bytes() if home.config.exists() else b""
-    file = load_yaml(data, str(home.config), _File)
+    file = load_yaml(read_optional(home.config), str(home.config), _File)
     retain = dev if file.content.retain is None else file.content.retain
     if dev and setting("DEV_CONTENT").strip().lower() in ("0", "false", "no", "off"):
         retain = False

@@ -7,17 +7,26 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from ..transport import environment, launch, link, outages, routes
+from ..transport import config_file, environment, launch, link, outages, routes
 
 SETTINGS_FILE = "settings.json"
+BLANK = "@MESSAGE@"  # in a stored reply
 
 _NO_REFUSAL = (
     "hushtrail: denied, since the signer did not answer and the system's hook files are damaged. "
     "Run `sudo hushtrail migrate --system`."
 )
-_DAMAGED = "the hook's settings are damaged. Run `hushtrail setup`."
+_DAMAGED = "Hushtrail is not recording: the hook's settings are damaged. Run `hushtrail setup`."
 
 _handed: list[tuple[str, outages.Outage]] = []  # each with its home, until the signer has signed it
+
+
+class NotRecorded(launch.StartFailed):
+    """The signer could not write. It may have denied the call all the same."""
+
+    def __init__(self, message: str, denial: str = "") -> None:
+        super().__init__(message)
+        self.denial = denial
 
 
 def settings(folder: str) -> dict[str, Any]:
@@ -61,23 +70,26 @@ def _cause(error: Exception, home: str) -> str:
         return str(error).rstrip(".") + "."
     if isinstance(error, OSError) and error.errno in (errno.EROFS, errno.ENOSPC, errno.EDQUOT):
         return f"cannot write in {home} ({error.strerror}). Check its disk."
-    return "the signer did not answer."
+    if isinstance(error, TimeoutError):
+        return "the signer did not answer in time. If that lasts, `hushtrail down` ends it."
+    return "the signer did not answer. Run `hushtrail doctor`."
 
 
 def do_without(
     folder: str, route: link.HomeRoute, agent: str, payload: bytes, error: Exception, *, held: bool
 ) -> bytes:
-    """Note that an event went unrecorded, and return the reply that fail_mode asks for."""
+    """Note that an event went unrecorded. The reply says so, and is what fail_mode asks for."""
+    is_closed = held or route.is_system or route.said_closed()
+    is_closed = is_closed or config_file.asks_for_closed(route.home)
     try:
         stored = settings(environment.SYSTEM_HOOK if route.is_system else folder)
         dialect = stored["agents"][agent]
+        is_closed = is_closed or stored["fail_mode"] == "closed"
     except (OSError, ValueError, KeyError, TypeError):
-        if route.is_system or held:
-            print(_NO_REFUSAL if route.is_system else _DAMAGED, file=sys.stderr)
-            raise SystemExit(2) from None  # which agents take as a denial
-        error = launch.StartFailed(_DAMAGED)
-        stored = {"fail_mode": "open"}
-        dialect = {"session_key": "session_id", "event_key": "", "refusals": {}}
+        with suppress(OSError):
+            outages.note(route.notes_home, agent, outages.peek(payload, "session_id"))
+        print(_NO_REFUSAL if route.is_system else _DAMAGED, file=sys.stderr)
+        raise SystemExit(2 if is_closed else 1) from None  # a denial, or an error that agents show
     outcome = "The ledger will show a gap."
     try:
         outages.note(route.notes_home, agent, outages.peek(payload, dialect["session_key"]))
@@ -86,6 +98,11 @@ def do_without(
     cause = _cause(error, route.home)
     print(f"hushtrail: this event was not recorded: {cause} {outcome}", file=sys.stderr, flush=True)
     event = outages.peek(payload, dialect["event_key"])
-    is_closed = held or route.is_system or route.said_closed() or stored["fail_mode"] == "closed"
-    reply: str = dialect["refusals"].get(event, "") if is_closed else ""
-    return reply.encode()
+    stop = error.denial if isinstance(error, NotRecorded) else ""
+    if is_closed and not stop:
+        stop = dialect["refusals"].get(event, "")
+    fate = "Calls are denied meanwhile." if is_closed else "Calls go on meanwhile."
+    message = json.dumps(f"Hushtrail is not recording: {cause} {fate}")[1:-1]
+    notice = dialect.get("notices", {}).get(event, "").replace(BLANK, message)
+    reply = json.loads(notice or "{}") | json.loads(stop or "{}")
+    return json.dumps(reply).encode() if reply else b""

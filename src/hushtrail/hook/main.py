@@ -159,9 +159,9 @@ def _serve(signer: link.Link) -> bytes:
 
             fallback.forget_notes()
         else:
-            from ..transport import launch
+            from . import fallback
 
-            raise launch.StartFailed(words[0])
+            raise fallback.NotRecorded(*words[:2])
 
 
 def _read(path: str, offset: int, limit: int) -> bytes:
@@ -179,7 +179,8 @@ def _read(path: str, offset: int, limit: int) -> bytes:
 
 
 def _print(reply: bytes) -> None:
-    if reply:
+    """A second argument is what to print in place of nothing, where silence counts as a crash."""
+    if reply := reply or "".join(sys.argv[2:3]).encode():
         sys.stdout.buffer.write(reply)
         sys.stdout.buffer.flush()
 

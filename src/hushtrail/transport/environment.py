@@ -15,7 +15,15 @@ SYSTEM_FOLDER = "/etc/hushtrail"
 SYSTEM_CLIENT_FILE = f"{SYSTEM_FOLDER}/client.json"
 SYSTEM_HOOK = f"{SYSTEM_FOLDER}/hook"
 
-_OTHER_PREFIXES = ("TRACEKIT_", "JEVLIN_")
+_PREFIXES = ("HUSHTRAIL_", "TRACEKIT_", "JEVLIN_")
+
+# What a hook, and a signer or relay that it starts, need of the agent's environment.
+HOOK_VARIABLES = (
+    "HUSHTRAIL_HOME",
+    *[f"HUSHTRAIL_SIGNER{part}" for part in ("", "_TOKEN", "_CA", "_CERT")],
+    *[prefix + name for prefix in _PREFIXES for name in ("POLICY", "TRACE", "DEV_CONTENT")],
+    *("XDG_STATE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "LD_LIBRARY_PATH"),
+)
 
 
 def variable(name: str) -> str:
@@ -28,7 +36,7 @@ def variable(name: str) -> str:
 
 def setting(name: str) -> str:
     """One of our environment variables, under any of the names that it answers to."""
-    for prefix in ("HUSHTRAIL_", *_OTHER_PREFIXES):
+    for prefix in _PREFIXES:
         if value := variable(prefix + name):
             return value
     return ""

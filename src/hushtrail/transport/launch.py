@@ -46,7 +46,7 @@ def start_and_connect(
 
 def _spawn(home: str, installation: Mapping[str, str], relay_folder: str) -> None:
     # The agent's environment holds its keys, and one session's policy must not become everyone's.
-    env = {name: os.environ[name] for name in _PASSED_ON + _TRUST_STORE if name in os.environ}
+    env = {name: os.environ[name] for name in _PASSED_ON + _TRUST_STORE if os.environ.get(name)}
     env["HUSHTRAIL_HOME"] = home
     env["HUSHTRAIL_DEV_CONTENT"] = environment.setting("DEV_CONTENT")
     env["PYTHONPATH"] = installation["path"]

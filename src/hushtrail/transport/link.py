@@ -145,7 +145,7 @@ class HomeRoute:
         return False
 
     def said_closed(self) -> bool:
-        """Whether a remote signer's last word on fail_mode was `closed`."""
+        """Whether the signer's last word on fail_mode was `closed`."""
         return system.access(f"{self.notes_home}/{CLOSED_MARK}", system.F_OK)
 
 

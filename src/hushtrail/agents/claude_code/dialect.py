@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,24 +17,32 @@ from hushtrail.agents.dialect import (
     TranscriptFile,
     folder_from,
     object_of,
+    set_to,
+    settings_in,
     text_in,
     text_of,
     usage_in,
+    variable_that_is_on,
     with_command,
 )
-from hushtrail.agents.installers import JsonHooks, group
+from hushtrail.agents.installers import JsonHooks, Site, group
 from hushtrail.agents.recent import Recent
 from hushtrail.protocol.steps import AnyStep, Message, ToolUse
 from hushtrail.trace.bridge import Form
 from hushtrail.trace.commands import Shell
 
 _TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
-_TIMEOUTS = {"PreToolUse": HOLD_SECONDS, "SessionEnd": 15}  # the end would get 1.5
+_TIMEOUTS = {"SessionEnd": 15}  # the end would get 1.5
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_MANAGED = Path(
+    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+)
 
 
-def _entry(event: str, command: str) -> Json:
-    return group(command, _TIMEOUTS.get(event), "*" if event in _TOOL_EVENTS else None)
+def _entry(event: str, site: Site) -> Json:
+    if event == "PreToolUse":
+        return group(site.gate, HOLD_SECONDS, "*", onFailure=site.is_closed and "block")
+    return group(site.command, _TIMEOUTS.get(event), "*" if event in _TOOL_EVENTS else None)
 
 
 class _Lines(Follower):
@@ -55,6 +64,7 @@ class ClaudeCode(Dialect):
     descriptor = DESCRIPTOR
     installer = JsonHooks(events.HOOKED, _entry)
     pre_tool_events = ("PreToolUse", "preToolUse")  # Cursor runs these hooks too, under its names
+    notice_events = events.HOOKED
     turn_key = "prompt_id"
     compaction_line = re.compile(rb'"subtype": ?"compact_boundary"')
 
@@ -93,8 +103,16 @@ class ClaudeCode(Dialect):
         text = text_in(reply.get("content"))
         return MessageText(text, text_of(message.value, "uuid"), usage, text_of(reply, "id"))
 
-    def switched_off(self, settings: Json) -> str | None:
-        return "disableAllHooks" if settings.get("disableAllHooks") is True else None
+    def switched_off(self, site: Site) -> str | None:
+        drop_ins = sorted(_MANAGED.glob("managed-settings.d/*.json"), reverse=True)
+        managed = settings_in([*drop_ins, _MANAGED / "managed-settings.json"])
+        local = self.settings_path(Path.cwd())
+        others = settings_in([local, local.with_name("settings.json"), self.settings_path(None)])
+        return (
+            set_to(True, "disableAllHooks", managed | others)
+            or set_to(True, "allowManagedHooksOnly", managed)
+            or variable_that_is_on("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+        )
 
     def user_folder(self) -> Path:
         return folder_from("CLAUDE_CONFIG_DIR", ".claude")

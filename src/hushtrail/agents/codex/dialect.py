@@ -1,10 +1,10 @@
 """How to understand Codex, answer it and hook into it."""
 
+import hashlib
 import json
 import os
 import re
-import tomllib
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 from hushtrail.agents.codex import DESCRIPTOR, events
@@ -17,20 +17,27 @@ from hushtrail.agents.dialect import (
     Json,
     folder_from,
     object_of,
-    objects_of,
+    set_to,
+    settings_in,
     with_command,
 )
-from hushtrail.agents.installers import JsonHooks, Site, group
-from hushtrail.settings.json_hooks import read_settings
+from hushtrail.agents.installers import JsonHooks, Place, Site, group, our_hooks
 
-# Codex trusts an entry by its hash: any change to one has every user trust it again.
-_TIMEOUTS = {"PreToolUse": HOLD_SECONDS, "SessionEnd": 3}  # the most that the end can get
+_SYSTEM = Path("/etc/codex")
+
+
+def _entry(event: str, site: Site) -> Json:
+    """Codex trusts an entry by its hash: any change to one has every user trust it again."""
+    if event == "PreToolUse":
+        return group(site.gate, HOLD_SECONDS, onFailure=site.is_closed and "block")
+    return group(site.command, 3 if event == "SessionEnd" else None)  # the most that it can get
 
 
 class Codex(Dialect):
     descriptor = DESCRIPTOR
-    installer = JsonHooks(events.HOOKED, lambda event, line: group(line, _TIMEOUTS.get(event)))
+    installer = JsonHooks(events.HOOKED, _entry)
     pre_tool_events = ("PreToolUse",)
+    notice_events = events.HOOKED
     pins_command = True
     compaction_line = re.compile(rb'"type": ?"compacted"')
     bridge_form = "argument"  # its rules do not look into a command that has an assignment
@@ -68,26 +75,47 @@ class Codex(Dialect):
         return (project / ".codex" if project else self.user_folder()) / "hooks.json"
 
     def obstacle(self, site: Site) -> str | None:
-        """Sees whether the pre-tool hook was ever trusted. Only Codex can check the hash."""
-        with suppress(OSError, ValueError):
-            config = tomllib.loads((self.user_folder() / "config.toml").read_text("utf-8-sig"))
-            state = object_of(object_of(config, "hooks"), "state")
-            for group_number, hook_number in _places_of_ours(site):
-                for file in (site.path, os.path.realpath(site.path)):
-                    trust = object_of(state, f"{file}:pre_tool_use:{group_number}:{hook_number}")
-                    if "trusted_hash" in trust and trust.get("enabled") is not False:
-                        return None
-        return self.consent
+        states = list(self._states(site))
+        is_trusted = all(
+            state.get("trusted_hash") == _hash(place.hook)
+            if place.event == "PreToolUse"
+            else "trusted_hash" in state
+            for place, state in states
+        )
+        return None if states and is_trusted else self.consent
+
+    def switched_off(self, site: Site) -> str | None:
+        config = self.user_folder() / "config.toml"
+        for place, state in self._states(site):
+            if state.get("enabled") is False:
+                return f"`enabled = false` for our {place.event} hook in {config}"
+        required = settings_in([_SYSTEM / "requirements.toml"])
+        layers = [Path.cwd() / ".codex" / config.name, config, _SYSTEM / config.name]
+        settings = required | settings_in([_SYSTEM / "managed_config.toml", *layers])
+        return (
+            set_to(False, "features.hooks", settings)
+            or set_to(False, "features.codex_hooks", settings)
+            or set_to(True, "allow_managed_hooks_only", required)
+        )
+
+    def _states(self, site: Site) -> Iterator[tuple[Place, Json]]:
+        """What /hooks has stored about each of our hooks."""
+        path = self.user_folder() / "config.toml"
+        states = object_of(object_of(settings_in([path]).get(path, {}), "hooks"), "state")
+        for place in our_hooks(site):
+            event = re.sub(r"(?<=.)([A-Z])", r"_\1", place.event).lower()
+            key = f":{event}:{place.group_number}:{place.hook_number}"
+            by_path = object_of(states, f"{site.path}{key}")
+            yield place, by_path or object_of(states, os.path.realpath(site.path) + key)
 
 
-def _places_of_ours(site: Site) -> list[tuple[int, int]]:
-    hooks = object_of(read_settings(site.path), "hooks")
-    return [
-        (group_number, hook_number)
-        for group_number, entry in enumerate(objects_of(hooks, "PreToolUse"))
-        for hook_number, hook in enumerate(objects_of(entry, "hooks"))
-        if site.is_ours(str(hook.get("command")))
-    ]
+def _hash(hook: Json) -> str:
+    """Codex's own, of a pre-tool hook."""
+    handler = {"async": False} | hook
+    matcher = {"matcher": handler.pop("matcher")} if "matcher" in handler else {}
+    identity = {"event_name": "pre_tool_use", "hooks": [handler], **matcher}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
 DIALECT = Codex()

@@ -16,16 +16,20 @@ from hushtrail.agents.dialect import (
     Json,
     MessageText,
     text_in,
+    via_the_model,
 )
-from hushtrail.agents.installers import JsonHooks
+from hushtrail.agents.installers import JsonHooks, Site
 from hushtrail.agents.pairing import Pairing, fingerprint
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import object_in
 from hushtrail.protocol.steps import AnyStep, Decide, Message
 
 
-def _entry(event: str, command: str) -> Json:
-    return {"command": command, **({"timeout": HOLD_SECONDS} if event == "preToolUse" else {})}
+def _entry(event: str, site: Site) -> Json:
+    if event != "preToolUse":
+        return {"command": site.command}
+    switch = {"failClosed": True} if site.is_closed else {}
+    return {"command": site.gate, "timeout": HOLD_SECONDS, **switch}
 
 
 @dataclass
@@ -67,6 +71,8 @@ class Cursor(Dialect):
     session_key = "conversation_id"
     turn_key = "generation_id"
     pre_tool_events = ("preToolUse",)
+    notice_events = ("sessionStart", "postToolUse")
+    go_ahead = json.dumps({"permission": "allow"})
     bridge_form = "argument"  # a rewrite needs a `permission`, or the call is blocked
     rewrites_transcript = True  # nothing that Cursor documents says otherwise
 
@@ -81,6 +87,9 @@ class Cursor(Dialect):
 
     def denial(self, reason: str) -> str:
         return json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason})
+
+    def notice(self, message: str) -> str:
+        return json.dumps({"additional_context": via_the_model(message)})
 
     def rewrite(self, payload: Json, command: str) -> str:
         arguments = object_in(payload["tool_input"]) | {"command": command}

@@ -1,6 +1,8 @@
 """How to understand Gemini CLI, answer it and hook into it."""
 
 import json
+import os
+import sys
 from pathlib import Path
 
 from hushtrail.agents.dialect import (
@@ -14,6 +16,8 @@ from hushtrail.agents.dialect import (
     TranscriptFile,
     folder_from,
     object_of,
+    set_to,
+    settings_in,
     text_in,
     text_of,
     understand,
@@ -22,8 +26,9 @@ from hushtrail.agents.dialect import (
 from hushtrail.agents.gemini import DESCRIPTOR
 from hushtrail.agents.gemini.chat import Chat
 from hushtrail.agents.gemini.tools import result_of, tool_use
-from hushtrail.agents.installers import JsonHooks, group
+from hushtrail.agents.installers import JsonHooks, Site, group, our_hooks
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
+from hushtrail.transport.environment import HOOK_VARIABLES
 
 
 def _tool_use(payload: Json) -> ToolUse:
@@ -47,14 +52,25 @@ _EVENTS: Events = {
 }
 
 
-def _entry(event: str, command: str) -> Json:
-    return group(command, HOLD_SECONDS * 1000 if event == "BeforeTool" else None)
+# It strips a hook's environment in GitHub Actions, but fills in the variables that settings name.
+_ENV = {name: f"${{{name}:-}}" for name in HOOK_VARIABLES}
+_SYSTEM = Path(
+    "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+)
+
+
+def _entry(event: str, site: Site) -> Json:
+    if event == "BeforeTool":
+        return group(site.gate, HOLD_SECONDS * 1000, env=_ENV)
+    return group(site.command, env=_ENV)
 
 
 class Gemini(Dialect):
     descriptor = DESCRIPTOR
     installer = JsonHooks(_EVENTS, _entry)
     pre_tool_events = ("BeforeTool",)
+    notice_events = tuple(_EVENTS)
+    go_ahead, reads_stderr = "{}", True  # it has no switch for a hook that fails
     bridge_form = "export"  # its rules match the start of each command
     consent = "Trust each folder when Gemini CLI asks. In any other, it runs no hooks."
 
@@ -84,9 +100,17 @@ class Gemini(Dialect):
     def notice(self, message: str) -> str:
         return json.dumps({"systemMessage": message})
 
-    def switched_off(self, settings: Json) -> str | None:
-        is_off = object_of(settings, "hooksConfig").get("enabled") is False
-        return "hooksConfig.enabled" if is_off else None
+    def switched_off(self, site: Site) -> str | None:
+        system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM / site.path.name)
+        defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
+        last = Path(defaults or system.parent / "system-defaults.json")
+        layers = settings_in([system, *map(self.settings_path, (Path.cwd(), None)), last])
+        names = [place.hook.get("name") or place.hook["command"] for place in our_hooks(site)]
+        for path, settings in layers.items():
+            disabled = object_of(settings, "hooksConfig").get("disabled")
+            if isinstance(disabled, list) and any(name in disabled for name in names):
+                return f"our entry under `hooksConfig.disabled` in {path}"
+        return set_to(False, "hooksConfig.enabled", layers)
 
     def user_folder(self) -> Path:
         return folder_from("GEMINI_CLI_HOME", "") / ".gemini"

@@ -20,7 +20,7 @@ class YamlHooks(NamedTuple):
     timeouts: Mapping[str, int]
 
     def add(self, site: Site) -> bool:
-        wanted = {event: [self._entry(event, site.command)] for event in self.events}
+        wanted = {event: [self._entry(event, site)] for event in self.events}
         file = SettingsFile(site.path, site.receipts)
         with _opened(file, site) as document:
             if _ours(document.value, site) == wanted:
@@ -38,9 +38,15 @@ class YamlHooks(NamedTuple):
             file.write(document.text)
             return True
 
-    def _entry(self, event: str, command: str) -> Json:
+    def _entry(self, event: str, site: Site) -> Json:
         timeout = {"timeout": self.timeouts[event]} if event in self.timeouts else {}
-        return {"command": command, **timeout}
+        if event != "pre_tool_call":
+            return {"command": site.command, **timeout}
+        return {
+            "command": site.gate,
+            **timeout,
+            **({"fail_closed": True} if site.is_closed else {}),
+        }
 
     def remove(self, site: Site) -> bool:
         file = SettingsFile(site.path, site.receipts)
@@ -59,19 +65,20 @@ class YamlHooks(NamedTuple):
     def inspect(self, site: Site) -> Installed:
         with _opened(SettingsFile(site.path, None), site) as document:
             ours = _ours(document.value, site)
-        return by_event({event: ours[event][0]["command"] for event in ours}, self.events)
+        wanted = {event: self._entry(event, site) for event in self.events}
+        return by_event({event: entries[0] for event, entries in ours.items()}, wanted)
 
 
 def is_accepted(site: Site) -> bool:
-    """Whether the user has agreed to our pre-tool hook, or to all hooks in advance."""
+    """Whether the user has agreed to each of our hooks as it now reads, or to all in advance."""
     with suppress(OSError, ValueError, yaml.YAMLError, AttributeError):
-        if yaml.safe_load(site.path.read_bytes()).get("hooks_auto_accept") is True:
+        config = yaml.safe_load(site.path.read_bytes())
+        if config.get("hooks_auto_accept") is True:
             return True
         allowlist = json.loads((site.path.parent / "shell-hooks-allowlist.json").read_bytes())
-        return any(
-            entry.get("event") == "pre_tool_call" and _is_ours(entry, site)
-            for entry in objects_of(allowlist, "approvals")
-        )
+        accepted = [(e.get("event"), e.get("command")) for e in objects_of(allowlist, "approvals")]
+        ours = _ours(config, site).items()
+        return all((event, entries[0]["command"]) in accepted for event, entries in ours)
     return False
 
 

@@ -11,6 +11,8 @@ from hushtrail.agents.dialect import (
     MessageText,
     folder_from,
     text_in,
+    variable_that_is_on,
+    via_the_model,
     with_command,
 )
 from hushtrail.agents.hermes import DESCRIPTOR, events
@@ -24,6 +26,7 @@ class Hermes(Dialect):
     descriptor = DESCRIPTOR
     installer = YamlHooks(events.HOOKED, {"pre_tool_call": events.PRE_TOOL_SECONDS})
     pre_tool_events = ("pre_tool_call",)
+    notice_events = ("pre_llm_call",)
     pins_command = True
     windows_shell = "posix"
     consent = "Start Hermes in a terminal and accept each of Hushtrail's hooks, or it skips them."
@@ -36,6 +39,9 @@ class Hermes(Dialect):
 
     def denial(self, reason: str) -> str:
         return json.dumps({"decision": "block", "reason": reason})
+
+    def notice(self, message: str) -> str:
+        return json.dumps({"context": via_the_model(message)})
 
     def rewrite(self, payload: Json, command: str) -> str:
         return json.dumps({"decision": "modify", "tool_input": with_command(payload, command)})
@@ -53,6 +59,9 @@ class Hermes(Dialect):
 
     def settings_path(self, project: Path | None) -> Path | None:
         return None if project else self.user_folder() / "config.yaml"
+
+    def switched_off(self, site: Site) -> str | None:
+        return variable_that_is_on("HERMES_SAFE_MODE")
 
     def obstacle(self, site: Site) -> str | None:
         return None if is_accepted(site) else self.consent

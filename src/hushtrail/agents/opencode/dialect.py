@@ -16,8 +16,9 @@ from hushtrail.agents.dialect import (
     objects_of,
     text_of,
     understand,
+    variable_that_is_on,
 )
-from hushtrail.agents.installers import Plugin
+from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.opencode import DESCRIPTOR
 from hushtrail.agents.opencode.tools import result_of, tool_use
 from hushtrail.agents.pairing import Pairing
@@ -101,6 +102,7 @@ class Opencode(Dialect):
     descriptor = DESCRIPTOR
     installer = Plugin(__package__)
     pre_tool_events = ("tool.execute.before",)
+    notice_events = tuple(_EVENTS)
     windows_shell = "posix"  # see `rewrite`
 
     def parse_event(self, payload: Json) -> HookEvent:
@@ -115,6 +117,9 @@ class Opencode(Dialect):
     def denial(self, reason: str) -> str:
         return json.dumps({"decision": "deny", "reason": reason})
 
+    def notice(self, message: str) -> str:
+        return json.dumps({"notice": message})
+
     def rewrite(self, payload: Json, command: str) -> str:
         """The plugin sets the variable itself. In the command, it would hide the search from
         the user's permission rules, which opencode applies after this hook."""
@@ -123,6 +128,9 @@ class Opencode(Dialect):
     def message_text(self, message: Message) -> MessageText:
         text = text_of(message.value, "text") if "text" in message.parts else None
         return MessageText(text or "", text_of(message.value, "id"))
+
+    def switched_off(self, site: Site) -> str | None:
+        return variable_that_is_on("OPENCODE_PURE")
 
     def user_folder(self) -> Path:
         return folder_from("XDG_CONFIG_HOME", ".config") / "opencode"

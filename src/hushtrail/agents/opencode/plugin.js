@@ -1,4 +1,4 @@
-export const Hushtrail = async ({ directory }) => {
+export const Hushtrail = async ({ directory, client }) => {
   if (!isFirstCopy(directory)) return {};
   const parents = new Map(); // of the sessions that are subagents
   const open = new Set();
@@ -6,6 +6,14 @@ export const Hushtrail = async ({ directory }) => {
   const bridges = new Map(); // the variable for each search that is about to run
   const announced = new Set(); // the calls under way whose parts have come
   const speaking = new Set(); // the sessions with a text that has begun and not ended
+
+  // `opencode run` has no screen for a toast.
+  const isHeadless = !client || process.argv.includes("run");
+  const show = (message) =>
+    isHeadless
+      ? console.error(message)
+      : client.tui.showToast({ body: { message, variant: "error" } });
+  const record = (payload) => tell(payload, show);
 
   const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id);
   const payload = (hook_event_name, id, rest) => {
@@ -31,7 +39,7 @@ export const Hushtrail = async ({ directory }) => {
 
   // opencode has no end of a session, so a run ends with the program, or when it is deleted.
   const end = (id, reason) => {
-    if (open.delete(id)) tell({ hook_event_name: "end", session_id: id, cwd: directory, reason });
+    if (open.delete(id)) record({ hook_event_name: "end", session_id: id, cwd: directory, reason });
   };
   const endAll = () => [...open].forEach((id) => end(id, "exit"));
   process.once("exit", endAll);
@@ -40,18 +48,18 @@ export const Hushtrail = async ({ directory }) => {
     if (type === "session.created" || type === "session.updated") {
       if (info.parentID) parents.set(info.id, info.parentID);
       if (info.parentID && type === "session.created") {
-        tell(payload(type, info.id, { agent_type: info.agent }));
+        record(payload(type, info.id, { agent_type: info.agent }));
       }
     } else if (type === "message.part.updated") {
       const isSaid = ["text", "reasoning"].includes(part.type) && part.time?.end && !part.synthetic;
       const hasFailed = part.type === "tool" && part.state.status === "error";
       if ((isSaid || hasFailed) && open.has(rootOf(part.sessionID)) && isNews(part.id)) {
-        tell(payload(type, part.sessionID, { part }));
+        record(payload(type, part.sessionID, { part }));
       }
       follow(part);
     } else if (type === "session.idle" || type === "session.compacted") {
       const isRepeat = type === "session.idle" && !isNews(sessionID);
-      if (open.has(rootOf(sessionID)) && !isRepeat) tell(payload(type, sessionID));
+      if (open.has(rootOf(sessionID)) && !isRepeat) record(payload(type, sessionID));
     } else if (type === "session.deleted") {
       end(info.id, "deleted");
     }
@@ -60,11 +68,12 @@ export const Hushtrail = async ({ directory }) => {
   return {
     "chat.message": async (input, output) => {
       told.delete(input.sessionID);
-      tell(payload("chat.message", input.sessionID, { input, output }));
+      record(payload("chat.message", input.sessionID, { input, output }));
     },
     "tool.execute.before": async (input, output) => {
       if (/(hushtrail|jevlin)\S*\s+search/.test(output.args?.command)) await awaitText(input);
-      const verdict = await ask(payload("tool.execute.before", input.sessionID, { input, output }));
+      const call = payload("tool.execute.before", input.sessionID, { input, output });
+      const verdict = await ask(call, show);
       if (verdict?.decision) throw new Error(verdict.reason);
       if (verdict?.env) bridges.set(input.callID, verdict.env);
     },
@@ -73,7 +82,7 @@ export const Hushtrail = async ({ directory }) => {
       bridges.delete(input.callID);
     },
     "tool.execute.after": async (input, output) => {
-      tell(payload("tool.execute.after", input.sessionID, { input, output }));
+      record(payload("tool.execute.after", input.sessionID, { input, output }));
     },
     event: async ({ event }) => {
       try {

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fnmatch import fnmatch
 from pathlib import Path
 
 from hushtrail.agents.dialect import (
@@ -15,12 +16,13 @@ from hushtrail.agents.dialect import (
     folder_from,
     object_of,
     objects_of,
+    settings_in,
     text_in,
     text_of,
     understand,
     usage_in,
 )
-from hushtrail.agents.installers import Plugin
+from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.pi import DESCRIPTOR
 from hushtrail.agents.tools import Result, Tool, exited, joined, translate, with_seals
@@ -100,6 +102,7 @@ class Pi(Dialect):
     descriptor = DESCRIPTOR
     installer = Plugin(__package__)
     pre_tool_events = ("tool_call",)
+    notice_events = tuple(_EVENTS)
     compaction_line = re.compile(rb'"type": ?"compaction"')
     windows_shell = "posix"
 
@@ -122,6 +125,9 @@ class Pi(Dialect):
     def question(self, reason: str) -> str:
         return json.dumps({"decision": "ask", "reason": reason})  # the plugin blocks on all but yes
 
+    def notice(self, message: str) -> str:
+        return json.dumps({"notice": message})
+
     def rewrite(self, payload: Json, command: str) -> str:
         return json.dumps({"command": command})
 
@@ -129,6 +135,19 @@ class Pi(Dialect):
         counts = object_of(message.value, "usage")
         usage = usage_in(counts, ("input", "cacheRead", "cacheWrite"), "output")
         return MessageText(text_in(message.value["content"]), usage=usage)
+
+    def switched_off(self, site: Site) -> str | None:
+        """`pi config` writes -PATH, and people write !PATTERN. +PATH outranks the pattern."""
+        path = site.path.parents[1] / "settings.json"
+        given = settings_in([path]).get(path, {}).get("extensions")
+        names = (str(site.path), f"extensions/{site.path.name}", site.path.name)
+        signs = {
+            entry[:1]
+            for entry in map(str, given if isinstance(given, list) else ())
+            if any(fnmatch(name, entry[1:].removeprefix("./")) for name in names)
+        }
+        is_off = "-" in signs or ("!" in signs and "+" not in signs)
+        return f"an exclusion under `extensions` in {path}" if is_off else None
 
     def user_folder(self) -> Path:
         return folder_from("PI_CODING_AGENT_DIR", ".pi/agent")

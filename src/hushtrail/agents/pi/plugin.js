@@ -12,7 +12,7 @@ export default function (pi) {
   const record = (name, pick = (event) => event) =>
     pi.on(name, (event, ctx) => {
       const picked = pick(event);
-      if (picked) tell(payload(name, picked, ctx));
+      if (picked) tell(payload(name, picked, ctx), screenOf(ctx));
     });
 
   record("session_start");
@@ -24,16 +24,20 @@ export default function (pi) {
   record("session_shutdown", (event) => event.reason !== "reload" && event);
 
   pi.on("tool_call", async (event, ctx) => {
-    const verdict = await ask(payload("tool_call", event, ctx));
+    const verdict = await ask(payload("tool_call", event, ctx), screenOf(ctx));
     if (verdict?.command) event.input.command = verdict.command; // a search, with its trace
     if (!verdict?.decision) return;
     if (verdict.decision === "ask") {
       const call = `${event.toolName} ${JSON.stringify(event.input)}`;
       if (await confirmed(ctx, `${verdict.reason}\n${call}`)) return;
-      tell(payload("tool_refused", event, ctx));
+      tell(payload("tool_refused", event, ctx), screenOf(ctx));
     }
     return { block: true, reason: verdict.reason };
   });
+}
+
+function screenOf(ctx) {
+  return (message) => (ctx.hasUI ? ctx.ui.notify(message, "error") : console.error(message));
 }
 
 async function confirmed(ctx, question) {

@@ -1,0 +1,54 @@
+"""What can be said of a settings file without a YAML parser, which the hook does not have."""
+
+import difflib
+import os
+import re
+
+NAME = "signer.yaml"
+
+_MAX_BYTES = 4 * 1024 * 1024
+_ENDING = re.compile(r"(\.(y[aml]{1,4}|json|toml|conf|cfg|ini|txt))*")
+# Loose, since it is for files that do not parse: a comment is all that takes the words back.
+_CLOSED = re.compile(rb"(?i)fa\w{1,3}[-_ .]?m\w{2,4}\W*(?:[!&]\S+\W+)?(?:clos|shut|true)")
+_COMMENT = re.compile(rb"(?m)(?:^|(?<=\s)|(?<=\xef\xbb\xbf)|(?<=\xff\xfe))#[^\r\n]*")
+
+
+def misnamed(path: str) -> list[str]:
+    """The other files in its folder that are meant to be this one. A backup is not."""
+    folder, name = os.path.split(path)
+    wanted = name.partition(".")[0]
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return []
+    likeness = 1 if os.path.lexists(path) else 0.8
+    found = []
+    for other in names:
+        stem, dot, ending = other.strip(". ").lower().partition(".")
+        is_near = difflib.SequenceMatcher(None, stem, wanted).ratio() >= likeness
+        if is_near and _ENDING.fullmatch(dot + ending) and other != name:
+            found.append(os.path.join(folder, other))
+    return [each for each in found if not os.path.isdir(each) and not _is_same(each, path)]
+
+
+def _is_same(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return False
+
+
+def asks_for_closed(home: str) -> bool:
+    """Whatever else is wrong with signer.yaml. One that cannot be read may well ask for it."""
+    path = os.path.join(home, NAME)
+    for each in filter(os.path.lexists, [path, *misnamed(path)]):
+        if not os.path.isfile(each):
+            return True
+        try:
+            with open(each, "rb") as file:
+                text = file.read(_MAX_BYTES).replace(b"\0", b"")  # PowerShell saves UTF-16
+        except OSError:
+            return True
+        if _CLOSED.search(_COMMENT.sub(b"", text)):
+            return True
+    return False
