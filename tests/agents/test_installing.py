@@ -54,7 +54,7 @@ def test_a_plugin_file_that_is_not_ours_is_left_alone(box):
     path = box.user_home / ".config" / "opencode" / "plugins" / "hushtrail.js"
     box.cli("setup", "--agent=opencode")
     path.write_text(path.read_text() + "// edited\n")
-    assert "edited or out of date" in hook_findings(box, code=1)[0][1]
+    assert "is edited" in hook_findings(box, code=1)[0][1]
     path.write_text("// mine\n")
     assert "left alone" in box.cli("setup", "--agent=opencode", code=1).stderr
     box.cli("uninstall")
@@ -94,7 +94,8 @@ def test_a_users_command_that_mentions_our_files_is_not_ours(box):
 
 def hermes_site(tmp_path, text):
     (path := tmp_path / "config.yaml").write_bytes(text.encode())
-    return Site(path, hermes_command("/a #b: é"), hook_files.is_ours, tmp_path / "receipts")
+    command = hermes_command("/a #b: é")
+    return Site(path, command, hook_files.is_ours, tmp_path / "receipts", command)
 
 
 @pytest.mark.parametrize("saved", [str, lambda t: "\ufeff" + t.replace("\n", "\r\n"), str.rstrip])
@@ -120,8 +121,8 @@ def test_hermes_config_comes_back_byte_for_byte(tmp_path, text, saved):
     assert HERMES.add(site) and not HERMES.add(site)
     config = yaml.safe_load(site.path.read_bytes())
     assert config["hooks"]["pre_tool_call"][-1] == {"command": site.command, "timeout": 300}
-    assert HERMES.inspect(site) == ({site.command}, None)
-    moved = site._replace(command=hermes_command("/new"))
+    assert HERMES.inspect(site) == ({site.command}, None, False)
+    moved = site._replace(command=hermes_command("/new"), gate=hermes_command("/new"))
     assert HERMES.add(moved) and HERMES.inspect(site).commands == {moved.command}
     assert HERMES.remove(site) and not HERMES.remove(site)
     assert site.path.read_bytes().decode() == saved(text)

@@ -13,9 +13,13 @@ PLUGINS = {
     "opencode": ".config/opencode/plugins/hushtrail.js",
     "pi": ".pi/agent/extensions/hushtrail.ts",
 }
+SHOW = 'const show = (text) => console.log(text.includes("is not recording") ? "told" : text);'
 PRELUDES = {
     "opencode": """
-const hooks = await plugin.Hushtrail({ directory: process.cwd() });
+const hooks = await plugin.Hushtrail({
+  directory: process.cwd(),
+  client: { tui: { showToast: ({ body }) => show(body.message) } },
+});
 const before = hooks["tool.execute.before"];
 const event = (type, properties) => hooks.event({ event: { type, properties } });
 const call = (command) =>
@@ -26,6 +30,7 @@ const call = (command) =>
 const on = {};
 plugin.default({ on: (name, handler) => (on[name] = handler) });
 const ctx = { cwd: process.cwd(), hasUI: false, sessionManager: { getSessionId: () => "s1" } };
+console.error = show;
 const call = async (command, toolCallId = command) => {
   const reply = await on.tool_call({ toolName: "bash", toolCallId, input: { command } }, ctx);
   console.log(reply?.block ? "stopped" : "runs");
@@ -38,7 +43,7 @@ def drive(box, agent, code):
     """Return the lines that the code prints."""
     shutil.copy(box.user_home / PLUGINS[agent], box.folder / "plugin.mjs")
     driver = box.folder / "driver.mjs"
-    driver.write_text('import * as plugin from "./plugin.mjs";' + PRELUDES[agent] + code)
+    driver.write_text('import * as plugin from "./plugin.mjs";' + SHOW + PRELUDES[agent] + code)
     env = box.env | box.policy(NO_TOUCHING)
     done = subprocess.run([need("node"), driver], env=env, cwd=box.project, capture_output=True)
     assert done.returncode == 0 and not done.stderr, done.stderr
@@ -51,17 +56,20 @@ def test_without_a_signer_fail_mode_decides(box, agent, fail_mode):
     box.configure(f"fail_mode: {fail_mode}\n")
     box.cli("setup", "--agent", agent)
     box.env["HUSHTRAIL_SIGNER"] = str(box.folder / "nobody.sock")
-    assert drive(box, agent, 'await call("ls");') == ["runs" if fail_mode == "open" else "stopped"]
+    fate = "runs" if fail_mode == "open" else "stopped"
+    assert drive(box, agent, 'await call("ls");')[:2] == ["told", fate]
 
 
 @pytest.mark.parametrize("agent", PLUGINS)
-def test_a_broken_or_missing_hook_stops_nothing(box, agent):
+@pytest.mark.parametrize(("fail_mode", "fate"), [("open", "runs"), ("closed", "stopped")])
+def test_a_broken_or_missing_hook_is_told_of_and_follows_fail_mode(box, agent, fail_mode, fate):
+    box.configure(f"fail_mode: {fail_mode}\n")
     box.cli("setup", "--agent", agent)
     (box.home.hook / "hushtrail-hook.py").write_text("print('not JSON'); raise OSError")
     large = 'await call("ls " + "a".repeat(1 << 20));'
-    assert drive(box, agent, large) == ["runs"]
+    assert drive(box, agent, large)[:2] == ["told", fate]
     shutil.rmtree(box.home.hook)
-    assert drive(box, agent, large) == ["runs"]
+    assert drive(box, agent, large)[:2] == ["told", fate]
 
 
 def test_opencode_keeps_seals_and_ends_its_run_on_exit(box):

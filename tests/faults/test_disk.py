@@ -12,7 +12,7 @@ import hushtrail
 from hushtrail.transport import link
 from tests.faults.support import check_accounted_for, play, preloading, start_signer
 from tests.support.programs import ROOT, absent, need
-from tests.support.session import Session, decision_of
+from tests.support.session import DENIED, Session, decision_of
 
 INSIDE = "HUSHTRAIL_TEST_OWN_MOUNTS"
 
@@ -69,13 +69,14 @@ def test_a_full_disk_becomes_a_gap_that_counts_every_call(session):
             with pytest.raises(hushtrail.HushtrailError, match="full"):
                 run.prompt("lost")
             complaints |= play(session, "a")
+            assert decision_of(session.pre("denied", "Bash", {"command": DENIED})) == "deny"
             session.box.kill_signer()  # so that the next must start on the full disk
             complaints |= play(session, "b")
         complaints |= play(session, "after")
         run.prompt("kept")
     assert [call for call, said in complaints.items() if "show a gap" in said] == ["a", "b"]
     assert len(session.reader.events(run.id, "user.prompt")) == 1
-    check_accounted_for(session, complaints)
+    check_accounted_for(session, complaints | {"denied": "denied"})
 
 
 @on_own_disks

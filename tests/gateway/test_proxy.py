@@ -172,3 +172,8 @@ def test_stopping_the_gateway_records_an_open_stream_and_ends_the_run(box, provi
     gate.set()
     assert [each["cut"] for each in events(box, "model.exchange")] == ["gateway"]
     assert events(box)[-1]["type"] == "run.final"
+
+
+def test_a_websocket_is_refused_with_the_status_that_makes_codex_fall_back(gateway):
+    upgrade = {"connection": "Upgrade", "upgrade": "WebSocket"}
+    assert gateway.http.get("/v1/responses", headers=upgrade).status_code == 426

@@ -1,10 +1,15 @@
 """What the hook does without a signer, and what the ledger says afterwards."""
 
 import json
+import os
+import signal
 import subprocess
 
 from hushtrail.agents import hook_files
 from hushtrail.client import control
+from hushtrail.client.channel import Channel
+from hushtrail.client.fail_mode import FailMode
+from hushtrail.transport import launch
 from tests.support.local import secret
 from tests.support.session import decision_of
 
@@ -14,8 +19,11 @@ LS = {"command": "ls"}
 def test_an_outage_lets_calls_through_and_becomes_one_signed_gap(alone):
     alone.prompt()
     with alone.outage():
-        assert alone.pre("c1", "Bash", {"command": "echo in the dark"}) is None
-        alone.prompt(token := secret())
+        replies = [alone.pre("c1", "Bash", {"command": "echo in the dark"})]
+        replies.append(alone.prompt(token := secret()))
+    for reply in replies:
+        assert list(reply) == ["systemMessage"] and token not in str(reply)
+        assert "is not recording" in reply["systemMessage"]
     written = alone.box.written()
     assert not [text for text in ("in the dark", token, alone.id) if text.encode() in written]
     alone.end()
@@ -46,7 +54,7 @@ def test_fail_mode_closed_stops_calls_and_nothing_else(alone):
     with alone.outage():
         assert decision_of(alone.pre("c2", "Bash", LS)) == "deny"
         assert decision_of(alone.raw(b'{"hook_event_name": "PreToolUse", ')) == "deny"
-        assert alone.prompt() is None
+        assert list(alone.prompt()) == ["systemMessage"]
     assert alone.events("run.start")[0]["fail_mode"] == "closed"
 
 
@@ -54,7 +62,34 @@ def test_a_signer_that_cannot_start_says_why(alone):
     alone.box.configure("fail_mod: open")
     hook = alone.box.start_hook(alone.payload("Stop"))
     out, err = hook.communicate()
-    assert (hook.returncode, out) == (0, b"") and b"signer.yaml" in err and b"fail_mode" in err
+    assert hook.returncode == 0 and all(b"signer.yaml, line 1" in each for each in (out, err))
+
+
+def test_a_file_that_asks_for_closed_gets_it_though_no_signer_has_read_it(alone):
+    alone.box.configure("fail_mode: closed\nretian: true\n")
+    reply = alone.pre("c1", "Bash", LS)
+    assert decision_of(reply) == "deny" and "line 2" in reply["systemMessage"]
+    with Channel() as channel:
+        assert not FailMode(channel).is_open
+
+
+def test_down_ends_a_signer_that_hangs(alone, monkeypatch):
+    monkeypatch.setattr(control, "_ANSWER_SECONDS", 0.05)
+    alone.prompt()
+    os.kill(hung := control.status(alone.box.home).pid, signal.SIGSTOP)
+    assert control.stop(alone.box.home)
+    assert alone.prompt() is None and control.status(alone.box.home).pid != hung
+    assert len(alone.events("user.prompt")) == 2
+
+
+def test_down_ends_no_process_but_the_one_that_has_the_lock(box):
+    box.home.create()
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other,
+        launch.lock(str(box.home.root), launch.SIGNER_LOCK, 0) as lock,
+    ):
+        os.write(lock.fileno(), b"%d" % other.pid)
+        assert not control.stop(box.home) and other.poll() is None
 
 
 def test_the_next_hook_brings_a_killed_signer_back(alone):

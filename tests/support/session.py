@@ -10,7 +10,7 @@ DENIED = "rm -rf /"  # only ever decided on
 
 
 def decision_of(reply):
-    return reply and reply["hookSpecificOutput"]["permissionDecision"]
+    return (reply or {}).get("hookSpecificOutput", {}).get("permissionDecision")
 
 
 def said(text):

@@ -190,5 +190,4 @@ def call(session, command="ls"):
 
 
 def decision_of(hook):
-    reply = reply_of(hook)
-    return reply["hookSpecificOutput"]["permissionDecision"] if reply else "allow"
+    return (reply_of(hook) or {}).get("hookSpecificOutput", {}).get("permissionDecision", "allow")

@@ -138,4 +138,5 @@ def test_every_agent_is_refused_through_the_systems_launcher(machine):
         payload = shlex.quote(json.dumps({dialect.event_key: name, dialect.session_key: "any"}))
         line = f"echo {payload} | sh /etc/hushtrail/hook/hushtrail-hook.sh {agent}"
         said = machine.sh("bob", line, env={"HUSHTRAIL_HOME": f"{SCRATCH}/bob/apart"})
-        assert refusal and said.startswith(refusal)
+        reply, _ = json.JSONDecoder().raw_decode(said)
+        assert refusal and json.loads(refusal).items() <= reply.items()

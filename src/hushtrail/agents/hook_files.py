@@ -115,8 +115,10 @@ def hook_python() -> str:
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
 
-def command(home: Home, agent: str, if_missing: str = "exit 0") -> str:
+def command(home: Home, agent: str, *, is_quiet: bool = False) -> str:
     """A missing script would make Python exit 2, which agents take as a denial, hence the test."""
+    notice = _echo(DIALECTS[agent].notice(_MISSING))
+    if_missing = "exit 0" if is_quiet else f"{{ {notice}; exit 0; }}"
     if environment.is_system_mode():
         if_missing = f"{{ {_DENY_IN_SYSTEM_MODE}; exit 0; }}"
     python, script = _python_and_script(home)
@@ -144,10 +146,8 @@ def gate_command(home: Home, dialect: Dialect, *, is_closed: bool) -> str:
     if is_closed and not is_system:
         return watched
     mark = environment.SYSTEM_CLIENT_FILE if is_system else str(home.root / link.CLOSED_MARK)
-    if_missing = "exit 0"
-    if dialect.pre_tool_events[0] in dialect.notice_events:
-        if_missing = f"{{ {_echo(dialect.notice(_MISSING))}; exit 0; }}"
-    otherwise = command(home, dialect.name, if_missing)
+    is_quiet = dialect.pre_tool_events[0] not in dialect.notice_events
+    otherwise = command(home, dialect.name, is_quiet=is_quiet)
     return f"test -e {shlex.quote(mark)} && {{ {watched}; exit; }}; {otherwise}"
 
 

@@ -153,7 +153,7 @@ class Plugin(NamedTuple):
             return Installed()
         body, is_sealed, _ = (text or "").rpartition(_DIGEST_LINE)
         if is_sealed and text != _sealed(body):
-            return Installed([command], "the plugin has been edited")
+            return Installed([command], "the plugin is edited")
         return Installed([command], None, text != self._text(site))
 
     def _text(self, site: Site) -> str:

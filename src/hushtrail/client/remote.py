@@ -56,7 +56,7 @@ class RemoteSigner:
         Every attempt has the same ticket, so whichever signer answers records the request once.
         """
         endpoints = credentials.endpoints(self._home, self._named, self._given)
-        if isinstance(request, requests.Report):
+        if isinstance(request, requests.Report | requests.Consult):
             request = cast(Request[Answer], self._with_own_places(request, endpoints))
         started, failures = time.monotonic(), dict[Address, Unavailable]()
         while True:
@@ -76,10 +76,12 @@ class RemoteSigner:
             time.sleep(_PAUSE_SECONDS)
 
     def _with_own_places(
-        self, report: requests.Report, endpoints: list[Endpoint]
-    ) -> requests.Report:
+        self, report: requests.Report | requests.Consult, endpoints: list[Endpoint]
+    ) -> requests.Report | requests.Consult:
         """Tell the policy what to protect here, since the signer knows only its own machine."""
-        if not any(isinstance(step, steps.Decide) for step in report.steps):
+        if isinstance(report, requests.Report) and not any(
+            isinstance(step, steps.Decide) for step in report.steps
+        ):
             return report
         keys = sorted({each.key or each.cert for each in endpoints} - {""})
         paths = [str(self._home.root), str(Path(__file__).parents[1]), *keys]

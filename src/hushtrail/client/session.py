@@ -132,6 +132,13 @@ class Session:
         reason = "The call is too large to decide on, so fail_mode decided."
         return requests.Verdict(step.call.call_id, decision, ["call.too_large"], [reason])
 
+    def refusal(self, call: steps.ToolUse) -> requests.Verdict | None:
+        """The denial of a call that could not be recorded, if the signer has one."""
+        where = working_directory(), self._home
+        with suppress(Exception):  # whatever kept it from being recorded may come again
+            return self._channel.call(requests.Consult(self._key, call, *where, self._start.policy))
+        return None
+
     def complete(self, step: steps.Complete) -> None:
         if self._digest_results and step.call_id not in self._wanted_whole:
             step.result = digest_of(canonical(step.result))

@@ -66,6 +66,9 @@ class HookCalls:
     async def __call__(self, request: Request[Answer], ticket: Ticket | None = None) -> Answer:
         if isinstance(request, requests.Report):
             return cast(Answer, await self._report(request, ticket))
+        if isinstance(request, requests.Consult):
+            consult = replace(request, recorder=requests.Recorder(pid=os.getpid()))
+            return cast(Answer, await self._ask(consult, ticket))
         if isinstance(request, requests.Find) and (guess := self._guess(request.session)):
             self._opened = guess
             return cast(Answer, requests.Found(guess))

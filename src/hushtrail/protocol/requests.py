@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from hushtrail.protocol.steps import AnyStep, Note
+from hushtrail.protocol.steps import AnyStep, Note, ToolUse
 
 Answer = TypeVar("Answer")
 Origin = Literal["hook", "sdk", "gateway", "import", "router"]
@@ -116,6 +116,17 @@ class Report(Request[Verdict | None]):
     caught_up: bool | None = None  # whether all of the transcript has now been given; None: no file
     recorder: Recorder | None = None
     memory: str | None = None  # refuse as `stale` unless Find would still give this run and memory
+
+
+class Consult(Request[Verdict | None]):
+    """For a call that could not be recorded: its denial, if it has one. Nothing is written."""
+
+    session: str
+    call: ToolUse
+    cwd: str
+    home: str
+    policy: str | None = None
+    recorder: Recorder = field(default_factory=Recorder)
 
 
 class ReportStray(Request[None]):

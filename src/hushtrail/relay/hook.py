@@ -51,6 +51,7 @@ class Hook:
         self.trace = header.get("trace", "")  # HUSHTRAIL_TRACE, as the agent has it
         self.account = header.get("account") or os.path.basename(self.home.rstrip("/"))
         self.is_retry = header["attempt"] != "0"
+        self.denial = ""  # the output for a call that is denied, even if it goes unrecorded
         self._id = header["id"]
         self._send = send
         self._receive = receive
@@ -84,7 +85,7 @@ class Hook:
 
     def fail(self, message: str) -> None:
         """Have the hook note a gap and follow fail_mode."""
-        self._send(link.FAILED + link.pack(message))
+        self._send(link.FAILED + link.pack(message, self.denial))
 
     async def _ask(self, question: bytes, seconds: float) -> bytes:
         if not self._is_gone:

@@ -20,6 +20,8 @@ _MAX_SESSIONS = 512
 _LONGEST_PAUSE = 0.05
 _HOLD_SECONDS = 2
 _TOO_LARGE = "Hushtrail denied this call: it is too large to record, and fail_mode is closed."
+_UNCHECKED = "Hushtrail did not record or check this event: it is over 64 MiB."
+_NO_ONE_TO_CONSULT = ("unreachable", "stale")  # a stale report is made again
 
 
 class Relay:
@@ -38,8 +40,23 @@ class Relay:
         dialect = DIALECTS.get(hook.agent)
         if dialect is None:
             raise HushtrailError("this signer does not know that agent. Upgrade Hushtrail.")
+        dialect, hook_event = parse_event(dialect, hook)
+        try:
+            await self._record(dialect, hook, call, hook_event, ends)
+        except Exception as error:
+            if not (isinstance(error, HushtrailError) and error.code in _NO_ONE_TO_CONSULT):
+                hook.denial = await _denial(dialect, hook, call, hook_event)
+            raise
+
+    async def _record(
+        self,
+        dialect: Dialect,
+        hook: Hook,
+        call: SignerCall,
+        hook_event: HookEvent,
+        ends: tracing.TurnEnds | None,
+    ) -> None:
         with self._agent_waiting():
-            dialect, hook_event = parse_event(dialect, hook)
             first = hook_event.steps[0] if hook_event.steps else None
             if hook_event.session is None and isinstance(first, Note):
                 await call(requests.ReportStray(first), hook.ticket("stray"))
@@ -141,6 +158,8 @@ class Relay:
             return dialect.reply(verdict)
         if is_too_large(hook) and self.fail_mode == "closed":
             return dialect.refusals(_TOO_LARGE).get(hook_event.event or "", "")
+        if is_too_large(hook) and hook_event.event in dialect.notice_events:
+            return dialect.notice(_UNCHECKED)
         if policy_error and all(isinstance(step, Prompt) for step in hook_event.steps):
             return dialect.notice(
                 f"Hushtrail denies every call until this is mended: {policy_error}"
@@ -164,6 +183,19 @@ class Relay:
         if self._agents_waiting:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._quiet.wait(), _LONGEST_PAUSE)
+
+
+async def _denial(dialect: Dialect, hook: Hook, call: SignerCall, hook_event: HookEvent) -> str:
+    """A denial needs no disk."""
+    name = session_hash(dialect.name, hook_event.session or "")
+    cwd = plain_text(hook_event.cwd or hook.cwd).replace("\0", "")
+    with suppress(HushtrailError):
+        for step in hook_event.steps:
+            if isinstance(step, Decide):
+                consult = requests.Consult(name, step.call, cwd, hook.home, hook.policy)
+                if verdict := await call(consult):
+                    return dialect.reply(verdict)
+    return ""
 
 
 def _is_afterthought(hook_event: HookEvent) -> bool:

@@ -60,6 +60,9 @@ class ToolCall:
             self.session.note_miss(error)
             if isinstance(error, HushtrailError) and error.code == "bad_policy":
                 return self._denial(str(error))
+            is_away = isinstance(error, HushtrailError) and error.code == "unreachable"
+            if refusal := None if is_away else self.session.refusal(self._use):
+                return refusal
             self.session.fail_mode.ask()
             if self.session.fail_mode.is_open:
                 return Verdict(self.id, "allow", [], [])

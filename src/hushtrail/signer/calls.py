@@ -38,7 +38,7 @@ _OK: dict[Outcome, bool | None] = {"ok": True, "done": None, "no_result": None}
 def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places) -> Verdict:
     use = step.call
     call_id = identifier(run, use.call_id)
-    call, odd = _plain_call(use, cwd)
+    call, odd = plain_call(use, cwd)
     digest = digest_of(canonical(call.args))
     earlier = run.state.open_calls.get(call_id)
     if earlier and _is_repeat(run, earlier, call) and _has_arguments(run, earlier, digest):
@@ -79,7 +79,7 @@ def _has_arguments(run: OpenRun, call: OpenCall, digest: str) -> bool:
 
 
 def _open_call_like(run: OpenRun, use: ToolUse) -> str | None:
-    digest = digest_of(canonical(_plain_call(use, "")[0].args))
+    digest = digest_of(canonical(plain_call(use, "")[0].args))
     alike = (
         i
         for i, call in run.state.open_calls.items()
@@ -88,7 +88,7 @@ def _open_call_like(run: OpenRun, use: ToolUse) -> str | None:
     return next(alike, None)
 
 
-def _plain_call(use: ToolUse, cwd: str) -> tuple[Call, set[str]]:
+def plain_call(use: ToolUse, cwd: str) -> tuple[Call, set[str]]:
     odd: set[str] = set()
     kind = kind_of(use.tool, use.kind)
     name = "command" if kind == "shell" else "input"  # for arguments that are not an object
@@ -152,7 +152,7 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
 def called(run: OpenRun, step: Called) -> None:
     call_id = identifier(run, step.call.call_id)
     _make_room(run, call_id)
-    call, odd = _plain_call(step.call, "")
+    call, odd = plain_call(step.call, "")
     step.odd = (*step.odd, *odd)
     _record_call(run, step, call_id, call, late=True)
 

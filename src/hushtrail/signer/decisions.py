@@ -12,7 +12,7 @@ from hushtrail.shell.actions import Action
 from hushtrail.signer import constraints
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 
-_BROKEN_POLICY = "policy.invalid"
+BROKEN_POLICY = "policy.invalid"
 _CONSTRAINT = "A prompt said not to change this file. Leave it, or ask the user."
 _STANDING = {
     "hold": ("ask", "After an incident, every call of this session needs approval."),
@@ -31,7 +31,7 @@ def judge(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> lis
     run = draft.run
     if run.policy_error:  # running under another policy instead would drop the user's own rules
         reason = draft.label(f"The policy cannot be used: {run.policy_error}", MAX_CLEAR_BYTES)
-        causes = [Cause("deny", _BROKEN_POLICY, reason)]
+        causes = [Cause("deny", BROKEN_POLICY, reason)]
     else:
         data.policy_hash = run.policy.hash
         causes = _causes(draft, data, call, places)

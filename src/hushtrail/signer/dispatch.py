@@ -22,6 +22,7 @@ from hushtrail.signer.policies import Policies
 from hushtrail.signer.queries import Reading
 from hushtrail.signer.quotas import Quotas
 from hushtrail.signer.recorder import Recording
+from hushtrail.signer.refusals import Refusals
 from hushtrail.signer.registries import Registries
 from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
@@ -60,6 +61,7 @@ class Dispatcher:
         self._approvals = Approvals(self.storage, runs)
         recording = Recording(self.storage, runs, policies, home.root, Quotas(config))
         reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
+        self.refusals = Refusals(config, runs, policies, home.root)
         self.handlers: dict[type, Handler] = {
             requests.Find: recording.find,
             requests.SessionPast: recording.session_past,

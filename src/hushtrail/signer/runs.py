@@ -115,6 +115,13 @@ class Runs:
     def loaded(self, run_id: str) -> OpenRun | None:
         return self._open.get(run_id)
 
+    def remembered(self, caller: Caller, session: str) -> OpenRun | None:
+        """The session's open run as it was last known, without a look at the store."""
+        session_id, runs = self.session_id(caller, session), self._before_failure | self._open
+        return next(
+            (r for r in reversed(runs.values()) if r.state.start.session == session_id), None
+        )
+
     def all_loaded(self) -> list[OpenRun]:
         return list(self._open.values())
 

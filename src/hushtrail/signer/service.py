@@ -66,7 +66,8 @@ class Signer:
         self, caller: Caller, request: Request[Answer], ticket: wire.Ticket | None = None
     ) -> Answer:
         """Answer a request. A ticket makes it safe to send again."""
-
+        if isinstance(request, requests.Consult):
+            return cast(Answer, self._consult(caller, request))
         ticket = ticket or wire.Ticket(os.urandom(16))
 
         def work(dispatcher: Dispatcher) -> Answer:
@@ -82,6 +83,15 @@ class Signer:
                 await asyncio.wait_for(answered.wait(), min(_LONGEST_WAIT, request.seconds))
             answer = await self.do(work)
         return answer
+
+    def _consult(self, caller: Caller, request: requests.Consult) -> requests.Verdict | None:
+        """A dispatcher that has lost its store still has the policies and the open runs."""
+        dispatcher = self._dispatcher or self._failed
+        assert dispatcher
+        try:
+            return dispatcher.refusals.consult(caller, request)
+        except Exception as error:
+            raise describe_fault(error) from None
 
     async def _outlasting_a_restart(
         self, work: Callable[[Dispatcher], T], ticket: wire.Ticket
