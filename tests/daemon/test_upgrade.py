@@ -61,7 +61,7 @@ def test_an_upgrade_in_place_and_then_a_deleted_environment(box, reader, tmp_pat
     assert control.status(box.home).version == "99.0"
 
     shutil.rmtree(tools.parent)
-    assert box.hook(call) is None
+    assert "Reinstall it" in box.hook(call)["systemMessage"]
     assert control.status(box.home) is None
     (run,) = reader.runs()
     assert (run.calls, run.gaps) == (2, 1)
@@ -69,7 +69,7 @@ def test_an_upgrade_in_place_and_then_a_deleted_environment(box, reader, tmp_pat
 
 def test_a_deleted_home_does_not_break_the_agent(hooked):
     shutil.rmtree(hooked.home.root)
-    assert hooked.hook(hooked.claude("PreToolUse")) is None
+    assert list(hooked.hook(hooked.claude("PreToolUse"))) == ["systemMessage"]
     assert not hooked.home.root.exists()
 
 
