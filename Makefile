@@ -33,7 +33,7 @@ test: $(VENV)/.test
 	$(PYTEST) -n 4 --dist worksteal $(ARGS)
 
 test-quick: $(VENV)/.test
-	$(PYTEST) -n 4 --dist worksteal -m "not agent and not browser" $(ARGS)
+	$(PYTEST) -n 3 --dist worksteal -m "not agent and not browser" $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

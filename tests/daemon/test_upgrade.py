@@ -11,8 +11,6 @@ from tests.support import wheel
 from tests.support.programs import need
 from tests.support.session import DENIED, decision_of
 
-pytestmark = pytest.mark.fresh
-
 
 @pytest.fixture
 def newer(box):
@@ -47,6 +45,7 @@ def test_hooks_reach_the_newer_version_after_its_setup(alone, newer):
     assert control.status(alone.box.home).version == "99.0"
 
 
+@pytest.mark.fresh
 def test_an_upgrade_in_place_and_then_a_deleted_environment(box, reader, tmp_path_factory):
     built = wheel.build(wheel.wheel_folder(tmp_path_factory))
     tools = wheel.light_environment(box.folder / "env", built)
@@ -73,6 +72,7 @@ def test_a_deleted_home_does_not_break_the_agent(hooked):
     assert not hooked.home.root.exists()
 
 
+@pytest.mark.fresh
 def test_it_installs_from_a_git_url(box):
     source = wheel.copy_source(box.folder / "source")
     git = [need("git"), "-C", source, "-c", "user.name=t", "-c", "user.email=t@example.com"]

@@ -1,5 +1,6 @@
 """What the fault tests share: ways to start things, and the check that follows every fault."""
 
+import functools
 import subprocess
 import sys
 from collections import Counter
@@ -7,6 +8,7 @@ from collections import Counter
 from tests.support.programs import need
 
 
+@functools.cache
 def preloading(source, folder):
     """The environment that puts a C file's functions in place of the system's."""
     library = folder / f"{source.stem}.so"

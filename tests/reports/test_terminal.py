@@ -11,15 +11,15 @@ from rich.text import Text
 from hushtrail.reports.escaping import json_line, safe
 from hushtrail.reports.terminal import console, print_lines
 
-HIDDEN = "".join(
-    character
-    for character in map(chr, range(sys.maxunicode + 1))
-    if unicodedata.category(character) in ("Cc", "Cf", "Zl", "Zp")
-)
+
+@pytest.fixture(scope="module")
+def hidden():
+    characters = map(chr, range(sys.maxunicode + 1))
+    return "".join(c for c in characters if unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp"))
 
 
-def test_every_control_and_format_character_becomes_visible():
-    shown = safe(HIDDEN + "\ud800\u3164\U000e0100")
+def test_every_control_and_format_character_becomes_visible(hidden):
+    shown = safe(hidden + "\ud800\u3164\U000e0100")
     assert shown.isascii()
     assert shown.isprintable()
     assert safe("a\x1b[2J\r\n\u202eb\x9b") == r"a\x1b[2J\r\n\u202eb\x9b"
@@ -30,8 +30,8 @@ def test_ordinary_text_is_unchanged():
     assert safe(text) == text
 
 
-def test_a_json_line_hides_nothing_and_loses_nothing():
-    value = {HIDDEN: [HIDDEN, "\ud800", "\\\u2028", 1, None]}
+def test_a_json_line_hides_nothing_and_loses_nothing(hidden):
+    value = {hidden: [hidden, "\ud800", "\\\u2028", 1, None]}
     line = json_line(value)
     assert line.isascii()
     assert line.isprintable()

@@ -8,6 +8,7 @@ import hushtrail
 from tests.gateway.provider import KEY, events, kept, scripted
 from tests.models.samples import RESPONSES, SEAL, SECRET
 from tests.sdk.lazy import Lazy
+from tests.support import mcp_server
 
 agents = Lazy("agents")
 mcp = Lazy("agents.mcp")
@@ -117,29 +118,19 @@ def test_the_sdks_own_shell_tool_is_under_policy(box, provider, run):
     assert "a.txt" in done["output"]["text"] and denied["outcome"] == "denied"
 
 
-SERVER = """
-from mcp.server.mcpserver import MCPServer
-server = MCPServer("notes")
-@server.tool()
-def look(query: str) -> str:
-    return "found it"
-server.run()
-"""
-
-
 def test_a_tool_of_an_mcp_server_is_recorded(box, provider, run):
-    says(provider, function_call("look", query="orchids"))
+    says(provider, function_call("echo", query="orchids"))
     says(provider, FINAL)
 
     async def work():
-        command = {"command": sys.executable, "args": ["-c", SERVER]}
+        command = {"command": sys.executable, "args": [mcp_server.__file__]}
         async with mcp.MCPServerStdio(command, client_session_timeout_seconds=60) as server:
             agent = agents.Agent("Main", model=model_at(provider.url), mcp_servers=[server])
             await agents.Runner.run(adapter.record(agent), "Begin.")
 
     asyncio.run(work())
     assert [call["kind"] for call in events(box, "tool.call")] == ["mcp"]
-    assert "found it" in events(box, "tool.result")[0]["output"]["text"]
+    assert "ORCHIDS" in events(box, "tool.result")[0]["output"]["text"]
 
 
 def test_a_run_that_pauses_for_the_sdks_own_approval_goes_on_under_policy(box, provider, run):

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.programs import need
 from tests.system.machine import CLIENT_FILE, PYTHON, SCRATCH, VENV, call
 
@@ -30,6 +32,7 @@ def test_systemd_accepts_the_unit(machine):
     assert machine.run("root", need("systemd-analyze"), "verify", UNIT) == ""
 
 
+@pytest.mark.fresh
 def test_where_systemd_runs_the_unit_is_enabled_and_restarted(fresh):
     """No systemd can run in the namespace, so a script notes the calls that it would get."""
     fresh.migrate()

@@ -26,6 +26,7 @@ def ask(machine, user, request):
     return machine.run(user, PYTHON, "-c", ASK.format(request)).strip()
 
 
+@pytest.mark.fresh
 def test_a_user_records_reads_exports_and_verifies_their_own_run(machine):
     secret = "ghp_" + os.urandom(18).hex()
     assert machine.hook("alice", call("own", f"echo {secret}")) == "allow"

@@ -39,13 +39,12 @@ EVIDENCE = ("records", "bundle", "HTML", "OTel traffic", "witness traffic")
 
 
 class Rig:
-    def __init__(self, reader, witness, refusing_port):
+    def __init__(self, reader, witness, refusing_port, tapping):
         self.reader, self.box, self.witness = reader, reader.box, witness
         self.refusing_port, self.sdk_run = refusing_port, None
         self.inputs, self.tap = self.box.folder / "inputs", self.box.folder / "tap"
         self.seen = defaultdict(bytes)
-        source = Path(__file__).with_name("tap.c")
-        self.box.env |= preloading(source, self.box.folder) | {"TAP": str(self.tap)}
+        self.box.env |= tapping | {"TAP": str(self.tap)}
 
     def start_signer(self):
         start_signer(self.box.env)
@@ -68,10 +67,11 @@ def config_of(box, capture, vault):
 
 
 @pytest.fixture
-def rig(reader):
+def rig(reader, tmp_path_factory):
+    tapping = preloading(Path(__file__).with_name("tap.c"), tmp_path_factory.getbasetemp())
     with serving(lambda _: (503, b"")) as witness, socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))  # ours, and not listening
-        yield Rig(reader, witness, refusing.getsockname()[1])
+        yield Rig(reader, witness, refusing.getsockname()[1], tapping)
 
 
 @pytest.mark.parametrize(("capture", "vault"), MODES if IS_LONG else SHORT_MODES)

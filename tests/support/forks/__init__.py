@@ -3,6 +3,9 @@
 Starting Python is most of what a command costs. The fork runs the real entry point with the
 caller's arguments, environment, folder and pipes, and is the caller's child like any other.
 Whatever a fork could not imitate starts a fresh interpreter, as does a test marked `fresh`.
+
+A library in LD_PRELOAD has a server of its own. So do system mode's scratch machines, which all
+have the same installation: there the fork does what `nsenter` would.
 """
 
 import ctypes
@@ -19,6 +22,7 @@ from pathlib import Path
 
 from tests.support.forks import sitecustomize as handover
 
+_ROOT = Path(__file__).parents[3]
 _PR_SET_CHILD_SUBREAPER = 36
 _NEED_EXEC = ("executable", "preexec_fn", "pass_fds", "shell", "gid", "gids", "uid")
 _execute_child = subprocess.Popen._execute_child
@@ -28,21 +32,23 @@ _PARAMETERS = list(inspect.signature(_execute_child).parameters)[1:]
 class ForkServer:
     def __init__(self):
         self.is_on = False
-        self._folder = self._process = None
+        self._folder = None
+        self._servers = {}
         self._one_at_a_time = threading.Lock()
 
     @contextmanager
     def installed(self):
-        """Take over what `subprocess` starts. The server itself starts when first needed."""
+        """Take over what `subprocess` starts. A server starts when first needed."""
         with tempfile.TemporaryDirectory(prefix="hushtrail-forks-") as self._folder:
-            shutil.copy(handover.__file__, self._folder)
+            for name in ("sitecustomize.py", "server.py"):  # a scratch machine may hide these
+                shutil.copy(Path(__file__).with_name(name), self._folder)
             subprocess.Popen._execute_child = lambda popen, *given: self._execute(popen, given)
             self.is_on = sys.platform == "linux"
             yield
             subprocess.Popen._execute_child = _execute_child
-            if self._process:
-                self._process.stdin.close()
-                self._process.wait()
+            for _, process in self._servers.values():
+                process.stdin.close()
+                process.wait()
 
     @property
     def env(self):
@@ -56,34 +62,51 @@ class ForkServer:
             return _execute_child(popen, *given)
         command = list(map(os.fsdecode, call["args"]))
         env = {name: os.fsdecode(value) for name, value in call["env"].items()}
-        if not handover.can_fork(command, env, self._folder):
+        entering, command = _split_nsenter(command)
+        python = command[0] if entering else sys.executable
+        preloaded = env.get("LD_PRELOAD", "")
+        if not handover.can_fork(command, env, self._folder, python, preloaded):
             return _execute_child(popen, *given)
         ends = (call["p2cread"], call["c2pwrite"], call["errwrite"])
         streams = [standard if end == -1 else end for standard, end in enumerate(ends)]
-        cwd = os.path.abspath(call["cwd"] or ".")
+        cwd = "/" if entering else os.path.abspath(call["cwd"] or ".")
+        request = (command, env, cwd, call["start_new_session"])
         with self._one_at_a_time:
-            self._start()
-            with handover.connect(self._folder) as server, _adopting_orphans():
-                pid = handover.fork(server, command, env, cwd, streams, call["start_new_session"])
+            address = self._server(python, preloaded, entering)
+            with handover.connect(address) as server, _adopting_orphans():
+                pid = handover.fork(server, streams, request, entering)
         if not pid:
             return _execute_child(popen, *given)
         popen.pid, popen._child_created = pid, True
         pipes = ("p2cread", "p2cwrite", "c2pread", "c2pwrite", "errread", "errwrite")
         return popen._close_pipe_fds(*map(call.get, pipes))
 
-    def _start(self):
-        if self._process:
-            return
-        with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(os.path.join(self._folder, handover.SOCKET))
-            listener.listen(128)
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("server.py")],
-                env={"LANG": handover.LANG, "PYTHONPATH": self._folder},
-                cwd=self._folder,
-                stdin=subprocess.PIPE,
-                stdout=listener,
-            )
+    def _server(self, python, preloaded, entering):
+        """The address of the server for these, which starts if need be."""
+        if (python, preloaded) not in self._servers:
+            name = str(len(self._servers)) if entering or preloaded else handover.SOCKET
+            address = os.path.join(self._folder, name)
+            enter = ["nsenter", "-t", str(entering[0]), "-m", "-n"] if entering else []
+            env = {"LANG": handover.LANG, "PYTHONPATH": self._folder, "PATH": os.defpath}
+            with socket.socket(socket.AF_UNIX) as listener:
+                listener.bind(address)
+                listener.listen(128)
+                process = subprocess.Popen(
+                    [*enter, python, "-P", Path(self._folder, "server.py"), _ROOT],
+                    env=env | {"LD_PRELOAD": preloaded},
+                    stdin=subprocess.PIPE,
+                    stdout=listener,
+                )
+            self._servers[python, preloaded] = address, process
+        return self._servers[python, preloaded][0]
+
+
+def _split_nsenter(command):
+    """The process whose namespaces to enter with the user and group to be, and the rest."""
+    match command:
+        case ["nsenter", "-t", pid, "-m", "-n", "-S", uid, "-G", gid, *rest]:
+            return (int(pid), int(uid), int(gid)), rest
+    return (), command
 
 
 @contextmanager

@@ -20,9 +20,9 @@ _ENTRY_POINTS = (["-m", "hushtrail"], ["-m", "hushtrail.daemon"])
 class connect(_socket.socket):
     """The fork waits until this is closed."""
 
-    def __init__(self, folder):
+    def __init__(self, address):
         super().__init__(_socket.AF_UNIX)
-        self.connect(os.path.join(folder, SOCKET))
+        self.connect(address)
 
     def __enter__(self):
         return self
@@ -35,12 +35,13 @@ def module_and_arguments(command):
     return command[command.index("-m") + 1 :]
 
 
-def can_fork(command, env, folder):
-    options = [word for word in command[1:4] if word != "-P"][:2]
-    if command[0] != sys.executable or options not in _ENTRY_POINTS:
+def can_fork(command, env, folder, python=sys.executable, preloaded=""):
+    options = [word for word in command[1:4] if word not in ("-P", "-I")][:2]
+    if command[0] != python or options not in _ENTRY_POINTS:
         return False
     special = {(name, value) for name, value in env.items() if name.startswith(_READ_AT_START)}
-    return env.get("LANG") == LANG and special <= {("PYTHONPATH", ""), ("PYTHONPATH", folder)}
+    imitated = {("PYTHONPATH", ""), ("PYTHONPATH", folder), ("LD_PRELOAD", preloaded)}
+    return env.get("LANG") == LANG and special <= imitated
 
 
 def circumstances():
@@ -51,11 +52,11 @@ def circumstances():
         return [sys.executable, *namespaces, limits.read(), *inherited]
 
 
-def fork(server, command, env, cwd, streams, new_session):
+def fork(server, streams, request, entering=()):
     """Return the fork's pid, or 0 if the server is in other circumstances than this process."""
     descriptors = b"".join(stream.to_bytes(4, sys.byteorder) for stream in streams)
     server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
-    server.sendall(marshal.dumps((circumstances(), command, env, cwd, new_session)))
+    server.sendall(marshal.dumps((circumstances(), entering, request)))
     return int(server.recv(32))
 
 
@@ -63,8 +64,8 @@ def _hand_over_signer():
     folder, env = os.path.dirname(__file__), dict(os.environ)
     if "hushtrail.daemon" in sys.orig_argv and can_fork(sys.orig_argv, env, folder):
         try:
-            with connect(folder) as server:
-                if fork(server, sys.orig_argv, env, os.getcwd(), (0, 1, 2), True):
+            with connect(os.path.join(folder, SOCKET)) as server:
+                if fork(server, (0, 1, 2), (sys.orig_argv, env, os.getcwd(), True)):
                     os._exit(0)  # as the signer's first process does
         except OSError:
             pass
