@@ -7,9 +7,10 @@ from typing import Any
 from hushtrail.scrub.custom import CustomRules
 from hushtrail.scrub.engine import Job, profile_named
 from hushtrail.scrub.learned import Learned
+from hushtrail.scrub.removals import Found, Removal
 from hushtrail.scrub.values import learn_json, scrub_json
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(slots=True)
@@ -17,6 +18,7 @@ class ScrubbedText:
     text: str
     rules: dict[str, int]  # how many markers of each kind were written
     names: tuple[str, ...]  # of the secrets that were found by name
+    removals: tuple[Removal, ...] = ()  # only a run's Scrubber tells them apart
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class ScrubbedValue:
     value: Any
     rules: dict[str, int]
     names: tuple[str, ...]
+    removals: tuple[Removal, ...] = ()
 
 
 def scrub(
@@ -76,19 +79,20 @@ class Scrubber:
         return self.learned.forgot
 
     def text(self, text: str, *, dotenv: bool = False, learn: bool = True) -> ScrubbedText:
-        job = self._job(dotenv, learn)
-        return ScrubbedText(job.text(text), job.rules, job.safe_names())
+        job = self._job(dotenv, learn, {})
+        return ScrubbedText(job.text(text), job.rules, job.safe_names(), job.removals())
 
     def value(
         self, value: Any, *, dotenv: bool = False, sealed: bool = False, learn: bool = True
     ) -> ScrubbedValue:
         """With sealed, sealed reasoning stays byte for byte. That is not for tool arguments."""
-        job = self._job(dotenv, learn)
-        return ScrubbedValue(scrub_json(job, value, sealed), job.rules, job.safe_names())
+        job = self._job(dotenv, learn, {})
+        value = scrub_json(job, value, sealed)
+        return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())
 
     def learn(self, text: str, *, dotenv: bool = False) -> None:
         """Only learn: from plain text, or from JSON lines, of which the outer two may be cut."""
-        job = self._job(dotenv, True)
+        job = self._job(dotenv, True, None)
         plain = []
         for line in text.encode("utf-8", "surrogatepass").split(b"\n"):
             if not line.startswith(b'{"'):
@@ -100,7 +104,7 @@ class Scrubber:
                     plain.append(line)
         job.find(b"\n".join(plain))
 
-    def _job(self, dotenv: bool, learn: bool) -> Job:
+    def _job(self, dotenv: bool, learn: bool, found: dict[Found, None] | None) -> Job:
         profile = profile_named("ledger")
         self.learned.texts += 1
-        return Job(profile, {}, set(), dotenv, None, None, self._custom, self.learned, learn)
+        return Job(profile, {}, set(), dotenv, None, None, self._custom, self.learned, learn, found)

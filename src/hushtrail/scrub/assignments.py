@@ -8,7 +8,7 @@ from hushtrail.scrub.context import line_before
 from hushtrail.scrub.equals import read_equals, read_odbc
 from hushtrail.scrub.looks import is_random
 from hushtrail.scrub.sites import Site, name_around, site_at, trust_in
-from hushtrail.scrub.spans import LIKELY, PASSWORD, Rule, Scan
+from hushtrail.scrub.spans import DOUBTFUL, LIKELY, PASSWORD, Rule, Scan
 from hushtrail.scrub.words import Value, line_end, quoted, word_end
 
 _PLAIN_LINE = re.compile(rb"([A-Za-z][\w.]*+)=([A-Za-z]*+\d[\w+/=-]*+)(?=\r?\n|\Z)")
@@ -61,6 +61,8 @@ def _plain_line(scan: Scan, inside: int) -> bool:
         return False
     name, value = line.groups()
     if len(value) < 12 or not (trust := trust_in(name)):
+        return False
+    if trust == DOUBTFUL:  # its value may be plain
         return False
     scan.take(line.start(2), line.end(), "assignment", trust)
     scan.names[line.start(2)] = (start, name)
@@ -152,7 +154,8 @@ def _name_and_value(scan: Scan, start: int, end: int) -> None:
 def _signed_url(scan: Scan, start: int, end: int) -> None:
     if not scan.is_taken(end):
         name = scan.data[start + 1 : end - 1].removeprefix(b"amp;").removeprefix(b"u0026")
-        site = Site(scan, name, end - 1 - len(name), LIKELY, line_before(scan.data, start))
+        trust = LIKELY if len(name) == 3 else DOUBTFUL  # S3's signature is for one short request
+        site = Site(scan, name, end - 1 - len(name), trust, line_before(scan.data, start))
         last = word_end(scan.data, end, site.head)
         site.take(Value(end, last, last))
 

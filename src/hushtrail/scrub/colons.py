@@ -12,7 +12,8 @@ from hushtrail.scrub.placeholders import (
     TYPE,
     has_default,
     is_code,
-    is_placeholder,
+    is_member,
+    is_test_result,
 )
 from hushtrail.scrub.sites import Site
 from hushtrail.scrub.words import Value, line_end, quoted, word_end
@@ -26,7 +27,6 @@ _ONLY_TYPE = re.compile(  # and the rest of the signature that it may stand in
     + rb"[;,)]*:?(?: ->.*| \{)?"
 )
 _DOUBLED_QUOTES = re.compile(rb"'((?:[^'\r\n]|'')++)'")
-_ATTRIBUTE_MEMBER = re.compile(rb"\w++(?:\??\.\w++)++,")
 _COMMENT = re.compile(rb"[ \t](?:#|//)")
 _PUNCTUATION = re.compile(rb"[\s,;)\]}]*")
 _BLOCK_HEADER = re.compile(rb"[|>][-+0-9]{0,2}[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
@@ -96,18 +96,18 @@ def _rest_of_line(site: Site, written: bool) -> None:
     value = _COMMENT.split(data[at:end], maxsplit=1)[0].rstrip()
     if string and string.after >= at + len(value.rstrip(b",;")):
         value = data[string.start : string.end]
-    elif _spells_no_value(value):
+    elif _spells_no_value(site, value):
         return None
-    if not is_placeholder(value.rstrip(b",;")):
+    if not site.keeps(value.rstrip(b",;")):
         site.take_span(at, end)
     return None
 
 
-def _spells_no_value(text: bytes) -> bool:
-    """A type, a comment, a read of the environment, or a member such as token: this.token,"""
+def _spells_no_value(site: Site, text: bytes) -> bool:
+    """A type, a comment, a read of the environment, a test's name, or code."""
     if _ONLY_TYPE.fullmatch(text) or ENVIRONMENT_READ.match(text) or text.startswith(b"# "):
         return True
-    return _ATTRIBUTE_MEMBER.fullmatch(text) is not None and is_code(text)
+    return is_test_result(site.name, text) or is_member(site.name, text, site.trust)
 
 
 def _block_body(site: Site) -> None:

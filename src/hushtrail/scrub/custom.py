@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from hushtrail.scrub.linear import Search, user_searcher
-from hushtrail.scrub.spans import LIKELY, Scan
+from hushtrail.scrub.spans import DECLARED, Scan
 
 _KIND = re.compile(r"[a-z0-9_]{1,32}")
 _MAX_PROGRAM = 4000  # RE2's instructions; its worst cost per byte grows with them
@@ -35,7 +35,7 @@ class CustomRules:
     def read(self, scan: Scan) -> None:
         for kind, search in self._patterns.items():
             for start, end in _matches(search, scan.data):
-                scan.take(start, end, kind, LIKELY)
+                scan.take(start, end, kind, DECLARED)
         if self._allow:
             scan.spans = [s for s in scan.spans if not self.allows(scan.data[s.start : s.end])]
             starts = {span.start for span in scan.spans}

@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 
 from hushtrail.scrub import context
+from hushtrail.scrub.names import names_no_secret
 from hushtrail.scrub.placeholders import is_placeholder
 from hushtrail.scrub.sites import trust_in
 from hushtrail.scrub.spans import DOUBTFUL, POSSIBLE, Scan
@@ -35,7 +36,6 @@ _STARTS_STRING = re.compile(rb"""(?:["']|\\n)(?:export )?\Z""")
 _INSIDE = {
     quote: re.compile(rb"(?:[^\\\r\n\0%b]|\\[^nr\r\n])*+" % quote) for quote in (b'"', b"'", b"`")
 }
-_NAMES_AN_ID = re.compile(rb"(?i)(?:\A|_)(?:id|sha|commit|hash|version|name|bucket|user|host)\Z")
 
 
 def mentions_dotenv(text: str) -> bool:
@@ -62,9 +62,9 @@ def read_dotenv(scan: Scan) -> None:
 
 
 def _take(scan: Scan, name: bytes, value: Value) -> None:
-    is_id = _NAMES_AN_ID.search(name[-16:]) or trust_in(name[-64:]) == DOUBTFUL
-    trust = DOUBTFUL if is_id else POSSIBLE
+    trust = trust_in(name[-64:]) or (DOUBTFUL if names_no_secret(name[-64:]) else POSSIBLE)
     scan.take(value.start, value.end, "dotenv", trust)
+    scan.settings[value.start] = name
 
 
 def _line_value(data: bytes, at: int) -> Value:

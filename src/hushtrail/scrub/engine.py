@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from functools import cache
 
 from hushtrail.scrub import assignments, flags, identity, listings, shapes, stdin, web
+from hushtrail.scrub.certainty import secret_in
 from hushtrail.scrub.custom import CustomRules
 from hushtrail.scrub.dotenv import read_dotenv
 from hushtrail.scrub.learned import Learned
 from hushtrail.scrub.linear import classifier, searcher
 from hushtrail.scrub.looks import is_random
-from hushtrail.scrub.spans import Rule, Scan, covers, marker, merge, replace
+from hushtrail.scrub.removals import Found, Removal, removals_in
+from hushtrail.scrub.spans import Rule, Scan, Span, covers, marker, merge, replace
 
 _SECRETS = (
     *shapes.RULES,
@@ -74,6 +76,7 @@ class Job:
     custom: CustomRules | None = None
     learned: Learned | None = None
     learning: bool = False
+    found: dict[Found, None] | None = None  # each removal in order, if the caller wants them
 
     def find(self, data: bytes) -> Scan:
         """Apply every rule, and learn from what they find."""
@@ -86,15 +89,34 @@ class Job:
             identity.read_own_names(scan, self.host, self.account)
         if self.custom:
             self.custom.read(scan)
-        if self.learning:
-            for start, end, kind, trust in scan.spans:
-                named = scan.names.get(start)
-                self.learn(data[start:end], trust, named[1] if named else kind.encode())
+        self._learn(scan, scan.spans)
         return scan
 
-    def learn(self, value: bytes, trust: int, name: bytes) -> None:
-        if self.learned and self.learning and trust:
-            self.learned.learn(value, trust, name)
+    def _learn(self, scan: Scan, spans: list[Span]) -> None:
+        if self.learned is None or not self.learning:
+            return
+        for span in spans:
+            written = scan.data[span.start : span.end]
+            if not self.learned.knows(written, span.trust) and (secret := secret_in(scan, span)):
+                name = scan.names[span.start][1] if span.start in scan.names else span.kind.encode()
+                self.learned.learn(secret, written, span.trust, name)
+
+    def named_value(self, data: bytes, name: bytes, trust: int) -> str:
+        """Take in a value that goes whole, for the name that it stands under. Return its kind."""
+        scan, whole = self.find(data), Span(0, len(data), "assignment", trust)
+        # The vendor says more than the name does.
+        kinds = [span.kind for span in scan.spans if span[:2] == whole[:2]]
+        scan.take(*whole)
+        scan.names[0] = (-len(name), name)
+        self._learn(scan, [whole])
+        if self.learned and self.found is not None:
+            self.learned.read(scan)
+        self._note(scan, [whole])
+        return kinds[-1] if kinds else whole.kind
+
+    def _note(self, scan: Scan, merged: list[Span]) -> None:
+        if self.found is not None:
+            self.found.update(dict.fromkeys(removals_in(scan, merged)))
 
     def text(self, text: str) -> str:
         data = original = text.encode("utf-8", "surrogatepass")
@@ -106,6 +128,7 @@ class Job:
                 self.learned.read(scan)
             if not scan.spans or not (merged := merge(data, scan.spans)):
                 break
+            self._note(scan, merged)
             if scan.settled == len(scan.spans):
                 self.names.update([name for _, name in scan.names.values()])
                 data = replace(data, merged, self.rules)
@@ -130,9 +153,19 @@ class Job:
         """The names of the secrets, themselves scrubbed and bounded."""
         if not self.names:
             return ()
-        found = [_LONG_WORD.sub(_unless_random, name) for name in sorted(self.names)[:MAX_NAMES]]
+        return tuple(sorted(set(self._safe(sorted(self.names)[:MAX_NAMES]))))
+
+    def removals(self) -> tuple[Removal, ...]:
+        if not self.found:
+            return ()
+        names = list({name for _, name, _ in self.found})
+        safe = dict(zip(names, self._safe(names), strict=True))
+        return tuple(Removal(kind, safe[name] or None, secret) for kind, name, secret in self.found)
+
+    def _safe(self, found: list[bytes]) -> list[str]:
+        found = [_LONG_WORD.sub(_unless_random, name) for name in found]
         names = [name.decode(errors="replace") for name in found]
         if self.may_change(b"\n".join(found)):
-            aside = dataclasses.replace(self, rules={}, names=set(), learning=False)
+            aside = dataclasses.replace(self, rules={}, names=set(), learning=False, found=None)
             names = [aside.text(name) for name in names]
-        return tuple(sorted({name[:MAX_NAME_SIZE] for name in names}))
+        return [name[:MAX_NAME_SIZE] for name in names]

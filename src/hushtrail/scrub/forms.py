@@ -34,7 +34,7 @@ _HEX_TEXT = rb"(?:[2-7][0-9a-fA-F] ?){8}[0-9a-fA-F ]*(?:\r?\n[ \t]{0,16}[0-9a-fA
 _HEX = re.compile(rb"[0-9a-fA-F]{16,}")
 _PIECE = re.compile(rb"\S+")
 
-_Places = Iterator[tuple[int, int]]
+_Places = Iterator[tuple[int, int, bytes]]  # each with the secret that stands there
 
 
 def _forms(secret: bytes) -> set[bytes]:
@@ -141,7 +141,8 @@ class FormIndex:
                     while (start := data.find(anchor, start, at + _ANCHOR) + 1) > 0:
                         if entry not in forms:
                             forms[entry] = _forms(entry.secret)
-                        yield from _forms_around(data, start - 1, anchor, forms[entry])
+                        for first, last in _forms_around(data, start - 1, anchor, forms[entry]):
+                            yield first, last, entry.secret
 
     def _by_lookup(self, data: bytes) -> Iterator[int]:
         """Places at which the text has a word of some anchor."""
@@ -172,17 +173,20 @@ class FormIndex:
             for first in (digits.start(), digits.start() + 1):
                 last = digits.end() - (digits.end() - first) % 2
                 decoded = bytes.fromhex(joined[first:last].decode())
-                found += [(first + 2 * a, first + 2 * b) for a, b in self._find(decoded, forms)]
+                in_hex = self._find(decoded, forms)
+                found += [(first + 2 * a, first + 2 * b, secret) for a, b, secret in in_hex]
         starts = [0, *accumulate(len(piece[0]) for piece in pieces)] if found else []
 
         def place(offset: int) -> int:
             index = bisect_right(starts, offset) - 1
             return pieces[index].start() + offset - starts[index]
 
-        return ((place(start), place(end - 1) + 1) for start, end in found)
+        return ((place(start), place(end - 1) + 1, secret) for start, end, secret in found)
 
 
-def _forms_around(data: bytes, at: int, anchor: bytes, forms: set[bytes]) -> _Places:
+def _forms_around(
+    data: bytes, at: int, anchor: bytes, forms: set[bytes]
+) -> Iterator[tuple[int, int]]:
     for form in forms:
         offset = form.find(anchor)
         if 0 <= offset <= at and data.startswith(form, at - offset):

@@ -8,66 +8,39 @@ from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from hushtrail.scrub.forms import FormIndex
-from hushtrail.scrub.looks import is_mixed, is_random
-from hushtrail.scrub.spans import CERTAIN, DOUBTFUL, PASSWORD, POSSIBLE, Scan
+from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_random, is_words
+from hushtrail.scrub.spans import CERTAIN, PASSWORD, Scan
 
 MIN_SIZE, MAX_SIZE = 8, 4096
 MAX_SECRETS, MAX_BYTES = 4096, 1 << 20
 _FLOOD = 64  # more values than this under one name, or in one text
 
-_PLACE = re.compile(
-    rb"[a-z][a-z0-9+.-]*://.*|arn:.*|[A-Za-z]:[\\/].*|[.~]{1,2}/.*|/(?:[a-z._-]+|Users)(?:/.*)?"
-    rb"|(?:[\w.+-]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)*\.(?:[a-z]{2,12}|\d{1,3})(?::\d+)?(?:/.*)?"
-    rb"|[\w./-]+\.[a-z]{2,4}|\d{4}-\d\d-\d\d.*"
-)
-_IDENTIFIER = re.compile(rb"[0-9a-fA-F-]+|[a-z]+_[A-Za-z0-9]+|[0-9A-Z]{26}")
-_WORDS = re.compile(rb"(?:[A-Za-z]+\d{0,2}|\d+)(?:[ _./:-]+(?:[A-Za-z]+\d{0,2}|\d+))+")
 _COMMON = re.compile(
     rb"(?i)(?:passw[o0]rd|p@ssw[o0]rd|changeme|secret|admin|test|example|postgres|qwerty|token)?"
     rb"(?:0?1234?5?6?7?8?9?0?|\d?)!?|(.)\1*|your[_ -][a-z_ -]+"
 )
 _CAMEL_CASE = re.compile(rb"[a-z]*+(?:[A-Z][a-z]++)++")
-_CAPITALISED_WORD = re.compile(rb"[A-Z](?=[a-z]*[aeiou]|(?<=[AEIOU]))[a-z]{2,}")
-_CODE = re.compile(rb"[A-Za-z_][A-Za-z_.]*[(\[].*[)\]][,;]?")
 
 
-def is_learnable(value: bytes, trust: int) -> bool:
-    """An ordinary value must not be learned: it would vanish from the rest of the run."""
-    if not trust or not MIN_SIZE <= len(value) <= MAX_SIZE or b"[REDACTED:" in value:
+def is_distinct(secret: bytes, trust: int) -> bool:
+    """A secret that is also an ordinary word is not learned: it would vanish from the whole run."""
+    if not MIN_SIZE <= len(secret) <= MAX_SIZE or b"[REDACTED:" in secret:
         return False
-    if trust == CERTAIN or (trust == PASSWORD and b"." in value and _is_generated_word(value)):
+    if trust == CERTAIN or is_generated(secret):
         return True
-    if _COMMON.fullmatch(value) or _PLACE.fullmatch(value[:256]) or _CODE.fullmatch(value):
+    if _COMMON.fullmatch(secret) or is_place(secret):
         return False
-    if trust == DOUBTFUL and _IDENTIFIER.fullmatch(value):
-        return False
-    if trust <= POSSIBLE:
-        return len(value) >= 12 and b" " not in value and is_random(value) and not _is_title(value)
-    if trust == PASSWORD and (len(value) >= 16 or is_mixed(value)):
+    if trust == PASSWORD and (len(secret) >= 16 or is_mixed(secret)):
         return True
-    if value.isalpha():
-        return len(value) >= 16 and not _CAMEL_CASE.fullmatch(value)
-    return is_random(value) or not _WORDS.fullmatch(value)
-
-
-def _is_generated_word(value: bytes) -> bool:
-    """Whether it is random, even if a dot in it makes it look like a file's name."""
-    stem = value.partition(b".")[0]
-    return stem.isalnum() and not stem.islower() and is_random(stem) and not _is_title(stem)
-
-
-def _is_title(value: bytes) -> bool:
-    """Whether it is mostly words, as OAuth2PasswordBearer is."""
-    words = _CAPITALISED_WORD.findall(value)
-    letters = len(value.translate(None, b"0123456789"))
-    return len(words) > 1 and sum(map(len, words)) * 4 >= letters * 3
+    if secret.isalpha():
+        return len(secret) >= 16 and not _CAMEL_CASE.fullmatch(secret)
+    return is_random(secret) or not is_words(secret)
 
 
 def _readings(value: bytes) -> set[bytes]:
     """What the secret itself may be, given how it was written."""
     return {
         value,
-        value.partition(b" #")[0].rstrip(b" .,;").strip(b"\"'"),
         unquote_to_bytes(value),
         re.sub(rb"\\([^a-z])", rb"\1", value),
     }
@@ -77,6 +50,7 @@ class _Origin(NamedTuple):
     name: bytes  # or the kind, for a secret that had none
     text: int
     trust: int
+    secret: bytes  # of which this is a reading
 
 
 class Learned:
@@ -97,18 +71,21 @@ class Learned:
             "_index": FormIndex()
         }
 
-    def learn(self, value: bytes, trust: int, name: bytes) -> None:
-        if len(value) > MAX_SIZE:
+    def knows(self, value: bytes, trust: int) -> bool:
+        return value in self._secrets and self._secrets[value].trust >= trust
+
+    def learn(self, secret: bytes, written: bytes, trust: int, name: bytes) -> None:
+        """Take in a sure secret. As it was written, it may have had more to it, such as a dot."""
+        if not is_distinct(secret, trust):
             return
-        origin = _Origin(name[-32:].translate(None, b"0123456789"), self.texts, trust)
-        if known := self._secrets.get(value):
-            if trust > known.trust:
-                self._secrets[value] = origin
-            return
-        for secret in sorted(_readings(value)):
-            if secret not in self._secrets and is_learnable(secret, trust):
-                self._secrets[secret] = origin
-                self._size += len(secret)
+        origin = _Origin(name[-32:].translate(None, b"0123456789"), self.texts, trust, secret)
+        for reading in sorted({secret, *(_readings(written) if len(written) <= MAX_SIZE else ())}):
+            if known := self._secrets.get(reading):
+                if trust > known.trust:
+                    self._secrets[reading] = origin._replace(secret=known.secret)
+            elif reading == secret or is_distinct(reading, trust):
+                self._secrets[reading] = origin
+                self._size += len(reading)
                 self.added += 1
         if len(self._secrets) > MAX_SECRETS or self._size > MAX_BYTES:
             self._make_room()
@@ -121,7 +98,7 @@ class Learned:
         by_text = Counter(origin.text for origin in origins)
 
         def worth(place: int) -> tuple[bool, bool, int, bool, int]:
-            name, text, trust = origins[place]
+            name, text, trust, _ = origins[place]
             has_rare_name = by_name[name] <= _FLOOD
             is_alone = has_rare_name and by_text[text] <= _FLOOD
             # Among equals, the first and the latest are the likeliest to be used again.
@@ -140,10 +117,11 @@ class Learned:
         return any(self._find(data))
 
     def read(self, scan: Scan) -> None:
-        for start, end in self._find(scan.data):
+        for start, end, reading in self._find(scan.data):
+            scan.learned.setdefault((start, end), self._secrets[reading].secret)
             scan.take(start, end, "learned")
 
-    def _find(self, data: bytes) -> Iterator[tuple[int, int]]:
+    def _find(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
         if not self._secrets or len(data) < MIN_SIZE:
             return iter(())
         if len(self._index) < len(self._secrets):

@@ -9,6 +9,15 @@ _RUN = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _NUMBERED_WORDS = re.compile(
     rb"(?:[a-z]{3,}+|[A-Z][a-z]{2,}+|By|To|Of|In|On|Id|Is|\d++(?=[A-Z][a-z]{3}|$))++"
 )
+_PLACE = re.compile(
+    rb"[a-z][a-z0-9+.-]*://.*|arn:.*|[A-Za-z]:[\\/].*|[.~]{1,2}/.*|/(?:[a-z._-]+|Users)(?:/.*)?"
+    rb"|(?:[\w.+-]+@)?[a-z0-9-]+(?:\.[a-z0-9-]+)*\.(?:[a-z]{2,12}|\d{1,3})(?::\d+)?(?:/.*)?"
+    rb"|[\w./-]+\.[a-z]{2,4}|\d{4}-\d\d-\d\d.*"
+)
+_WORDS = re.compile(rb"(?:[A-Za-z]+\d{0,2}|\d+)(?:[ _./:-]+(?:[A-Za-z]+\d{0,2}|\d+))+")
+_LONG_WORD = re.compile(rb"(?:[A-Z]|(?<![A-Za-z]))(?=[a-z]*[aeiou]|(?<=[AEIOU]))[a-z]{2,}")
+_UNSPEAKABLE = re.compile(rb"(?i)[^aeiouy\W\d_]{5}|q[^u]|[jvwxz][^aeiouy\W\d_]")
+_HEX = re.compile(rb"(?i)(?=.*\d)[0-9a-f]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def is_mixed(value: bytes, size: int = 8) -> bool:
@@ -25,3 +34,24 @@ def is_random(value: bytes) -> bool:
         if runs >= needed and not _NUMBERED_WORDS.fullmatch(chunk):
             return True
     return False
+
+
+def is_generated(value: bytes) -> bool:
+    """Whether it is random, and no identifier such as OAuth2PasswordBearer or ed25519Seed."""
+    return bool(_HEX.fullmatch(value)) or (is_random(value) and not _is_title(value))
+
+
+def _is_title(value: bytes) -> bool:
+    words = [word for word in _LONG_WORD.findall(value) if not _UNSPEAKABLE.search(word)]
+    letters = len(value.translate(None, b"0123456789"))
+    return any(len(word) > 3 for word in words) and sum(map(len, words)) * 4 >= letters * 3
+
+
+def is_words(value: bytes) -> bool:
+    """Whether it is several words or numbers, such as my-app-db2."""
+    return _WORDS.fullmatch(value) is not None
+
+
+def is_place(value: bytes) -> bool:
+    """Whether it is a URL, a path, a host, an address or a date."""
+    return _PLACE.fullmatch(value[:256]) is not None

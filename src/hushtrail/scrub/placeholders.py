@@ -2,8 +2,9 @@
 
 import re
 
-from hushtrail.scrub.looks import is_mixed, is_random
-from hushtrail.scrub.spans import MARKER
+from hushtrail.scrub.looks import is_generated, is_mixed, is_random
+from hushtrail.scrub.names import names_fact
+from hushtrail.scrub.spans import MARKER, PASSWORD, POSSIBLE
 
 _VARIABLE = (
     rb"\$(?:(?i:env):\w++|[A-Z0-9_]++(?![a-z])|[A-Za-z_]++(?:(?:\.|->)[A-Za-z_]++)*+(?!\d)|[@*])"
@@ -54,6 +55,22 @@ _NOTHING = re.compile(
     rb"%b|%b|%b|[{\[(]{1,3}|[|>][-+0-9]{0,2}|\[\]|\*+|\.\.\.|\xe2\x80\xa6|~|\[[A-Z]{3,8}\]|\\"
     % (_PRIMITIVE, rb"[A-Z][A-Za-z]+<[\w<>, &]+>", SIZE)
 )
+# A vendor's prefix with the rest left out, or words that ask for the real value.
+_LEFT_OUT = re.compile(
+    rb"(?:(?:[A-Za-z]{1,10}\d{0,2}[_.-]){1,3}|[A-Za-z]{2,4}|0x)?"
+    rb"(?:\.{3}|\xe2\x80\xa6|\*{3,}+|x{3,}+|X{3,}+|(?i:your(?:[_ -][a-z]{1,12}+){1,5}+))"
+    rb"|\[?(?i:redacted)\]?"
+)
+_SWITCH = re.compile(
+    rb"(?i)read|write|inherit|include|omit|same-origin|yes|no|on|off|(?:en|dis)abled"
+)
+_SMALL_NUMBER = re.compile(rb"-?\d{1,3}\.\d+%?|\d{1,3}%")
+_TEST_RESULT = re.compile(rb"(?:Test|Example|Benchmark|Fuzz|test)[A-Z_s/].*|\d{1,3}|\S+ +[^\s#].*")
+_STRING = re.compile(rb"""["'`]([^"'`]*)""")
+_MEMBER = re.compile(
+    rb"(?:new |await |[!&*]{1,2})?+(?:(?P<word>[A-Za-z_][\w$]*+)|.*[(\[.].*)(?:[,;]| \{)"
+)
+_JOINED_WORDS = re.compile(rb"[a-z]++(?:[A-Z][a-z]++|[A-Z]{2,4}+|_[a-z]++)++")
 
 ENVIRONMENT_READ = re.compile(
     rb"os\.(?:environ|[gG]etenv)\b|process\.env\b|import\.meta\.env\b|System\.getenv\b|ENV\["
@@ -70,7 +87,7 @@ _SNAKE_CASE = re.compile(
 def is_placeholder(value: bytes, quote: bytes = b"") -> bool:
     """Whether a value, without its quotes, holds no literal that could be the secret."""
     value = value.strip()
-    if not value or _NOTHING.fullmatch(value):
+    if not value or _NOTHING.fullmatch(value) or _LEFT_OUT.fullmatch(value):
         return True
     if quote == b"'" and _LITERAL_DOLLAR.fullmatch(value):
         return False
@@ -82,6 +99,42 @@ def is_placeholder(value: bytes, quote: bytes = b"") -> bool:
         joint = _JOINT.match(value, reference.end())
         position = joint.end() if joint else reference.end()
     return True
+
+
+def is_plain(name: bytes, value: bytes, trust: int) -> bool:
+    """Whether a literal is plainly no secret: id-token: write, pass_rate: 0.93."""
+    if trust >= PASSWORD:
+        return False
+    if _SWITCH.fullmatch(value) or _SMALL_NUMBER.fullmatch(value):
+        return True
+    return trust <= POSSIBLE and names_fact(name) and not is_generated(value)
+
+
+def is_test_result(name: bytes, text: bytes) -> bool:
+    """Test runners write PASS, a colon and what passed."""
+    if name != b"PASS" or not _TEST_RESULT.fullmatch(text):
+        return False
+    first = text.split()[0]
+    return first.startswith(b"Test") or not (is_mixed(first) and is_generated(first))
+
+
+def is_member(name: bytes, text: bytes, trust: int) -> bool:
+    """Whether the rest of a line is code that gives a member its value: toHex(pair.pub),"""
+    found = _MEMBER.fullmatch(text[:300])
+    if not found or len(text) > 300:
+        return False
+    if word := found["word"]:
+        is_name = word.lower() in name.lower() or _JOINED_WORDS.fullmatch(word)
+        return bool(is_name) and not is_random(word)
+    strings = _STRING.findall(text)[::2]
+    if any(trust > POSSIBLE or is_generated(string) for string in strings):
+        return False
+    code = text.removeprefix(b"new ").removeprefix(b"await ").lstrip(b"!&*")
+    return (
+        is_code(code.split()[0])
+        if code[0] not in b"[("
+        else trust <= POSSIBLE and not is_random(text)
+    )
 
 
 def _carries_literal(reference: re.Match[bytes]) -> bool:

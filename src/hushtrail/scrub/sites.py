@@ -8,7 +8,7 @@ from string import ascii_letters, digits
 from hushtrail.scrub import names
 from hushtrail.scrub.context import COLOUR, line_before
 from hushtrail.scrub.linear import Search, searcher
-from hushtrail.scrub.placeholders import is_placeholder
+from hushtrail.scrub.placeholders import is_placeholder, is_plain
 from hushtrail.scrub.spans import Scan
 from hushtrail.scrub.words import Value
 
@@ -39,9 +39,12 @@ class Site:
     value_at: int = 0
 
     def take(self, value: Value | None) -> None:
-        """Remove this value, unless it is a reference or a placeholder."""
-        if value and not is_placeholder(self.scan.data[value.start : value.end], value.quote):
+        """Remove this value, unless it is a reference, a placeholder or plainly no secret."""
+        if value and not self.keeps(self.scan.data[value.start : value.end], value.quote):
             self.take_span(value.start, value.end)
+
+    def keeps(self, text: bytes, quote: bytes = b"") -> bool:
+        return is_placeholder(text, quote) or is_plain(self.name, text, self.trust)
 
     def take_span(self, start: int, end: int) -> None:
         self.scan.take(start, end, "assignment", self.trust)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 MARKER = rb"\[REDACTED:[a-z0-9_]{1,32}\]"
 _MARKER = re.compile(MARKER)
 
-# Trust: how sure a rule is that it found a real secret, and so whether a run should learn it.
+# Trust: how much a rule's finding says, before certainty.py looks at the value itself.
 NEVER = 0
 DOUBTFUL = 1  # primary_key=...
 POSSIBLE = 2  # TOKEN_URL=..., or any line of a .env file
 LIKELY = 3  # api_key=...
 PASSWORD = 4  # likely too, and a person may have chosen it
 CERTAIN = 5  # a vendor's shape
+DECLARED = 6  # a user's own pattern
 
 # Where spans overlap, the most telling kind names the marker. Shapes and users' kinds rank 0.
 _RANKS = {
@@ -39,13 +40,17 @@ class Span(NamedTuple):
 class Scan:
     """One reading of one text, as UTF-8. Rules look at `data` and call `take`."""
 
-    __slots__ = ("data", "ledger", "names", "read_to", "settled", "spans", "taken_to")
+    __slots__ = (
+        "data", "learned", "ledger", "names", "read_to", "settings", "settled", "spans", "taken_to"
+    )  # fmt: skip
 
     def __init__(self, data: bytes, ledger: bool) -> None:
         self.data = data
         self.ledger = ledger
         self.spans: list[Span] = []
         self.names: dict[int, tuple[int, bytes]] = {}  # a value's start -> its name's start, text
+        self.settings: dict[int, bytes] = {}  # a value's start -> its name, in a .env file
+        self.learned: dict[tuple[int, int], bytes] = {}  # a span -> the secret that it is a form of
         self.taken_to = 0
         self.read_to: dict[str, int] = {}  # how far a rule has looked, so that it never looks twice
         self.settled = 0  # spans whose removal cannot change how the text around them reads
@@ -86,9 +91,13 @@ def merge(data: bytes, spans: list[Span]) -> list[Span]:
             reach = span.end
             continue
         last, reach = merged[-1], max(reach, span.end)
-        better = _RANKS.get(span.kind, 0) < _RANKS.get(last.kind, 0)
+        better = rank(span.kind) < rank(last.kind)
         merged[-1] = Span(last.start, reach, span.kind if better else last.kind)
     return merged
+
+
+def rank(kind: str) -> int:
+    return _RANKS.get(kind, 0)
 
 
 def covers(merged: list[Span], position: int) -> bool:

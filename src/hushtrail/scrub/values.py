@@ -7,7 +7,7 @@ from typing import Any
 from hushtrail.scrub.engine import Job
 from hushtrail.scrub.flags import is_flag_value, password_arguments
 from hushtrail.scrub.names import is_file, trust_in_flag
-from hushtrail.scrub.placeholders import is_placeholder
+from hushtrail.scrub.placeholders import is_placeholder, is_plain
 from hushtrail.scrub.sites import trust_in
 from hushtrail.scrub.spans import NEVER, PASSWORD, POSSIBLE, marker
 
@@ -188,18 +188,15 @@ class _Copy:
             return False
         job, item = self.job, parent[place]
         literals = [] if id(item) in self.harmless else list(_literals(item, trust))
+        literals = [literal for literal in literals if not is_plain(name, *literal)]
         if job.custom:
             literals = [literal for literal in literals if not job.custom.allows(literal[0])]
         if not literals:
             if id(item) not in self.harmless:
                 self.harmless.update(id(n) for n in _nodes(item) if isinstance(n, _CONTAINERS))
             return False
-        kind = "assignment"
-        for text, trust_in_text in literals:
-            job.learn(text, trust_in_text, name)
-            for span in job.find(text).spans:
-                if isinstance(item, str) and span.end - span.start == len(text):
-                    kind = span.kind  # the vendor says more than the name does
+        kinds = [job.named_value(text, name, trust_in_text) for text, trust_in_text in literals]
+        kind = kinds[0] if isinstance(item, str) else "assignment"
         parent[place] = marker(kind)
         job.rules[kind] = job.rules.get(kind, 0) + 1
         job.names.add(name)

@@ -5,7 +5,7 @@ import re
 from hushtrail.scrub.context import COLOUR
 from hushtrail.scrub.looks import is_mixed, is_random
 from hushtrail.scrub.placeholders import EXPRESSION, is_code, is_placeholder
-from hushtrail.scrub.spans import LIKELY, MARKER, PASSWORD, POSSIBLE, Rule, Scan
+from hushtrail.scrub.spans import DOUBTFUL, LIKELY, MARKER, PASSWORD, POSSIBLE, Rule, Scan
 
 _REFERENCE = rb"(?>%b|%b)" % (EXPRESSION.pattern, MARKER)
 _USER = re.compile(rb"""(?:%b|[^\s\0/:?#"'`<>\[\\]|\\{1,2}[^\W_nr]){0,256}+:""" % _REFERENCE)
@@ -35,6 +35,7 @@ _COOKIE = re.compile(
     rb"""[\w.$%%!#*+|~-]{1,128}+=(?:"(?=[\w%%])([^\s";]++)"|((?:%b|[^\s\0;"'`\\])*+))(;[ \t]*)?"""
     % _REFERENCE
 )
+_NO_LOGIN = re.compile(rb"(?i)_+(?:ga|gid|gcl|fbp|cf|hj|octo)|cf_|awsalb|nid=|[\w-]*[cx]srf")
 
 
 def _url_password(scan: Scan, start: int, end: int) -> None:
@@ -133,7 +134,8 @@ def _cookies(scan: Scan, start: int, end: int) -> None:
     while cookie := _COOKIE.match(data, position):
         group = 1 if cookie[1] else 2
         if not is_placeholder(cookie[group]):
-            scan.take(*cookie.span(group), "cookie", POSSIBLE)
+            trust = DOUBTFUL if _NO_LOGIN.match(cookie[0]) else POSSIBLE
+            scan.take(*cookie.span(group), "cookie", trust)
         position = scan.read_to["cookie"] = cookie.end()
         if only_first or not cookie[3]:
             break

@@ -1,0 +1,133 @@
+"""Which removals are surely secrets: values that a person would rotate.
+
+The rules remove more than that, since a leak costs more than a needless removal. Only what is sure
+here is learned, fingerprinted and listed. It goes by the value, its name and the line around it.
+"""
+
+import re
+from urllib.parse import unquote_to_bytes
+
+from hushtrail.scrub import context, examples
+from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_words
+from hushtrail.scrub.names import is_chosen, words_in
+from hushtrail.scrub.placeholders import is_code
+from hushtrail.scrub.spans import CERTAIN, DECLARED, DOUBTFUL, PASSWORD, POSSIBLE, Scan, Span
+
+_MAX_VALUE = 16384
+_KEY_LINE = re.compile(rb"[A-Za-z0-9+/]{40,}")
+_WORD = re.compile(rb"""(?<![^\s"'`])[\w+/=.~-]{12,}+(?![^\s"'`,;])""")
+_COMMENT = re.compile(rb"[ \t](?:#|//)")
+_CALL = re.compile(rb"""[A-Za-z_][\w.:]*+(?:<[\w, ]+>)?[(\[](?:["'].*|[\w., ()\[\]]*[)\]])""")
+_BUILT = re.compile(  # put together from other values when the program runs
+    rb"\$\{\{? ?[\w.]++[}:( ]|\$\([a-z]++[ )]|\{\{ ?[\w.]++[ }]|\A<[\w -]++>|\A![a-z]++ "
+    rb"|(?:\A|[:/_-])(?:\$[A-Z_]{3,}+\b|\{[a-z_]++\}|%[sv]\b)|\[REDACTED:"
+)
+_PATH = re.compile(rb"[a-z]://|\A[.~]{0,2}/[a-z._-]++(?:/|\Z)")
+_FOR_THE_PUBLIC = re.compile(rb"phc_|pk_(?:live|test)_|pk-lf-|pk\.eyJ|0x[0-9a-fA-F]{40}\Z")
+_VARIABLE = re.compile(
+    rb"[A-Z][A-Z0-9]*+(?:_[A-Z][A-Z0-9]*+)++|[a-z]++\d*+(?:[A-Z][a-z]{2,}+)++|!++[a-z]\w*+"
+    rb"|[a-z][A-Za-z]*+(?:[?!]?\.[a-z_][A-Za-z_]*+)++"
+)
+_DECLARED = re.compile(rb"\b(?:const|let|var|val|final|static|return|assert|expect)\b|[({]|\w\.\Z")
+_GIVES = re.compile(rb"""[ \t]*+[:=][\w &:=]*+\\*+["'`]?""")
+_ENDS_MEMBER = re.compile(rb"""["'`]?[,;)}\]]""")
+
+
+def secret_in(scan: Scan, span: Span) -> bytes | None:
+    """The secret that a span holds, the same however it was written; None if there is doubt."""
+    start, end, kind, trust = span
+    if kind == "learned":
+        return scan.learned[start, end]
+    if trust <= DOUBTFUL:
+        return None
+    value = scan.data[start : min(end, start + _MAX_VALUE)]
+    if trust == DECLARED:
+        return value
+    if kind == "private_key":
+        lines = _KEY_LINE.findall(value.replace(b"\\n", b"\n").replace(b"\\/", b"/"))
+        is_real = any(not examples.is_filled(line) for line in lines)
+        return b"".join(lines) if is_real else None
+    if trust == CERTAIN:
+        return None if examples.is_sample_token(value) else value
+    if kind == "connection_string" and scan.data.endswith(b"/%b:" % value, 0, start):
+        return None  # app:app@, as development databases are set up
+    value = unquote_to_bytes(value) if kind == "connection_string" else _bare(value)
+    return value if _is_sure(scan, span, value) else None
+
+
+def _bare(value: bytes) -> bytes:
+    """A value that ran to the end of its line, less the words and punctuation around it."""
+    if b" " in value or b"(" in value:
+        value = _COMMENT.split(value, maxsplit=1)[0]
+        if b" " in value.strip() or _CALL.fullmatch(value):
+            words = (word for word in _WORD.findall(value) if not is_place(word))
+            value = next((word for word in words if is_generated(word)), value)
+    return value.rstrip(b" \t.,;").strip(b"\"'")
+
+
+def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
+    if (
+        len(value) < 4
+        or _BUILT.search(value)
+        or _PATH.search(value)
+        or _FOR_THE_PUBLIC.match(value)
+    ):
+        return False
+    if is_generated(value) and not (b" " in value or _CALL.fullmatch(value)):
+        if span.trust == POSSIBLE and len(value) < 12:
+            return False
+        named_like_file = span.trust == PASSWORD and is_generated(value.partition(b".")[0])
+        return named_like_file or not (is_place(value) or examples.is_filled(value))
+    if span.trust == POSSIBLE or examples.is_stand_in(value) or b"\\n" in value:
+        return False
+    name_at, name = scan.names.get(span.start, (-1, scan.settings.get(span.start, b"")))
+    in_code = _is_in_code(scan.data, name_at, name, span)
+    if span.trust == PASSWORD or is_chosen(name):
+        return _is_password(value, name, in_code, span.start in scan.settings)
+    if len(value) < 8 or examples.is_stock(value) or _is_source(value) or is_place(value):
+        return False
+    if value.isalpha() or value.isdigit():
+        return len(value) >= 16
+    return is_mixed(value) and b" " not in value and not (in_code and is_words(value))
+
+
+def _is_password(value: bytes, name: bytes, in_code: bool, in_dotenv: bool) -> bool:
+    """People choose weak ones. What would be a fixture in source code is real in a setting."""
+    if examples.is_default(value):
+        return False
+    if in_dotenv:
+        return True
+    is_setting = not in_code and (name.isupper() or b"secret" not in name.lower())
+    if len(value) < 6 or (examples.is_stock(value) and not (is_setting and len(value) >= 12)):
+        return False
+    if _is_source(value):
+        return is_setting and name.isupper() and not (value.isupper() or b"(" in value)
+    if b" " in value and (not is_setting or examples.is_sentence(value)):
+        return False
+    if is_mixed(value, 6) or value.isdigit():
+        return True
+    # A label or an enum's member repeats its name, and a translation has other letters.
+    is_label = not set(words_in(name)).isdisjoint(words_in(value)) or not value.isascii()
+    return not is_label and (is_setting or (len(value) >= 20 and b"pass" in name.lower()))
+
+
+def _is_source(value: bytes) -> bool:
+    if _VARIABLE.fullmatch(value) or _CALL.fullmatch(value):
+        return True
+    return (b"(" in value or b"[" in value) and is_code(value)
+
+
+def _is_in_code(data: bytes, name_at: int, name: bytes, span: Span) -> bool:
+    """Whether it is a program's literal, and not a line of settings, JSON or a command."""
+    if name_at < 0:  # it has no name, or is a JSON value with no line around it
+        return False
+    between = data[name_at + len(name) : span.start]
+    if name.isupper() and between[:1] == b"=":
+        return False
+    if data.endswith(b"--", 0, name_at) or not _GIVES.fullmatch(between):  # a flag, JSON or prose
+        return False
+    head = context.line_before(data, name_at)
+    is_member = _ENDS_MEMBER.match(data, span.end) or data[span.end - 1] in b",;"
+    if head.endswith(b";"):  # a connection string
+        return False
+    return bool(is_member or _DECLARED.search(head) or context.open_quote(head))
