@@ -147,6 +147,23 @@ def test_secrets_are_learned_again_after_a_restart(alone):
     assert value not in alone.everything() and not alone.events("scrub.forgot")
 
 
+@pytest.mark.parametrize("was_read", [True, False], ids=["old lines", "written while it was down"])
+def test_a_secret_late_in_a_long_transcript_is_learned_before_the_next_command(alone, was_read):
+    value = password()
+    alone.prompt()
+    lines = [*[FILLER] * 850, got("c1", f"DB_PASSWORD={value}"), said("last")]
+    if was_read:
+        alone.write(*lines)
+        alone.prompt()
+        eventually(lambda: alone.events("model.message"))
+    alone.box.kill_signer()
+    if not was_read:
+        alone.write(*lines)
+    alone.bash("c2", f"login {value}", "ok")
+    assert alone.events("tool.call")[-1]["command"] == "login [REDACTED:learned]"
+    assert value not in alone.everything() and not alone.events("scrub.forgot")
+
+
 def test_secrets_are_learned_again_after_a_resume(session):
     value = password()
     show_a_secret(session, value)

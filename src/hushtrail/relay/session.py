@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from hushtrail.agents.dialect import Dialect, HookEvent, file_id, has_note
 from hushtrail.protocol import requests
+from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import AnyStep, End, Note
 from hushtrail.protocol.wire import Ticket
 from hushtrail.relay.effects import Observer
@@ -19,10 +20,12 @@ Pause = Callable[[], Awaitable[None]]
 # What a hook reads before it answers. The rest is left to a detached copy of it.
 _CHUNK = 256 * 1024
 _NEW_BYTES = 1024 * 1024
-_OLD_BYTES = 8 * 1024 * 1024  # read once, after a restart or a resume, to learn secrets again
+_OLD_BYTES = 8 * 1024 * 1024  # hashed once, after a restart or a resume
 _REHASHED_BYTES = 1024 * 1024
 _DETACHED_CHUNK = 32 * 1024  # small, since other hooks wait while one is handled
 _ENDING_SECONDS = 1.5
+_LEARNING_SECONDS = 30  # agents give a hook 60 at the least
+_LONGEST_LINE = 16 * 1024 * 1024  # a longer one is learned from in pieces
 _LAG_PAUSES = (0.002, 0.005, 0.02, 0.05, 0.1, 0.3)  # for a transcript that is behind its hook
 _SEARCH_PAUSES = (0.002, 0.005, *[0.01] * 30)  # Claude Code's lags by up to 90 ms
 
@@ -40,6 +43,7 @@ class Session:
         self.name = name
         self.opened = opened
         self._transcripts: dict[str, Transcript] = {}
+        self._learned_to: dict[Transcript, int] = {}  # where that is ahead of the hash
         self._turn = asyncio.Lock()
         self._is_catching_up = False
         self._resumed_unseen = False  # it has resumed, and no hook has named its transcript since
@@ -69,6 +73,9 @@ class Session:
             reading = Reading()
             with suppress(HookGone):
                 await self._read_all(hook, call, hook_event, reading)
+                if hook_event.steps and not _is_ending(hook_event):
+                    for transcript in self.transcripts_of(hook_event):
+                        await self._learn_ahead(transcript, hook, call, reading)
             if _is_ending(hook_event):
                 await self.observer.finish()
             self.follower.settle(hook_event)
@@ -78,7 +85,7 @@ class Session:
             own = transcripts[0] if transcripts else None
             for step in hook_event.steps:
                 step.mark, step.model = own.mark() if own else None, hook_event.model
-            caught_up = not own.behind if own and own.exists else None
+            caught_up = not self._unlearned(own) if own and own.exists else None
             if hook.is_retry:  # the event may be recorded already, but not these lines
                 await self._send(call, reading, caught_up)
                 reading = Reading()
@@ -133,6 +140,33 @@ class Session:
         if ending or (is_short and has_note(hook_event, "turn.end")):
             into.steps += filter(None, [await transcript.rehash(hook, lambda: asyncio.sleep(0))])
 
+    def _unlearned(self, transcript: Transcript) -> int:
+        return min(transcript.behind, abs(transcript.size - self._learned_to.get(transcript, 0)))
+
+    async def _learn_ahead(
+        self, transcript: Transcript, hook: Hook, call: SignerCall, reading: Reading
+    ) -> None:
+        """Recording old lines can wait. Their secrets cannot: this very event may repeat one."""
+        if not self._unlearned(transcript):
+            return
+        await self._send(call, Reading(text=reading.text), None)
+        reading.text.clear()
+        learned_to = self._learned_to.get(transcript, 0)
+        at = max(transcript.length, learned_to if learned_to <= transcript.size else 0)
+        deadline, held = time.monotonic() + _LEARNING_SECONDS, bytearray()
+        while at < transcript.size and time.monotonic() < deadline:
+            limit = min(_CHUNK, transcript.size - at)
+            _, data = await hook.read(plain_text(transcript.file.path), at, limit) or (0, b"")
+            if not data:
+                return
+            at += len(data)
+            held += data
+            if b"\n" in data or at == transcript.size or len(held) > _LONGEST_LINE:
+                end = len(held) if at == transcript.size else held.rfind(b"\n") + 1 or len(held)
+                await self._send(call, Reading(text=[held[:end].decode(errors="replace")]), None)
+                del held[:end]
+                self._learned_to[transcript] = at - len(held)
+
     def has_detached_work(self, hook_event: HookEvent) -> bool:
         if self._is_catching_up or _is_ending(hook_event):
             return False
@@ -160,7 +194,7 @@ class Session:
                 async with self._turn:
                     reading = Reading()
                     await transcript.read(hook, call, _DETACHED_CHUNK, reading)
-                    await self._send(call, reading, not transcript.behind)
+                    await self._send(call, reading, not self._unlearned(transcript))
                 await pause()
         finally:
             self._is_catching_up = False
