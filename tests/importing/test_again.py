@@ -154,12 +154,6 @@ def test_erased_content_is_not_imported_again(box):
     assert commands() == numbered(2) and not events("transcript.rewritten")
 
 
-def test_a_session_that_hooks_recorded_is_skipped(hooked):
-    hooked.hook(hooked.claude("UserPromptSubmit", prompt="Go on."))
-    assert imported(steps(1).write(hooked.folder)) == ["recorded_by_hooks"]
-    assert commands() == []
-
-
 def test_a_hook_that_resumes_the_session_goes_on_from_the_import(hooked):
     path = steps(1).write(hooked.folder)
     imported(path)

@@ -19,6 +19,7 @@ SPELLINGS = {
     "blank lines": lambda text: b"\n \n" + text.replace(b"\n", b"\n\n"),
     "no last line end": bytes.rstrip,
     "raw U+2028": lambda text: text.replace(b"\\u2028", "\u2028".encode()),
+    "several objects on a line": lambda text: text.replace(b"\n", b"", 3),
     "unknown types": lambda text: b'{"type":"novel"}\n' + text + b'{"type":[],"message":{}}\n',
 }
 
@@ -99,6 +100,20 @@ def test_what_is_no_transcript_is_named_with_the_reason(box):
     assert "No such file" in box.cli("import", "missing.jsonl", code=1).stderr
     assert "No transcripts in" in box.cli("import").stdout
     assert not box.home.store.exists()
+
+
+def test_linked_folders_are_followed_once_and_every_file_passed_over_is_named(box):
+    steps(1).write(box.folder / "elsewhere")
+    (box.project / "linked").symlink_to(box.folder / "elsewhere")
+    (box.project / "circle").symlink_to(box.project)
+    (box.project / "unmounted").symlink_to("nowhere")
+    (box.project / "damaged.jsonl.zst").write_text("plain text")
+    others = [f"other-{number}.jsonl" for number in range(7)]
+    for name in others:
+        (box.project / name).write_text('{"type":"session.start","data":{"sessionId":"s"}}\n')
+    said = box.cli("import", ".").stdout
+    assert commands() == ["step 0"]
+    assert all(words in said for words in (*others, "unmounted: No such", "zst: Damaged"))
 
 
 def test_a_terminal_gets_a_progress_bar(box):

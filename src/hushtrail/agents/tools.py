@@ -48,6 +48,12 @@ def translate(call_id: str, name: str, args: Any, tool: Tool | None) -> ToolUse:
     return ToolUse(call_id, name, unbridged(args) if tool.kind == "shell" else args, tool.kind)
 
 
+def identity_of(use: ToolUse) -> int:
+    """The same for a call that is written again. An id alone is not: a model may use one twice."""
+    values = use.args.values() if isinstance(use.args, dict) else [use.args]
+    return hash((use.call_id, use.tool, *(value for value in values if isinstance(value, str))))
+
+
 def unbridged(args: Any) -> Any:
     """A shell call's arguments as they were before a hook put a trace in its command."""
     command = args.get("command") if isinstance(args, dict) else None

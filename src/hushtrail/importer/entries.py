@@ -2,7 +2,7 @@
 
 import codecs
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import dropwhile
 from typing import Any
@@ -10,17 +10,19 @@ from typing import Any
 import msgspec
 
 from hushtrail.agents import lines
-from hushtrail.agents.dialect import Json, opaque
+from hushtrail.agents.dialect import opaque
+from hushtrail.agents.history import Source
 from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.evidence.times import stamp
 from hushtrail.importer.marks import Place
 from hushtrail.importer.outcome import Outcome
-from hushtrail.importer.sources import Source
 from hushtrail.protocol.plain import MAX_DEPTH, plain, plain_text
 from hushtrail.protocol.steps import AnyStep, Called, Mark, Note, NoteType, too_large
 from hushtrail.transport.link import MAX_FRAME
 
 MAX_REQUEST = MAX_FRAME - 1024 * 1024  # room for marks, and for the request around the steps
+
+IsNew = Callable[[AnyStep, str, int], bool]  # given its file's id, and where its line ends
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -68,13 +70,14 @@ class Entry:
 
 
 class Transcript:
-    def __init__(self, source: Source, place: Place, outcome: Outcome) -> None:
+    def __init__(self, source: Source, place: Place, outcome: Outcome, is_new: IsNew) -> None:
         self.length = 0  # of what has been read
         self._source = source
         self._place = place
         self._outcome = outcome
+        self._is_new = is_new
         self._path = plain_text(str(source.path))
-        self._read = source.history.reader(source.thread)
+        self._reader = source.history.reader(source.path, source.thread)
         self._hash = hashlib.sha256()
         self._time = source.started
         self._after = place.after
@@ -112,43 +115,59 @@ class Transcript:
         thread = self._source.thread
         fields: dict[str, str | int | None] = {"agent_type": thread.agent_type}
         note = Note(kind, fields, agent_id=thread.agent_id, occurred_at=stamp(time))
-        return [note] if thread.agent_id else []
+        return self._new([note]) if thread.agent_id else []
 
     def _new_entries(self) -> Iterator[Entry]:
+        number = 1
         try:
-            with self._source.path.open("rb") as file:
-                number = 1
+            with lines.opened(self._source.path) as file:
                 for piece in lines.pieces(file, self._source.size):
-                    if entry := self._take(piece, number):
-                        yield entry
+                    yield from filter(None, self._take(piece, number))
                     number += piece.raw.endswith(b"\n")
         except OSError as error:  # what was read until then is still recorded
             self._outcome.error = error.strerror
+        for step in self._new(self._later(self._reader.finish())):
+            size = pack(steps := [step], may_be_deep=True)
+            yield self._entry(steps, size) if size else self._too_large(number, 0)
 
-    def _take(self, piece: lines.Piece, number: int) -> Entry | None:
-        raw, is_new = piece.raw, self.length >= self._place.offset
-        is_blank = not raw.removeprefix(codecs.BOM_UTF8).strip()
-        line = lines.parse(raw) if piece.is_whole and not is_blank else None
-        is_broken = piece.is_whole and line is None and not is_blank
-        if is_broken and not raw.endswith(b"\n"):
-            self._outcome.cut_last_line = True  # left unmarked: the agent may yet finish it
-            return None
+    def _take(self, piece: lines.Piece, number: int) -> Iterator[Entry | None]:
+        if not piece.is_whole:
+            starts_line = not self._is_mid_line
+            if self._pass(piece.raw) and starts_line and self._after is None:
+                yield self._too_large(number, len(piece.raw))
+            return
+        for raw, line in lines.objects_in(piece.raw):
+            if line is not None:
+                is_new = self._pass(raw)
+                self._time = lines.time_of(line) or self._time
+                steps = self._later(self._reader.read(line))  # old lines, too, tell the reader
+                if is_new and (steps or self._after is None):
+                    yield self._recorded(steps, raw, number)
+            elif not raw.removeprefix(codecs.BOM_UTF8).strip():
+                self._pass(raw)
+            elif not raw.endswith(b"\n"):
+                self._outcome.cut_last_line = True  # left unmarked: the agent may yet finish it
+            elif self._pass(raw) and self._after is None:
+                yield self._broken(raw, number)
+
+    def _pass(self, raw: bytes) -> bool:
+        """Return whether these bytes lie past the mark."""
+        is_new = self.length >= self._place.offset
         self._hash.update(raw)
         self.length += len(raw)
-        is_too_large = not piece.is_whole and not self._is_mid_line
         self._is_mid_line = not raw.endswith(b"\n")
-        steps = self._steps_of(line) if line is not None else []  # old lines, too, tell the reader
-        if not is_new or (self._after is not None and not steps):
-            return None
-        if is_broken:
-            return self._broken(raw, number)
-        if is_too_large:
-            return self._too_large(number, len(raw))
-        return self._recorded(steps, raw, number) if line is not None else None
+        return is_new
 
-    def _steps_of(self, line: Json) -> list[AnyStep]:
-        self._time = lines.time_of(line) or self._time
-        steps = self._read(line)
+    def _date(self, steps: list[AnyStep]) -> None:
+        for step in steps:
+            step.agent_id = step.agent_id or self._source.thread.agent_id
+            step.occurred_at = step.occurred_at or stamp(self._time)
+
+    def _new(self, steps: list[AnyStep]) -> list[AnyStep]:
+        self._date(steps)
+        return [step for step in steps if self._is_new(step, self._place.file_id, self.length)]
+
+    def _later(self, steps: list[AnyStep]) -> list[AnyStep]:
         if self._after is not None:
             steps = list(dropwhile(self._is_old, steps))
             self._after = None if steps else self._after
@@ -162,6 +181,8 @@ class Transcript:
         if not steps:
             self._outcome.other_lines += 1
             return None
+        if not (steps := self._new(steps)):
+            return None
         size = pack(steps, may_be_deep=raw.count(b"{") + raw.count(b"[") > MAX_DEPTH)
         if size is None:
             return self._too_large(number, len(raw))
@@ -169,9 +190,11 @@ class Transcript:
         self._outcome.calls += sum(isinstance(step, Called) for step in steps)
         return self._entry(steps, size)
 
-    def _broken(self, raw: bytes, number: int) -> Entry:
+    def _broken(self, raw: bytes, number: int) -> Entry | None:
         note = opaque(_EVENT, "unparsable", raw.decode("utf-8-sig", "replace").strip())
         steps: list[AnyStep] = [note, Note("capture.gap", {"reason": "broken_line", "missed": 1})]
+        if not self._new(steps):
+            return None
         size = pack(steps, may_be_deep=False)
         if size is None:
             return self._too_large(number, len(raw))
@@ -185,9 +208,7 @@ class Transcript:
         return self._entry(too_large(_EVENT, size))
 
     def _entry(self, steps: list[AnyStep], size: int = 0) -> Entry:
-        for step in steps:
-            step.agent_id = step.agent_id or self._source.thread.agent_id
-            step.occurred_at = step.occurred_at or stamp(self._time)
+        self._date(steps)
         time = lines.seconds(steps[-1].occurred_at) if steps else None
         return Entry(time or self._time, steps, size, self._mark())
 

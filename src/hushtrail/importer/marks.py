@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hushtrail.agents.dialect import TranscriptFile, file_id
-from hushtrail.agents.lines import seconds
+from hushtrail.agents.history import Source
+from hushtrail.agents.lines import COMPRESSED, opened, seconds
 from hushtrail.client.channel import Channel
 from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.evidence.decoder import decode_line
 from hushtrail.evidence.events import EventData
-from hushtrail.importer.sources import Source
 from hushtrail.protocol.requests import ConfirmMark, MarkRef, ReadRun
 
 _CHUNK = 1024 * 1024
@@ -59,7 +59,7 @@ class Marks:
         return Place(key, mark, after, has_changed=is_intact is False)
 
     def _id_of(self, source: Source) -> str:
-        return file_id(self._session, TranscriptFile(str(source.path)))
+        return file_id(self._session, TranscriptFile(str(source.path).removesuffix(COMPRESSED)))
 
     @cached_property
     def _unclaimed(self) -> dict[str | None, str]:
@@ -82,6 +82,7 @@ class Marks:
 
 
 def _chunks(source: Source, length: int) -> Iterator[bytes]:
-    with source.path.open("rb") as file:
-        while chunk := file.read(min(_CHUNK, length - file.tell())):
+    with opened(source.path) as file:
+        while chunk := file.read(min(_CHUNK, length)):
+            length -= len(chunk)
             yield chunk

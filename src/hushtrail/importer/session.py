@@ -6,24 +6,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import IO
 
 from hushtrail.agents import lines
+from hushtrail.agents.history import Source
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import policy_path
 from hushtrail.importer.batches import batches
-from hushtrail.importer.entries import Transcript
+from hushtrail.importer.entries import Entry, Transcript
 from hushtrail.importer.marks import Marks
 from hushtrail.importer.outcome import Outcome
-from hushtrail.importer.sources import Source
+from hushtrail.importer.past import Past
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
+from hushtrail.protocol.steps import Called, Complete, Message
 from hushtrail.transport import launch
 from hushtrail.transport.environment import setting
-from hushtrail.transport.outages import session_hash
 
 _LESSON_BYTES = 128 * 1024
 _LONGEST_LESSON = 8 * 1024 * 1024  # a longer line still teaches the signer when it is recorded
@@ -35,46 +36,49 @@ def import_session(
     """Record what is new in these files. `show` is told how many of their bytes have been read."""
     agent = sources[0].agent
     outcomes = [Outcome(str(source.path), agent) for source in sources]
-    session = session_hash(agent, sources[0].thread.session or "")
-    past = channel.call(requests.SessionPast(session))
-    if set(past.origins) - {"import"}:
-        return [Outcome(outcome.path, agent, skipped="recorded_by_hooks") for outcome in outcomes]
-
-    marks = Marks(channel, session, sources, past.marks)
-    transcripts = list(filter(None, map(partial(_unread_part, marks), sources, outcomes)))
+    past = Past(channel, sources)
+    marks = Marks(channel, past.session, sources, past.marks)
+    unread = map(partial(_unread_part, marks, past), sources, outcomes)
+    transcripts = list(filter(None, unread))
     merged = heapq.merge(*(t.entries() for t in transcripts), key=lambda entry: entry.time)
     entries = (entry for entry in merged if entry.steps)
-    if first := next(entries, None):
-        run_id = _interrupted_run(channel, past) or _start(channel, session, sources[0], first.time)
+    if first := _until_work(entries) if past.is_hooked else list(islice(entries, 1)):
+        run_id = past.interrupted_run() or _start(channel, past.goes_to, sources[0], first[0].time)
         reports = (
             requests.Report(run_id, steps, caught_up=index == 0 or None)
-            for index, steps in enumerate(batches(chain([first], entries)))
+            for index, steps in enumerate(batches(chain(first, entries)))
         )
         lessons = (requests.Report(run_id, [], learn=text) for text in _lessons(sources))
         _send(channel, chain(lessons, reports), lambda: show(sum(t.length for t in transcripts)))
         for outcome in outcomes:
             if outcome.lines or outcome.broken_lines or outcome.too_large_lines:
                 outcome.run_id, outcome.skipped = run_id, None
-    for outcome in outcomes:
-        if outcome.error and not outcome.run_id:
+    for index, outcome in enumerate(outcomes):
+        if past.is_hooked and not (outcome.run_id or outcome.error):
+            outcomes[index] = Outcome(outcome.path, agent, skipped="recorded_by_hooks")
+        elif outcome.error and not outcome.run_id:
             outcome.skipped = "unreadable"
     return outcomes
 
 
-def _unread_part(marks: Marks, source: Source, outcome: Outcome) -> Transcript | None:
+def _unread_part(marks: Marks, past: Past, source: Source, outcome: Outcome) -> Transcript | None:
     try:
         place = marks.place_in(source)
     except OSError as error:
         outcome.error = error.strerror
         return None
     outcome.skipped = "up_to_date" if place.mark else "nothing_to_record"  # until a line is found
-    return Transcript(source, place, outcome) if place.offset < source.size else None
+    return Transcript(source, place, outcome, past.lacks) if place.offset < source.size else None
 
 
-def _interrupted_run(channel: Channel, past: requests.Past) -> str | None:
-    """Going on in the same run lets the calls that it left open get their results."""
-    run_ids = {mark.run_id for mark in past.marks.values()}
-    return next((i for i in run_ids if channel.call(requests.Resolve(i)).ended is None), None)
+def _until_work(entries: Iterator[Entry]) -> list[Entry]:
+    """The first entries, or none if hooks missed only such things as a typed /exit."""
+    first = []
+    for entry in entries:
+        first.append(entry)
+        if any(isinstance(step, Called | Complete | Message) for step in entry.steps):
+            return first
+    return []
 
 
 def _start(channel: Channel, session: str, source: Source, time: float) -> str:
@@ -94,7 +98,7 @@ def _lessons(sources: Sequence[Source]) -> Iterator[str]:
         held = bytearray()
         with (
             suppress(OSError),
-            source.path.open("rb") as file,
+            lines.opened(source.path) as file,
         ):  # recording it will report the fault
             for piece in lines.pieces(file, source.size):
                 held += piece.raw if len(piece.raw) <= _LONGEST_LESSON else b""

@@ -2,15 +2,16 @@
 
 import errno
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice, tee
 from pathlib import Path
 
 from hushtrail.agents import lines, modules_named
-from hushtrail.agents.history import History, Thread
+from hushtrail.agents.history import History, Source
+from hushtrail.importer.forks import link_forks
 from hushtrail.importer.outcome import Outcome
 
 HISTORIES: dict[str, History] = {
@@ -20,22 +21,7 @@ HISTORIES: dict[str, History] = {
 TITLES = f"{', '.join(_OTHERS)} or {_LAST}"
 
 _HEAD_LINES = 200
-
-
-@dataclass
-class Source:
-    """A transcript as it was found. What the agent adds later is left to the next import."""
-
-    path: Path
-    history: History
-    thread: Thread
-    size: int
-    started: float
-    ended: float
-
-    @property
-    def agent(self) -> str:
-        return self.history.dialect.name
+_TRANSCRIPT_NAME = re.compile(r".*\.jsonl(?:\.zst|\.gz)?|(?:session|rollout)-.*\.json", re.I | re.S)
 
 
 class Finder:
@@ -64,9 +50,14 @@ class Finder:
         def unreadable(error: OSError) -> None:
             self.skipped.append(Outcome(error.filename, skipped="unreadable", error=error.strerror))
 
-        for parent, folders, names in os.walk(folder, onerror=unreadable):
+        walked: set[str] = set()  # links can lead in a circle
+        for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+            if (real_path := os.path.realpath(parent)) in walked:
+                folders.clear()
+                continue
+            walked.add(real_path)
             folders.sort()
-            yield from (Path(parent, name) for name in sorted(names) if _may_be_transcript(name))
+            yield from (Path(parent, name) for name in sorted(names) if _is_tried(parent, name))
 
     def _add_subagents(self, parent: Source) -> None:
         session = parent.thread.session
@@ -108,6 +99,11 @@ class Finder:
         for files in threads.values():
             for turn, source in enumerate(files):
                 runs[source.agent, source.thread.session, turn].append(source)
+        for run in runs.values():
+            subagents = frozenset(filter(None, (source.thread.agent_id for source in run)))
+            for source in run:
+                source.thread.subagents = subagents
+        link_forks([source for run in runs.values() for source in run])
         return sorted(map(_main_first, runs.values()), key=lambda run: max(s.ended for s in run))
 
 
@@ -115,9 +111,10 @@ def _main_first(sources: Iterable[Source]) -> list[Source]:
     return sorted(sources, key=lambda source: source.thread.agent_id is not None)
 
 
-def _may_be_transcript(name: str) -> bool:
-    name = name.lower()
-    return name.endswith(".jsonl") or (name.startswith("session-") and name.endswith(".json"))
+def _is_tried(folder: str, name: str) -> bool:
+    """By its name, or since it is a link that leads nowhere, perhaps to a folder that is gone."""
+    path = os.path.join(folder, name)
+    return _TRANSCRIPT_NAME.fullmatch(name) is not None or not os.path.exists(path)
 
 
 def _examine(path: Path) -> Source | Outcome:
@@ -132,13 +129,14 @@ def _recognise(path: Path) -> Source | Outcome:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):  # a pipe could not be read twice, and may never end
         raise OSError(errno.EINVAL, "Not a regular file")
-    with path.open("rb") as file:
-        pieces = islice(lines.pieces(file, status.st_size), _HEAD_LINES)
-        head = filter(None, (lines.parse(piece.raw) for piece in pieces if piece.is_whole))
+    size, last_time = lines.extent(path)
+    with lines.opened(path) as file:
+        pieces = (p for p in islice(lines.pieces(file, size), _HEAD_LINES) if p.is_whole)
+        head = (line for piece in pieces for _, line in lines.objects_in(piece.raw) if line)
         for_times, *heads = tee(head, len(HISTORIES) + 1)
         for history, own_head in zip(HISTORIES.values(), heads, strict=True):
             if thread := history.recognise(path, own_head):
                 started = next(filter(None, map(lines.time_of, for_times)), status.st_mtime)
-                ended = lines.seconds(thread.ended) or lines.last_time(file) or status.st_mtime
-                return Source(path, history, thread, status.st_size, started, ended)
-    return Outcome(str(path), skipped="not_a_transcript" if status.st_size else "nothing_to_record")
+                ended = lines.seconds(thread.ended) or last_time or status.st_mtime
+                return Source(path, history, thread, size, started, ended)
+    return Outcome(str(path), skipped="not_a_transcript" if size else "nothing_to_record")

@@ -9,7 +9,7 @@ from hushtrail.reports.values import counted, joined
 
 REASONS = {
     "up_to_date": "nothing new since the last import",
-    "recorded_by_hooks": "hooks recorded the session",
+    "recorded_by_hooks": "hooks recorded all of the session",
     "copy": "a copy of another of these transcripts",
     "nothing_to_record": "no prompt, message or call in it",
     "not_a_transcript": f"not a transcript of {TITLES} (JSON Lines, UTF-8)",
@@ -17,8 +17,7 @@ REASONS = {
     "no_parent": "a subagent's transcript outside its session's folder",
     "unreadable": "cannot be read",
 }
-_LISTED_FILES = 5
-_ROUTINE = ("up_to_date", "recorded_by_hooks", "nothing_to_record")
+_ROUTINE = ("up_to_date", "recorded_by_hooks")  # the ledger has these
 
 
 def summary(outcomes: Sequence[Outcome]) -> Iterator[str]:
@@ -69,6 +68,4 @@ def _damage(outcome: Outcome) -> str:
 
 
 def _listed(lines: Sequence[str]) -> Iterator[str]:
-    yield from (f"  {line}" for line in lines[:_LISTED_FILES])
-    if len(lines) > _LISTED_FILES:
-        yield f"  and {len(lines) - _LISTED_FILES:,} more; --json lists every file"
+    return (f"  {line}" for line in lines)

@@ -1,24 +1,28 @@
 """Undo a Content-Encoding, piece by piece."""
 
-import importlib.util
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
+
+import zstandard
 
 _SLICE = 1024  # of input at a time, so that a reader can stop a bomb early
 
 
 def _zstd() -> Any:
-    return importlib.import_module("zstandard").ZstdDecompressor().decompressobj()
+    return zstandard.ZstdDecompressor().decompressobj()
 
 
 def _zlib() -> Any:
     return zlib.decompressobj(zlib.MAX_WBITS | 32)  # with a gzip or a zlib header
 
 
-_DECODERS: dict[str, Callable[[], Any]] = {"gzip": _zlib, "x-gzip": _zlib, "deflate": _zlib}
-if importlib.util.find_spec("zstandard"):
-    _DECODERS["zstd"] = _zstd
+_DECODERS: dict[str, Callable[[], Any]] = {
+    "gzip": _zlib,
+    "x-gzip": _zlib,
+    "deflate": _zlib,
+    "zstd": _zstd,
+}
 
 
 def readable_encodings(accepted: str) -> str:

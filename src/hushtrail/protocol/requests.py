@@ -54,6 +54,7 @@ class Find(Request[Found]):
 class Past(Struct):
     origins: list[str]  # of the session's runs, newest first
     marks: dict[str, MarkRef]
+    runs: list[str] = []  # their ids
 
 
 class SessionPast(Request[Past]):

@@ -1,14 +1,15 @@
 """Follow one transcript: hash what is new, hand over its lines, notice when old bytes change."""
 
 import hashlib
+import io
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hushtrail.agents.dialect import Dialect, Follower, Json, TranscriptFile
+from hushtrail.agents.lines import objects_in
 from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.protocol import requests
-from hushtrail.protocol.plain import parse_json, plain_text
+from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import AnyStep, Complete, Mark, Note, NoteType
 from hushtrail.relay.hook import Hook, SignerCall
 from hushtrail.transport.link import MAX_FRAME
@@ -130,12 +131,14 @@ class Transcript:
     def _steps_of(self, lines: bytes, end: int) -> list[AnyStep]:
         old: list[Json] = []
         new: list[Json] = []
-        for raw in lines.split(b"\n"):
-            is_new = end + len(raw) > self.history
-            end += len(raw) + 1
-            with suppress(ValueError):  # a broken line is still covered by the mark
-                line = parse_json(raw) if is_new or self._follower.recalls else None
-                if isinstance(line, dict):
+        for whole in io.BytesIO(lines):
+            if end + len(whole) <= self.history and not self._follower.recalls:
+                end += len(whole)
+                continue
+            for raw, line in objects_in(whole):
+                is_new = end + len(raw.rstrip()) > self.history
+                end += len(raw)
+                if line is not None:  # a broken line is still covered by the mark
                     (new if is_new else old).append(line)
         self._follower.recall(old, self.file)
         steps = self._follower.read(new, self.file)
@@ -176,7 +179,4 @@ class Transcript:
 
 
 def _is_json(line: bytearray) -> bool:
-    try:
-        return isinstance(parse_json(bytes(line)), dict)
-    except ValueError:
-        return False
+    return all(found is not None for _, found in objects_in(bytes(line)))

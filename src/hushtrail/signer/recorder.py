@@ -68,7 +68,7 @@ class Recording:
         origins = [self._runs.info(row).origin for row in rows]
         is_imported = origins and set(origins) == {"import"}
         marks = self._runs.summary(rows[0]).marks if is_imported else {}
-        return requests.Past(origins, marks)
+        return requests.Past(origins, marks, [row.run_id for row in rows])
 
     def start(self, caller: Caller, request: requests.Start) -> requests.Opened:
         loaded = self._policy(caller, request.policy, request.cwd)

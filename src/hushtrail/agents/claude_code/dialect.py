@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from hushtrail.agents.claude_code import DESCRIPTOR, events, permissions, transcript
+from hushtrail.agents.claude_code import DESCRIPTOR, events, permissions
+from hushtrail.agents.claude_code.transcript import Transcript
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Dialect,
@@ -27,7 +28,7 @@ from hushtrail.agents.dialect import (
 )
 from hushtrail.agents.installers import JsonHooks, Site, group
 from hushtrail.agents.recent import Recent
-from hushtrail.protocol.steps import AnyStep, Message, ToolUse
+from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Complete, Message, Observe, ToolUse
 from hushtrail.trace.bridge import Form
 from hushtrail.trace.commands import Shell
 
@@ -48,12 +49,22 @@ def _entry(event: str, site: Site) -> Json:
 class _Lines(Follower):
     def __init__(self) -> None:
         self._calls: Recent[None] = Recent()  # those whose lines have been read
+        self._readers: Recent[Transcript] = Recent(64)  # by subagent
 
     def read(self, lines: list[Json], file: TranscriptFile) -> list[AnyStep]:
-        steps = [step for line in lines for step in transcript.read_line(line)]
-        for step in steps:
-            for call in step.calls if isinstance(step, Message) else ():
-                self._calls[call.call_id] = None
+        key = file.agent_id or ""
+        reader = self._readers[key] = self._readers.get(key) or Transcript(file.agent_id)
+        self._readers.move_to_end(key)
+        own = (line for line in lines if line.get("type") != "progress")  # subagents have hooks
+        steps: list[AnyStep] = []
+        for step in [*(step for line in own for step in reader.read(line)), *reader.finish()]:
+            if isinstance(step, Message):
+                self._calls.update(dict.fromkeys(call.call_id for call in step.calls))
+            elif isinstance(step, Complete):  # no hook reports back when the user presses Escape
+                step.second_hand, step.call = True, None
+            elif not (isinstance(step, Observe) and step.source == TRANSCRIPT_SOURCE):
+                continue
+            steps.append(step)
         return steps
 
     def awaits_lines(self, hook_event: HookEvent) -> bool:

@@ -2,7 +2,9 @@
 
 import os
 import re
+from typing import Any
 
+from hushtrail.agents.claude_code.prompts import typed_in
 from hushtrail.agents.claude_code.results import content_of, unhooked_outcome
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
@@ -15,7 +17,17 @@ from hushtrail.agents.dialect import (
     understand,
 )
 from hushtrail.agents.tools import unbridged
-from hushtrail.protocol.steps import AnyStep, Complete, Decide, End, Note, Prompt, ToolUse
+from hushtrail.protocol.steps import (
+    TRANSCRIPT_SOURCE,
+    AnyStep,
+    Complete,
+    Decide,
+    End,
+    Note,
+    Observe,
+    Prompt,
+    ToolUse,
+)
 from hushtrail.trace.commands import Shell
 
 SHELLS: dict[str, Shell] = {"Bash": "posix", "PowerShell": "powershell"}
@@ -48,26 +60,39 @@ def _session_start(payload: Json) -> list[AnyStep]:
     return [Note("context.compacted")] if payload.get("source") == "compact" else []
 
 
-def _after_tool(payload: Json) -> list[AnyStep]:
-    use, response = _tool_use(payload), payload.get("tool_response")
+def _prompted(payload: Json) -> list[AnyStep]:
+    """The hook also fires for notices, such as that a background task has ended."""
+    text = payload.get("prompt")
+    is_notice = isinstance(text, str) and text.strip() and not typed_in(text)
+    return [Observe(text, TRANSCRIPT_SOURCE, trusted=True) if is_notice else Prompt(text)]
+
+
+def success_of(use: ToolUse, response: Any) -> Complete:
     details = response if isinstance(response, dict) else {}
     step = Complete(use.call_id, "ok", content_of(use.tool, response), call=use)
     if details.get("interrupted") is True:
         step.outcome = "interrupted"
     elif True in (details.get("isError"), details.get("is_error")):
         step.outcome = "failed"
-    step.duration_ms = number_of(payload, "duration_ms")
     step.child_agent_id = text_of(details, "agentId") if use.tool in ("Agent", "Task") else None
+    return step
+
+
+def failure_of(use: ToolUse, error: Any) -> Complete:
+    code = _EXIT_CODE.match(error) if isinstance(error, str) else None
+    return Complete(use.call_id, "failed", error, int(code[1]) if code else None, call=use)
+
+
+def _after_tool(payload: Json) -> list[AnyStep]:
+    step = success_of(_tool_use(payload), payload.get("tool_response"))
+    step.duration_ms = number_of(payload, "duration_ms")
     return [step]
 
 
 def _after_failure(payload: Json) -> list[AnyStep]:
-    use = _tool_use(payload)
-    step = Complete(use.call_id, "failed", payload.get("error"), call=use)
+    step = failure_of(_tool_use(payload), payload.get("error"))
     if payload.get("is_interrupt") is True:
         step.outcome = "interrupted"
-    if code := _EXIT_CODE.match(text_of(payload, "error") or ""):
-        step.exit_code = int(code[1])
     step.duration_ms = number_of(payload, "duration_ms")
     return [step]
 
@@ -96,7 +121,7 @@ def _compacted(payload: Json) -> list[AnyStep]:
 
 _EVENTS: Events = {
     "SessionStart": _session_start,
-    "UserPromptSubmit": lambda payload: [Prompt(payload.get("prompt"))],
+    "UserPromptSubmit": _prompted,
     "PreToolUse": lambda payload: [
         Decide(_tool_use(payload), can_prompt=True, patience_s=HOLD_SECONDS)
     ],

@@ -3,9 +3,16 @@
 import re
 from typing import Any
 
-from hushtrail.protocol.steps import Outcome
+from hushtrail.protocol.steps import Outcome, ToolUse
 
 _TEXT_FIELD = {"Read": "content", "Write": "content", "Grep": "content", "WebFetch": "result"}
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
+_REMINDER = "\n\n<system-reminder>"
+_WRITTEN = re.compile(r"File created successfully|The file .* has been updated")
+_SAVED = re.compile(
+    r"(?:<persisted-output>|Error: result \()[^/\\]{0,200}saved to"
+    r"[^\n]{0,1000}?[/\\]tool-results[/\\](\w[\w.-]{0,200}\w)"
+)
 _INTERRUPTED = re.compile(r"\[Request interrupted|Interrupted by user")
 _FAILED = re.compile(r"<tool_use_error>|Exit code \d")
 _REJECTED = re.compile(
@@ -37,6 +44,25 @@ def _joined(blocks: list[Any]) -> Any:
     texts = [b.get("text") for b in blocks if isinstance(b, dict) and b.get("type") == "text"]
     is_all_text = blocks and len(texts) == len(blocks) and all(isinstance(t, str) for t in texts)
     return "\n".join(map(str, texts)) if is_all_text else blocks
+
+
+def as_on_disk(use: ToolUse, told: Any) -> Any:
+    """A subagent's lines have no envelope, only the words that were made of it for the model."""
+    if not isinstance(told, str):
+        return told
+    if use.tool == "Write" and _WRITTEN.match(told) and isinstance(use.args, dict):
+        return use.args.get("content", told)
+    if use.tool == "Read":
+        numbered = told.partition(_REMINDER)[0].rstrip("\n")
+        text, lines = _LINE_NUMBER.subn("", numbered)
+        return text if lines == numbered.count("\n") + 1 else told
+    return told
+
+
+def saved_as(told: Any) -> str | None:
+    """The name of the file that has the whole output, if the model was given only its start."""
+    saved = _SAVED.match(told) if isinstance(told, str) else None
+    return saved[1] if saved else None
 
 
 def unhooked_outcome(said: Any, is_error: bool | None) -> Outcome:

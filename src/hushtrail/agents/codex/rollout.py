@@ -1,23 +1,12 @@
 """Follow Codex's rollouts for what its hooks leave out: the model's words, and how calls ended."""
 
-from hushtrail.agents.codex.code_mode import scrubbable, unescaped, workdirs_in
-from hushtrail.agents.codex.tools import result_of, tool_use
-from hushtrail.agents.dialect import (
-    HookEvent,
-    Json,
-    TranscriptFile,
-    has_note,
-    number_of,
-    object_of,
-    text_of,
-)
+from hushtrail.agents.codex.code_mode import Script
+from hushtrail.agents.codex.tools import HOSTED
+from hushtrail.agents.codex.transcript import Transcript
+from hushtrail.agents.dialect import HookEvent, Json, TranscriptFile, has_note, text_of
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.recent import Recent
-from hushtrail.protocol.steps import AnyStep, Complete, Decide, End, Message, Outcome, ToolUse
-
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call")
-_OUTPUTS = ("function_call_output", "custom_tool_call_output")
-_OUTCOMES: dict[str, Outcome] = {"completed": "ok", "failed": "failed", "declined": "rejected"}
+from hushtrail.protocol.steps import AnyStep, Called, Complete, Decide, End, Message, ToolUse
 
 
 class Rollout(Pairing):
@@ -25,75 +14,35 @@ class Rollout(Pairing):
 
     def __init__(self) -> None:
         super().__init__()
-        self._model: str | None = None
-        self._said: Recent[None] = Recent(4096)  # a forked subagent's rollout repeats its parent's
+        self._readers: Recent[Transcript] = Recent(64)  # by subagent
         self._workdirs: Recent[str] = Recent()  # by call id
-        self._workdirs_in_code: dict[str, str] = {}  # by command, in the latest code
+        self._workdirs_in_code: dict[str, str | None] = {}  # by command, in the latest code
         self._endings: Recent[Complete] = Recent(64)  # that no hook has reported yet
         self._unanswered: Recent[str | None] = Recent()  # each call's subagent
         self._has_endings = True  # older versions write none, and are not waited for twice
 
     def read(self, lines: list[Json], file: TranscriptFile) -> list[AnyStep]:
-        steps: list[AnyStep] = []
-        for line in lines:
-            payload = object_of(line, "payload")
-            if line.get("type") == "turn_context":
-                self._model = text_of(payload, "model")
-            elif payload.get("type") == "item_completed":
-                self._note_ending(object_of(payload, "item"))
-            elif payload.get("type") in _OUTPUTS:
-                self._note_output(payload)
-            elif line.get("type") == "response_item" and (message := self._message(payload)):
-                message.occurred_at = text_of(line, "timestamp")
-                steps.append(message)
+        key = file.agent_id or ""
+        if key not in self._readers:
+            self._readers[key] = Transcript(is_subagent=bool(key), on_ending=self._note_ending)
+        self._readers.move_to_end(key)
+        reader = self._readers[key]
+        steps = [step for line in lines for step in reader.read(line) if _has_no_hook(step)]
+        for step in steps:
+            for use in step.calls if isinstance(step, Message) else ():
+                self._note_workdirs(use)
         return steps
 
-    def _message(self, item: Json) -> Message | None:
-        if item.get("type") == "reasoning":
-            message = Message(item, ("reasoning",))
-        elif item.get("type") == "message" and item.get("role") == "assistant":
-            message = Message(item, ("text",))
-        elif item.get("type") in _CALLS:
-            message = Message(scrubbable(item), ("tool_use",), (self._call(item),))
-        else:
-            return None
-        if item_id := text_of(item, "id"):
-            if item_id in self._said:
-                return None
-            self._said[item_id] = None
-        message.model = self._model
-        return message
-
-    def _call(self, item: Json) -> ToolUse:
-        call_id, name = text_of(item, "call_id") or "", text_of(item, "name") or ""
-        use = tool_use(call_id, name, item.get("arguments", item.get("input", item.get("action"))))
+    def _note_workdirs(self, use: ToolUse) -> None:
         args = use.args if isinstance(use.args, dict) else {}
         if workdir := text_of(args, "workdir"):
-            self._workdirs[call_id] = workdir
+            self._workdirs[use.call_id] = workdir
         if code := text_of(args, "code"):
-            self._workdirs_in_code = workdirs_in(code)
-            use.args = {"command": unescaped(code)}  # so that a .env file in it is noticed
-        return use
+            self._workdirs_in_code = {c["cmd"]: c.get("workdir") for c in Script(code).commands}
 
-    def _note_ending(self, item: Json) -> None:
-        call_id, status = text_of(item, "id"), text_of(item, "status")
-        if call_id and item.get("type") == "SubAgentActivity" and item.get("kind") == "started":
-            child = text_of(item, "agent_thread_id")
-            self._endings[call_id] = Complete(call_id, "ok", child_agent_id=child)
-        elif call_id and status in _OUTCOMES:
-            code = number_of(item, "exit_code")
-            outcome = "failed" if code and status == "completed" else _OUTCOMES[status]
-            text = item.get("aggregated_output") or item.get("stderr") or item.get("stdout") or ""
-            self._endings[call_id] = Complete(call_id, outcome, text, code)
-            self._has_endings = True
-
-    def _note_output(self, item: Json) -> None:
-        call_id = text_of(item, "call_id") or ""
-        result = result_of(item.get("output"))
-        if result.exit_code is not None and call_id not in self._endings:
-            self._endings[call_id] = Complete(
-                call_id, result.outcome, result.text, result.exit_code
-            )
+    def _note_ending(self, ending: Complete, precedes_hook: bool) -> None:
+        self._endings[ending.call_id] = ending
+        self._has_endings |= precedes_hook
 
     def awaits_lines(self, hook_event: HookEvent) -> bool:
         return self._has_endings and any(
@@ -143,3 +92,9 @@ class Rollout(Pairing):
 
 def _is_command_result(step: Complete) -> bool:
     return step.call is not None and step.call.tool == "Bash"
+
+
+def _has_no_hook(step: AnyStep) -> bool:
+    if isinstance(step, Called | Complete):
+        return step.call is not None and step.call.tool in HOSTED
+    return isinstance(step, Message)

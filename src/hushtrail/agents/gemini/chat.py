@@ -7,15 +7,15 @@ subagent's: it has a recording of its own, which is named only once it has finis
 import os
 import re
 
+from msgspec.structs import replace
+
 from hushtrail.agents.dialect import HookEvent, Json, TranscriptFile, has_note, objects_of, text_of
-from hushtrail.agents.gemini.tools import result_of, tool_use
+from hushtrail.agents.gemini.recording import from_model, result_in, use_in
 from hushtrail.agents.pairing import KnownCall, Pairing, fingerprint, new_id, same_call, same_tool
 from hushtrail.agents.recent import Recent
-from hushtrail.agents.tools import unbridged
-from hushtrail.protocol.steps import AnyStep, Complete, Decide, Message, Outcome, ToolUse
+from hushtrail.protocol.steps import AnyStep, Complete, Decide, Message, ToolUse
 
 _SOME_SUBAGENT = "subagent"  # where several run at once
-_SAID_OF_A_CALL = ("id", "name", "args", "thoughtSignature")
 _FILE_NAME = re.compile(r"[\w-]+")
 
 
@@ -41,7 +41,7 @@ class Chat(Pairing):
                 self._session = text_of(line, "sessionId") or self._session
         steps: list[AnyStep] = []
         for line in latest.values():
-            steps += self._message(line, file)
+            steps += self._message(line)
             for call in objects_of(line, "toolCalls") if file.agent_id is None else ():
                 steps += self._follow(call, file)
         return steps
@@ -51,23 +51,17 @@ class Chat(Pairing):
         self.read(lines, file)
         self._found = found  # those subagents are history too
 
-    def _message(self, line: Json, file: TranscriptFile) -> list[Message]:
-        calls = objects_of(line, "toolCalls")
-        said = {key: line.get(key) for key in ("id", "timestamp", "thoughts", "content")}
-        said["toolCalls"] = [_as_said(call) for call in calls]
-        message_id, now = text_of(line, "id") or "", fingerprint(said)
+    def _message(self, line: Json) -> list[Message]:
+        messages = from_model(line)
+        message_id, now = text_of(line, "id") or "", fingerprint([m.value for m in messages])
         if self._said.get(message_id) == now:
             return []
         self._said[message_id] = now
-        keys = {"reasoning": "thoughts", "text": "content", "tool_use": "toolCalls"}
-        parts = tuple(part for part, key in keys.items() if said[key])
-        message = Message(said, parts, tuple(map(_tool_use, calls)), model=text_of(line, "model"))
-        message.occurred_at = text_of(line, "timestamp")
-        return [message] if parts else []
+        return messages
 
     def _follow(self, call: Json, file: TranscriptFile) -> list[Complete]:
-        use, status = _tool_use(call), call.get("status")
-        if status not in ("success", "error", "cancelled"):
+        use = use_in(call)
+        if (result := result_in(call, use)) is None:
             self._unfinished[use.call_id] = KnownCall.of(use)
             return []
         self._unfinished.pop(use.call_id, None)
@@ -79,14 +73,12 @@ class Chat(Pairing):
         if is_unhooked:
             call_id = self._unnamed.pop(fingerprint([use.tool, use.args]), call_id)
             self._hooked[use.call_id] = None
-        if status == "success":
+        if call.get("status") == "success":
             return []
         self.running.pop(call_id, None)
         # A denied or refused call gets no AfterTool, and an invalid one no hook at all.
-        text = result_of(use.tool, call.get("result")).text
-        outcome: Outcome = "rejected" if status == "cancelled" else "failed"
         late = use if is_unhooked and call_id == use.call_id else None
-        return [Complete(call_id, outcome, text, call=late, second_hand=True)]
+        return [replace(result, call_id=call_id, call=late, second_hand=True, child_agent_id=None)]
 
     def found_transcripts(self) -> list[TranscriptFile]:
         found, self._found = self._found, []
@@ -120,11 +112,3 @@ class Chat(Pairing):
                 step.child_agent_id = step.call_id  # a subagent goes by the id of its call
         if has_note(hook_event, "turn.end"):
             self._unfinished.clear()
-
-
-def _as_said(call: Json) -> Json:
-    return {key: unbridged(call[key]) for key in _SAID_OF_A_CALL if key in call}
-
-
-def _tool_use(call: Json) -> ToolUse:
-    return tool_use(text_of(call, "id") or "", text_of(call, "name") or "", call.get("args", {}))

@@ -32,6 +32,9 @@ _REWRITTEN = re.compile(
 )
 # What follows a command's output, from the last line up.
 _TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
+_LAST_TRAILER = re.compile(r"\nProcess Group PGID: (?:\d+|\(none\))\Z")
+# Until early 2026 the command stood above its output, and every field was there, if only as none.
+_ECHO = re.compile(r"Command: .*?\nDirectory: [^\n]*\n(?:Output|Stdout): ", re.DOTALL)
 
 
 def tool_use(call_id: str, name: str, args: Any) -> ToolUse:
@@ -52,9 +55,13 @@ def result_of(name: str, response: Any) -> Result:
         text = text[len(_WRAPPER[0]) : -len(_WRAPPER[1])]
     if name != _SHELL or not isinstance(text, str):
         return Result(text, outcome="failed" if error else "ok")
-    if not text.startswith("Output: "):  # moved to the background, or cut short
-        was_cancelled = text.startswith(("Command was cancelled", "Command was automatically"))
-        return Result(text, None, "interrupted" if was_cancelled else "failed" if error else "done")
+    if text.startswith(("Command was cancelled", "Command was automatically")):
+        return Result(text, None, "interrupted")
+    if echo := _ECHO.match(text):
+        text = f"Output: {text[echo.end() :]}"
+    # A long output loses its middle, and gets a notice above it.
+    if not (text.startswith("Output: ") or _LAST_TRAILER.search(text[-100:])):
+        return Result(text, None, "failed" if error else "done")
     result = _command_result(text.removeprefix("Output: "))
     return Result(result.text, None, "failed") if error and result.outcome == "ok" else result
 
@@ -73,10 +80,14 @@ def _command_result(text: str) -> Result:
     trailers: dict[str, str] = {}
     for name in _TRAILERS:
         above, _, last = text.rpartition("\n")
-        if above and (found := re.fullmatch(rf"{name}: (-?\d{{1,9}}(?:, \d+)*|SIG\w+)", last)):
+        value = r"-?\d{1,9}(?:, \d+)*|SIG\w+|\(none\)"
+        if above and (found := re.fullmatch(f"{name}: ({value})", last)):
             text, trailers[name] = above, found[1]
+    text = text.removesuffix("\nError: (none)").removesuffix("\nStderr: (empty)")
     text = "" if text == "(empty)" else text
     code = trailers.get("Exit Code", "")
     if code.removeprefix("-").isdigit():
         return exited(text, int(code))
-    return Result(text, None, "interrupted") if "Signal" in trailers else exited(text, 0)
+    if trailers.get("Signal", "(none)") != "(none)":
+        return Result(text, None, "interrupted")
+    return Result(text, None, "failed") if code else exited(text, 0)  # none: it did not start
