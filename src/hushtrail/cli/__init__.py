@@ -1,6 +1,8 @@
 """The `hushtrail` command. Each subcommand is a module here, imported only when it runs."""
 
+import gc
 import importlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -67,7 +69,15 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{name}").command
+        module = f"{__name__}.{name}"
+        if module not in sys.modules:
+            gc.disable()  # what is imported stays, so no collection need walk it, now or at exit
+            try:
+                importlib.import_module(module)
+            finally:
+                gc.freeze()
+                gc.enable()
+        command: click.Command = sys.modules[module].command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
