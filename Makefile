@@ -4,6 +4,10 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
+# Compiling every file of the tools would double the time to install them. Python compiles the few
+# that are imported, and must be allowed to keep those.
+unexport PYTHONDONTWRITEBYTECODE
+
 BUILD_TOOLS := hatchling editables
 EXTRAS := langchain openai-agents psycopg psycopg-binary starlette uvicorn zstandard
 LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
@@ -69,10 +73,10 @@ $(VENV)/.product: pyproject.toml constraints.txt Makefile
 
 $(VENV)/.test: $(VENV)/.product
 	@echo "Installing the test tools"
-	@$(INSTALL) $(TEST_TOOLS)
+	@$(INSTALL) --no-compile $(TEST_TOOLS)
 	@touch $@
 
 $(VENV)/.lint: $(VENV)/.product
 	@echo "Installing the linters"
-	@$(INSTALL) $(LINT_TOOLS)
+	@$(INSTALL) --no-compile $(LINT_TOOLS)
 	@touch $@

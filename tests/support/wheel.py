@@ -39,7 +39,9 @@ def installed(folder):
     """The `bin` of an environment with the wheel and only what the wheel asks for."""
     venv.create(folder / "env", symlinks=True)
     python = folder / "env" / "bin" / "python"
-    pip("--python", python, "install", "-c", ROOT / "constraints.txt", build(folder))
+    pip(
+        "--python", python, "install", "--no-compile", "-c", ROOT / "constraints.txt", build(folder)
+    )
     return python.parent
 
 
