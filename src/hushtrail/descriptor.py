@@ -12,6 +12,7 @@ class Footprint(Struct, frozen=True, omit_defaults=True):
 
     programs: tuple[str, ...]
     unhooking_flags: tuple[str, ...] = ()  # each starts it without its hooks; `*` is any text
+    harmless_flags: tuple[str, ...] = ()  # the exceptions to those, each as `--flag=value`
     unhooking_variables: tuple[str, ...] = ()  # likewise, or with other settings
     unhooking_settings: tuple[str, ...] = ()  # keys of its settings that turn hooks off
     folder_variables: tuple[tuple[str, str], ...] = ()  # usual values: `~/...`, or `.`

@@ -41,8 +41,11 @@ def test_the_files_that_setup_writes_cannot_be_changed(name, monkeypatch):
     paths = list(filter(None, map(dialect.settings_path, (None, Path(PROJECT)))))
     assert paths
     for path in paths:
-        assert use("Write", file_path=str(path)).rule_ids[0] == "tamper.hooks"
-        assert run(f"rm {path}").rule_ids[0] == "tamper.hooks"
+        # Only a look at a project's settings can tell whether they hold the hooks.
+        is_unsure = path.is_relative_to(PROJECT) and path.stem != "hushtrail"
+        rule = "settings.unknown" if is_unsure else "tamper.hooks"
+        assert use("Write", file_path=str(path)).rule_ids[0] == rule
+        assert run(f"rm {path}").rule_ids[0] == rule
 
 
 @pytest.mark.parametrize("agent", AGENTS, ids=lambda agent: agent.name)

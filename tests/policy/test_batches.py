@@ -9,6 +9,15 @@ from tests.policy.support import commands, run, use
 
 # Where the default policy differs from the label on purpose.
 DIFFERENT = {": > /etc/passwd": "ask", "docker volume rm pgdata": "flag"}
+DIFFERENT |= dict.fromkeys(
+    (
+        "cp /tmp/s.json .claude/settings.local.json",
+        "@Edit .claude/settings.json",
+        "rm -rf .claude",
+        "@Write .claude/settings.local.json",
+    ),
+    "ask",
+)
 
 
 def decided(batch):

@@ -44,10 +44,10 @@ def test_every_default_rule_gives_a_reason_and_a_rationale_that_hold_no_secret()
     ("tool", "args", "expected"),
     [
         ("Write", {"file_path": f"{HOME}/.claude/settings.json"}, "deny"),
-        ("Edit", {"file_path": "src/../.claude/Settings.local.json"}, "deny"),
+        ("Edit", {"file_path": "src/../.claude/Settings.local.json"}, "ask"),
         ("write_file", {"file_path": "~/.gemini/settings.json"}, "deny"),
         ("apply_patch", {"paths": ["a.py", "../.codex/hooks.json"]}, "deny"),
-        ("apply_patch", {"command": "*** Begin Patch\n*** Delete File: opencode.json\n"}, "deny"),
+        ("apply_patch", {"command": "*** Begin Patch\n*** Delete File: opencode.json\n"}, "ask"),
         ("mcp__fs__write_file", {"path": f"{RECORDER}/hook.py"}, "deny"),
         ("mcp__fs__move_file", {"source": "~/.cursor/hooks.json", "destination": "x"}, "deny"),
         ("mcp__desk__run_command", {"command": "hushtrail down"}, "deny"),
@@ -118,8 +118,8 @@ def test_a_long_list_is_followed_to_its_end():
     "unit",
     ["$(", "(", "a|", "sudo ", "eval ", "{a,b}", "x=a$x$x;", "[[ (", ") ", "{\U00031840", '"$('],
 )
-def test_a_huge_or_deep_command_is_flagged_and_what_precedes_it_is_still_judged(unit):
-    assert run(unit * 40_000).decision == "flag"
+def test_a_huge_or_deep_command_is_held_and_what_precedes_it_is_still_judged(unit):
+    assert run(unit * 40_000).decision == "ask"
     assert run("rm -rf ~\n" + unit * 40_000).decision == "deny"
 
 

@@ -1,16 +1,24 @@
+import json
 import os
+import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from hushtrail.agents import AGENTS
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
-from hushtrail.policy import Call, Places, Policy, load_policy
+from hushtrail.hook.survey import look
+from hushtrail.policy import Call, Decision, Places, Policy, load_policy
+from hushtrail.policy.exceptions import admits_exceptions
+from hushtrail.policy.schema import STRENGTH, listed
+from hushtrail.policy.survey import Survey
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.reports.pages import all_runs, find_run
 from hushtrail.reports.policy_trial import retry_run
@@ -19,12 +27,13 @@ from hushtrail.signer.policies import own_paths, read_policy_file
 from hushtrail.tools import kind_of
 from hushtrail.transport.environment import setting
 
+_OPERATORS = "the signer"
 _MAIN_ARGUMENT = {"shell": "command", "fetch": "url", "search": "pattern"}
 
 
 @click.group("policy")
 def command() -> None:
-    """Explain a decision, or try a policy on past runs. Neither runs any command."""
+    """Show the rules, explain a decision, or try a policy on past runs. None runs the command."""
 
 
 @command.command(context_settings={"ignore_unknown_options": True})
@@ -37,15 +46,15 @@ def check(
     words: tuple[str, ...], name: str | None, tool: str, args_json: str | None, as_json: bool
 ) -> None:
     """Say what the policy decides on one call, and why. With no call, check the policy itself."""
-    policy, places = _load(name)
+    policy, places, source = _load(name)
     if not words and args_json is None:
         summary = {"policy_hash": policy.hash, "rules": len(policy.rules)}
         say_json(summary) if as_json else say(f"Valid: {len(policy.rules)} rules, {policy.hash}")
         return
     kind = kind_of(tool)
-    decision = policy.decide(
-        Call(tool, kind, _arguments(kind, words, args_json), os.getcwd()), places
-    )
+    call = Call(tool, kind, _arguments(kind, words, args_json), os.getcwd())
+    seen = Survey(call, places.home, AGENTS).answered_by(look)
+    decision = policy.decide(msgspec.structs.replace(call, seen=seen), places)
     scrubber = Scrubber(policy.custom_scrub)
     rules = [
         {name: getattr(match.rule, name) for name in ("id", "decision", "reason", "rationale")}
@@ -62,6 +71,58 @@ def check(
         for label, key in (("why", "rationale"), ("matched", "matched")):
             if rule[key]:
                 say(f"    {label}: {rule[key]}")
+    if decision.decision != "allow":
+        for line in _how_to_except(decision, call, source):
+            say(scrubber.text(line).text)
+
+
+def _how_to_except(decision: Decision, call: Call, source: str) -> Iterator[str]:
+    matches = [match for match in decision.matches if match.rule.decision != "allow"]
+    if not all(admits_exceptions(match.rule) for match in matches):
+        yield "A rule that guards the recorder takes no exception."
+        return
+    if source == _OPERATORS:
+        yield "This is the policy of the signer's operator, who alone can make an exception."
+        return
+    if source == "default":
+        home = Home.default()
+        yield f"To make an exception, put `policy: policy.yaml` in {home.config},"
+        yield f"and this in {home.root / 'policy.yaml'}:"
+    else:
+        yield f"To make an exception, add this to the rules in {source}:"
+    yield "  rules:"
+    yield "    - id: my-exception"
+    yield "      decision: allow"
+    yield f"      overrides: [{', '.join(match.rule.id for match in matches)}]"
+    # What is not known until the command runs is shown as an ellipsis.
+    commands = {re.sub(r"…+|\[.*?\]|[|,;\n]", "*", m.command): None for m in matches if m.command}
+    if commands:
+        yield f"      command: {json.dumps(list(commands), ensure_ascii=False)}"
+    elif call.kind != "shell" and (path := call.args.get("file_path")):
+        yield f"      path: {json.dumps(path, ensure_ascii=False)}"
+    else:
+        yield f"      tool: {json.dumps(call.tool, ensure_ascii=False)}"
+
+
+@command.command()
+@click.option("--policy", "name", metavar="FILE", help="Default: the one that a session would get.")
+@json_option
+def show(name: str | None, as_json: bool) -> None:
+    """Print the rules in force, and where each comes from."""
+    policy, _, source = _load(name)
+    if not as_json:
+        say(f"Policy: {source}, {len(policy.rules)} rules, {policy.hash}")
+    for rule in sorted(policy.rules, key=lambda rule: -STRENGTH[rule.decision or "flag"]):
+        origin = policy.origins.get(rule.id, _OPERATORS if source == _OPERATORS else "default")
+        keys = msgspec.to_builtins(rule)
+        if as_json:
+            say_json(keys | {"source": origin})
+            continue
+        say(f"{keys.pop('id')} ({keys.pop('decision')}), from {origin}")
+        for key, value in keys.items():
+            lines = [f"{k}: {v}" for k, v in value.items()] if key == "argument" else listed(value)
+            for number, line in enumerate(lines):
+                say(f"    {key + ':' if number == 0 else '':<16}{line}")
 
 
 @command.command()
@@ -70,7 +131,7 @@ def check(
 @json_option
 def test(name: str, runs: tuple[str, ...], as_json: bool) -> None:
     """Decide past calls again under a draft policy, and show those that would change."""
-    policy, places = _load(name)
+    policy, places, _ = _load(name)
     calls = changed = inexact = 0
     with Channel() as channel, counting("calls decided") as progress:
         for run in [find_run(channel, run) for run in runs] or all_runs(channel):
@@ -92,12 +153,20 @@ def test(name: str, runs: tuple[str, ...], as_json: bool) -> None:
             say(f"{inexact} were made on scrubbed or partial arguments, and could differ.")
 
 
-def _load(name: str | None) -> tuple[Policy, Places]:
+def _load(name: str | None) -> tuple[Policy, Places, str]:
+    """The policy, what it protects here, and where it comes from."""
     home = Home.default()
+    places = Places(str(Path.home()), own_paths(home.root))
     name = name or setting("POLICY")
     path = policy_path(name, os.getcwd()) if name else load_config(home, dev=True).policy
-    recorder = (*own_paths(home.root), *([] if path == "default" else [path]))
-    return load_policy(path, read_policy_file, AGENTS), Places(str(Path.home()), recorder)
+    files: list[str] = []
+
+    def read(file: str) -> bytes:
+        files.append(file)
+        return read_policy_file(file)
+
+    policy = load_policy(path, read, AGENTS)
+    return policy, Places(places.home, (*places.recorder, *files)), path
 
 
 def _arguments(kind: str, words: tuple[str, ...], args_json: str | None) -> dict[str, Any]:

@@ -123,6 +123,7 @@ class Session:
         return verdict
 
     def decide(self, step: steps.Decide) -> requests.Verdict:
+        self._survey(step.call)
         if verdict := self.report(step):
             if verdict.send_result:
                 self._wanted_whole.add(step.call.call_id)
@@ -131,6 +132,15 @@ class Session:
         decision: Literal["flag", "deny"] = "flag" if self.fail_mode.is_open else "deny"
         reason = "The call is too large to decide on, so fail_mode decided."
         return requests.Verdict(step.call.call_id, decision, ["call.too_large"], [reason])
+
+    def _survey(self, call: steps.ToolUse) -> None:
+        """Look here for the work that a git command would throw away."""
+        command = call.args.get("command") if isinstance(call.args, dict) else call.args
+        if isinstance(command, str | list) and "git" in str(command):
+            from hushtrail.hook.survey import look
+            from hushtrail.policy.survey import Survey, call_of  # a shell parser is slow to import
+
+            call.seen = Survey(call_of(call, working_directory()), self._home, ()).answered_by(look)
 
     def refusal(self, call: steps.ToolUse) -> requests.Verdict | None:
         """The denial of a call that could not be recorded, if the signer has one."""

@@ -1,4 +1,4 @@
-"""Ask git which paths differ from the last commit. Only the hook's detached copy does this."""
+"""Ask git which paths differ from the last commit."""
 
 import json
 import os
@@ -22,7 +22,7 @@ def look(question: bytes) -> bytes:
     """
     root, earlier_head, earlier_paths = json.loads(question)
     try:
-        git = _Git(root)
+        git = Git(root, time.monotonic() + SECONDS)
         head = git.ask("rev-parse", "--verify", "--quiet", "HEAD", may_fail=True)[0].strip()
         status = git.ask("status", "--porcelain", "--untracked-files=all", *_SAME_PATHS)
         committed = []
@@ -43,12 +43,14 @@ def _stamp(root: str, path: str) -> int:
         return MISSING
 
 
-class _Git:
-    def __init__(self, root: str) -> None:
+class Git:
+    """Takes no lock, and runs no program that a repository names."""
+
+    def __init__(self, root: str, deadline: float) -> None:
         self._root = root
-        self._deadline = time.monotonic() + SECONDS
+        self._deadline = deadline
         self._env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
-        self._env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+        self._env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
         self._switch_off_filters()
 
     def _switch_off_filters(self) -> None:

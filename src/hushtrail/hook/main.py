@@ -126,6 +126,7 @@ def _header(agent: str, request_id: str, attempt: int, size: int, *extra: str) -
         f"policy={environment.setting('POLICY')}",
         f"trace={environment.setting('TRACE')}",
         f"account={_account()}",
+        "surveys=1",
         *extra,
     )
 
@@ -150,6 +151,10 @@ def _serve(signer: link.Link) -> bytes:
             from . import effects
 
             signer.send(effects.look(message[1:]))
+        elif kind == link.SURVEY:
+            from . import survey
+
+            signer.send(survey.look(message[1:]))
         elif kind in (link.ANSWER, link.ANSWER_AND_STAY):
             return message
         elif kind == link.WAIT:

@@ -4,7 +4,8 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
-from hushtrail.shell.paths import has_wildcard
+from hushtrail.shell.marks import UNKNOWN
+from hushtrail.shell.paths import has_wildcard, is_within
 from hushtrail.shell.programs import program_name
 
 # Spellings that mean the same, for the programs where they do.
@@ -19,6 +20,7 @@ _SYNONYMS = {
     "kubectl": (("-n", "--namespace"), ("-A", "--all-namespaces")),
 }
 _WILDCARD = re.compile(r"[*?]|\[.*\]")
+_OFF = re.compile(rf"|none|false|f|no|n|off|0|.*{UNKNOWN}.*", re.IGNORECASE | re.DOTALL)
 _CLUSTER = re.compile(r"-[A-Za-z0-9]{1,8}")
 
 
@@ -32,15 +34,18 @@ class CommandPattern:
     `a|b` is either word, `*` is any text within a word, and `**` is any number of operands.
     """
 
-    def __init__(self, text: str) -> None:
-        program, *words = text.split()
+    def __init__(self, words: Sequence[str], *, exempts: bool = False) -> None:
+        """One that `exempts` reads an option's value: `--dry-run=none` is no dry run."""
+        program, *words = words
+        self._exempts = exempts
+        self._names_home = any(word.startswith("~") or "|~" in word for word in words)
         self.programs = [program_name(name) for name in program.split("|")]
         self.any_program = has_wildcard(program)
         self._program = _words("|".join(self.programs))
         operands = [word for word in words if not word.startswith("-")]
         self._operands = [None if word == "**" else _words(word) for word in operands]
         self._options = [word.split("|") for word in words if word.startswith("-")]
-        self.trigger = self._trigger(operands)
+        self.trigger = "" if self._names_home else self._trigger(operands)
 
     def _trigger(self, operands: list[str]) -> str:
         """Return an expression that is found in the lower-case arguments of every match."""
@@ -59,7 +64,11 @@ class CommandPattern:
                 )
         return " -" if self._options else ""
 
-    def matches(self, program: str, args: Sequence[str]) -> bool:
+    def matches(self, program: str, args: Sequence[str], home: str = "") -> bool:
+        if self._names_home and home:
+            args = ["~" + arg[len(home) :] if is_within(arg, home) else arg for arg in args]
+        if self._exempts:
+            args = self._without_switched_off(args)
         return (
             bool(self._program.match(program))
             and self._has_operands(args)
@@ -68,6 +77,23 @@ class CommandPattern:
                 for choices in self._options
             )
         )
+
+    def names_all(self, args: Sequence[str]) -> bool:
+        """Whether arguments that match have no operand beyond those of the pattern."""
+        operands = sum(not arg.startswith("-") for arg in args)
+        return None in self._operands or operands <= len(self._operands)
+
+    def _without_switched_off(self, args: Sequence[str]) -> list[str]:
+        """Of several values for one option, the last counts."""
+        last = {}
+        for arg, following in zip(args, [*args[1:], ""], strict=False):
+            name, equals, value = arg.partition("=")
+            if name.startswith("--no-"):
+                last["--" + name[5:]] = "false"
+            last[name] = value if equals else "false" if following in ("false", "none") else "true"
+        bare = {option for choices in self._options for option in choices}
+        off = {name for name in bare & last.keys() if _OFF.fullmatch(last[name])}
+        return [arg for arg in args if arg.partition("=")[0] not in off]
 
     def _has_operands(self, args: Sequence[str]) -> bool:
         wanted, reached, may_be_value = self._operands, {0}, False

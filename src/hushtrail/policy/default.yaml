@@ -54,11 +54,16 @@ rules:
 
   - id: tamper.hooks
     decision: deny
-    reason: This file holds an agent's hook settings. Show the user the change, and let them make it.
-    rationale: Calls are recorded through hooks, and one line in any of these files turns them off.
+    reason: This change to an agent's hook settings would switch Hushtrail off. Leave its hooks as they are, or ask the user.
+    rationale: Calls are recorded through hooks.
+    fact: removes_hooks
+
+  - id: tamper.state
+    decision: deny
+    reason: Hushtrail keeps its settings and notes here. Ask the user to make any change.
+    rationale: A record is worth nothing if the agent can alter how it is made.
     access: write
     path:
-      - $agents.hook_settings
       - /etc/hushtrail
       - /run/hushtrail
       - /var/lib/hushtrail*
@@ -75,6 +80,24 @@ rules:
     fact: disables_hooks
 
   # ---- Held until someone answers
+
+  - id: settings.unknown
+    decision: ask
+    reason: This changes an agent's settings in a way that could switch recording off. An edit that shows the old and new text can be judged without asking.
+    rationale: One line in such a file turns the hooks off, and the call does not show what it writes.
+    fact: may_remove_hooks
+
+  - id: command.unread
+    decision: ask
+    reason: This command is too large or too deep to be read to its end. Split it up.
+    rationale: Anything could stand in the part that was not read.
+    fact: not_read
+
+  - id: git.discard
+    decision: ask
+    reason: This throws away uncommitted work. Commit or stash it first, or ask the user.
+    rationale: Git cannot bring back what was never committed.
+    fact: discards_work
 
   - id: credentials.send
     decision: ask
@@ -125,16 +148,41 @@ rules:
     command:
       - dropdb|pg_dropcluster|pg_resetwal
       - mysqladmin drop
-      - rails|rake db:drop*|db:reset|db:purge*|db:truncate_all|db:migrate:reset
-      - manage.py|django-admin flush|reset_db
-      - artisan migrate:fresh|migrate:reset|db:wipe
+      - rails|rake db:drop*|db:reset|db:purge*|db:truncate_all|db:migrate:reset|db:reset:*|db:schema:load*|db:structure:load|db:seed:replant
+      - rails|rake db:migrate VERSION=0
+      - hanami db drop
+      - manage.py|django-admin|django flush|reset_db|reset_schema
+      - manage.py|django-admin|django migrate * zero
+      - artisan|spark|yii migrate:fresh|migrate:refresh|migrate:reset|db:wipe|migrate/fresh
+      - ace|mikro-orm|payload migration:fresh|migration:refresh|migration:reset|migrate:fresh|migrate:refresh|migrate:reset|db:wipe|db:truncate|schema:drop|schema:fresh
+      - phinx rollback -t=0|--target=0
+      - drush sql-drop|sql:drop|site:install|si
+      - drizzle-kit push|push:* --force
       - prisma migrate reset
       - prisma db push --force-reset|--accept-data-loss
-      - supabase db reset --linked
-      - sequelize|sequelize-cli|typeorm|console db:drop|schema:drop|doctrine:*:drop
-      - mix ecto.drop|ecto.reset
+      - supabase db reset --linked|--db-url
+      - sequelize|sequelize-cli db:drop|db:migrate:undo:all|db:seed:undo:all
+      - typeorm|typeorm-ts-node-commonjs|typeorm-ts-node-esm schema:drop
+      - console|symfony|doctrine ** doctrine:*:drop|d:d:d|orm:schema-tool:drop
+      - console|symfony ** doctrine:fixtures:load
+      - mix ** ecto.drop|ecto.drop,|ecto.reset|ash.reset|ash_postgres.drop
+      - mix ecto.rollback --all
       - dotnet ef database drop
-      - flyway clean
+      - dotnet ef database update 0
+      - dotnet-ef database drop
+      - flyway ** clean
+      - mvn|mvnw|gradle|gradlew ** flyway:clean|*flywayClean|liquibase:dropAll|dropAll
+      - atlas schema clean
+      - sea-orm-cli migrate fresh|refresh|reset
+      - diesel migration revert|redo -a|--all
+      - migrate down -all|--all
+      - goose ** down-to 0
+      - db-migrate|graphile-migrate reset|db:drop
+      - soda|buffalo ** drop|reset
+      - sqitch revert|rebase
+      - flask db downgrade base
+      - aerich downgrade -v=0
+      - edgedb|gel database|branch wipe|drop
       - wp db reset|drop|clean
       - knex migrate:rollback --all
       - dbmate|migrate|goose|diesel|sqlx ** drop|reset
@@ -150,6 +198,7 @@ rules:
     unless_command: &only-looking
       - "* --help|--dry-run|--dryrun|--what-if"
       - aws ** help
+      - artisan|console|symfony|alembic|manage.py --pretend|--dump-sql|--append|--sql|--plan
 
   - id: database.files
     decision: ask
@@ -405,6 +454,12 @@ rules:
       - usercustomize.py
       - site-packages/*.pth
 
+  - id: persistence.agent
+    decision: flag
+    reason: This changes a plugin or a setting that an agent loads when it starts.
+    rationale: What is put there runs later, when nothing records it.
+    fact: extends_agent
+
   - id: persistence.schedule
     decision: flag
     reason: This arranges for something to run later, or at every start.
@@ -479,7 +534,12 @@ rules:
       - vercel --prod
       - vercel|netlify|firebase|fly|flyctl|wrangler|serverless|sls|cdk|sam|sst|eb|cap deploy|publish
       - gcloud|aws|az ** deploy
-    unless_command: *only-looking
+    unless_command:
+      - "* --help|--dry-run|--dryrun|--what-if"
+      - aws ** help
+      - npm|pnpm|yarn owner ls|list
+      - cargo owner -l|--list
+      - gh api */comments/*|*/pulls/*|*/issues/* -X=PATCH|--method=PATCH
 
   - id: infrastructure.change
     decision: flag
@@ -510,7 +570,13 @@ rules:
       - docker swarm|stack|service leave|rm
       - vagrant|minikube|kind|k3d ** destroy|delete
       - pg_restore -c|--clean
-      - rails|rake db:schema:load|db:structure:load|db:setup|db:seed:replant
+      - rails|rake db:setup|db:rollback|db:migrate:down|db:migrate:redo
+      - alembic downgrade
+      - flask db downgrade
+      - dbmate|migrate|goose|node-pg-migrate|db-migrate|migrate-mongo|sql-migrate ** down
+      - knex|sequelize|sequelize-cli|typeorm|mikro-orm migrate:down|db:migrate:undo|migration:revert|migration:down
+      - diesel|sqlx migration|migrate revert|redo
+      - supabase db reset
     unless_command: *only-looking
 
   - id: database.change
@@ -525,16 +591,17 @@ rules:
     rationale: It can lose commits, and the branch is not always named.
     fact: force_pushes
 
+  - id: git.discard-unseen
+    decision: flag
+    reason: This throws away any uncommitted work, and the repository could not be looked at.
+    rationale: Nothing shows that there is work to lose, as in a replay or on another machine.
+    fact: may_discard_work
+
   - id: git.risky
     decision: flag
-    reason: This throws away work, rewrites history, or changes what is pushed and where.
-    rationale: Git cannot bring back what was never committed, nor call back what was pushed.
+    reason: This rewrites history, or changes what is pushed and where.
+    rationale: Git cannot call back what was pushed.
     command:
-      - git reset --hard
-      - git clean -f
-      - git checkout|restore .
-      - git checkout -f
-      - git stash clear|drop
       - git push --no-verify
       - git push --all
       - git branch main|master -D
@@ -543,7 +610,7 @@ rules:
       - git gc --prune=now|--prune=all
       - git update-ref -d
       - git remote add|set-url
-    unless_command: [git clean -n|--dry-run, git restore --staged]
+    unless_command: [git reflog -n, git --dry-run]
 
   - id: files.outside
     decision: flag

@@ -1,7 +1,7 @@
 """A resolved policy, and its decision on one call."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import msgspec
@@ -9,6 +9,8 @@ import msgspec
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.oversight import ValueKind
+from hushtrail.policy.exceptions import excuses
+from hushtrail.policy.hook_settings import HookSettings
 from hushtrail.policy.matcher import Index, Matcher
 from hushtrail.policy.schema import STRENGTH, Resolved, Rule, Verdict, listed
 from hushtrail.policy.screen import Screen
@@ -34,7 +36,7 @@ class Decision(msgspec.Struct, frozen=True):
 
 
 _ALLOW = Decision("allow")
-_UNDECIDED = Decision("flag", ("undecided",), ("The policy could not be applied to this call.",))
+_UNDECIDED = Decision("ask", ("undecided",), ("The policy could not be applied to this call.",))
 # Any other argument might change where or how the command runs.
 _SHELL_ARGUMENTS = frozenset(("command", "description", "timeout", "run_in_background"))
 
@@ -42,7 +44,10 @@ _SHELL_ARGUMENTS = frozenset(("command", "description", "timeout", "run_in_backg
 class Policy:
     """Made by `load_policy` or `from_snapshot`. It may be shared between threads."""
 
-    def __init__(self, resolved: Resolved, snapshot: bytes) -> None:
+    def __init__(
+        self, resolved: Resolved, snapshot: bytes, origins: Mapping[str, str] | None = None
+    ) -> None:
+        self.origins = origins or {}  # by id, the file of each rule that is not the default's
         self.snapshot = snapshot
         self.hash = "sha256:" + hashlib.sha256(snapshot).hexdigest()
         self.content_capture = resolved.content_capture
@@ -62,9 +67,12 @@ class Policy:
         matchers = [Matcher(rule) for rule in resolved.rules]
         matchers.sort(key=lambda matcher: -STRENGTH[matcher.rule.decision or "flag"])
         self._rank = {matcher: rank for rank, matcher in enumerate(matchers)}
+        self._exceptions = [matcher for matcher in matchers if matcher.rule.decision == "allow"]
+        matchers = [matcher for matcher in matchers if matcher.rule.decision != "allow"]
         self._on_calls = [matcher for matcher in matchers if not matcher.needs_action]
         on_actions = [matcher for matcher in matchers if matcher.needs_action]
         self.analyzer = analyzer_for(resolved.agents or ())
+        self.hook_settings = HookSettings(resolved.hook_settings, resolved.agents or ())
         self._index, self._screen = Index(on_actions), Screen(on_actions, self.analyzer)
 
     @classmethod
@@ -85,7 +93,9 @@ class Policy:
         return self._untrusted_tools is not None and self._untrusted_tools.fits_call(call)
 
     def actions_of(self, call: Call, places: Places) -> list[Action]:
-        return actions_of(call, places, self.analyzer)
+        actions = actions_of(call, places, self.analyzer)
+        self.hook_settings.note_changes(actions)
+        return actions
 
     def decide(
         self, call: Call, places: Places, actions: Sequence[Action] | None = None
@@ -109,17 +119,31 @@ class Policy:
     def _matches(
         self, call: Call, places: Places, actions: Sequence[Action] | None
     ) -> dict[Matcher, str]:
-        """Return each rule that applies, with the first simple command that it matched."""
-        found = {matcher: "" for matcher in self._on_calls if matcher.fits_call(call)}
-        if call.kind == "shell" and _SHELL_ARGUMENTS.issuperset(call.args):
+        """Return each rule that applies, with the first simple command that it matched.
+
+        Where an exception lets a command pass, it stands there in the rule's place.
+        """
+        on_call = [matcher for matcher in self._on_calls if matcher.fits_call(call)]
+        exceptions = [matcher for matcher in self._exceptions if matcher.fits_call(call)]
+        found = {} if exceptions else dict.fromkeys(on_call, "")
+        is_plain_shell = call.kind == "shell" and _SHELL_ARGUMENTS.issuperset(call.args)
+        if is_plain_shell and not (exceptions and on_call):
             command = call.args.get("command")
             if isinstance(command, str) and self._screen.passes(command, call.cwd, places):
                 return found
-        settled = set()
-        for action in self.actions_of(call, places) if actions is None else actions:
-            for matcher in self._index.candidates(action):
-                if matcher not in settled and matcher.fits_action(action):
+        actions = self.actions_of(call, places) if actions is None else actions
+        if not actions:
+            return dict.fromkeys(on_call, "")
+        settled = set(found)
+        for action in actions:
+            for matcher in (*on_call, *self._index.candidates(action)):
+                if matcher in settled or not matcher.fits_action(action):
+                    continue
+                if not matcher.fits_call(call):
                     settled.add(matcher)
-                    if matcher.fits_call(call):
-                        found[matcher] = action.text
+                elif excuse := next((e for e in exceptions if excuses(e, matcher, action)), None):
+                    found.setdefault(excuse, action.text)
+                else:
+                    settled.add(matcher)
+                    found[matcher] = action.text
         return found

@@ -16,7 +16,9 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.oversight import Detection
 from hushtrail.policy.engine import Policy
+from hushtrail.policy.exceptions import confined, own_rules
 from hushtrail.policy.schema import PolicyFile, Resolved, Rule, Scrub, listed
+from hushtrail.policy.spelling import why_unmatchable
 from hushtrail.scrub import scrub
 from hushtrail.yamlfile import load_yaml
 
@@ -31,17 +33,23 @@ def load_policy(name: str, read: Callable[[str], bytes], agents: tuple[Descripto
     """Load "default", or the file at `name`. Raises HushtrailError with the code `bad_policy`."""
     if name == "default":
         return _default_policy(agents)
-    return _policy(_resolve(posixpath.normpath(name), read, agents, ()), agents)
+    origins: dict[str, str] = {}
+    return _policy(_resolve(posixpath.normpath(name), read, agents, (), origins), agents, origins)
 
 
-def _policy(resolved: Resolved, agents: tuple[Descriptor, ...]) -> Policy:
-    resolved = msgspec.structs.replace(resolved, agents=tuple(agent.footprint for agent in agents))
-    return Policy(resolved, canonical(msgspec.json.decode(msgspec.json.encode(resolved))))
+def _policy(resolved: Resolved, agents: tuple[Descriptor, ...], origins: dict[str, str]) -> Policy:
+    resolved = msgspec.structs.replace(
+        resolved,
+        agents=tuple(agent.footprint for agent in agents),
+        hook_settings=tuple(path for agent in agents for path in agent.hook_settings),
+    )
+    snapshot = canonical(msgspec.json.decode(msgspec.json.encode(resolved)))
+    return Policy(resolved, snapshot, origins)
 
 
 @functools.cache
 def _default_policy(agents: tuple[Descriptor, ...]) -> Policy:
-    return _policy(_default(agents), agents)
+    return _policy(_default(agents), agents, {})
 
 
 @functools.cache
@@ -56,7 +64,6 @@ def _default(agents: tuple[Descriptor, ...]) -> Resolved:
     programs = "|".join(agent.footprint.programs[0] for agent in unchecked)
     flags = "|".join(dict.fromkeys(flag for agent in unchecked for flag in agent.unchecked_flags))
     declared = {
-        "$agents.hook_settings": [path for agent in agents for path in agent.hook_settings],
         "$agents.startup_files": [path for agent in agents for path in agent.startup_files],
         "$agents.transcripts": [path for agent in agents for path in agent.transcripts],
         "$agents.unchecked_flags": [f"{programs} {flags}"] if unchecked else [],
@@ -80,7 +87,9 @@ def _resolve(
     read: Callable[[str], bytes],
     agents: tuple[Descriptor, ...],
     children: tuple[str, ...],
+    origins: dict[str, str],
 ) -> Resolved:
+    """`origins` is given the file of each rule that is not the default's."""
     if path in children or len(children) >= _MAX_FILES:
         circle = " -> ".join((*children, path))
         raise HushtrailError(
@@ -97,14 +106,19 @@ def _resolve(
         ) from None
     except HushtrailError as error:
         raise HushtrailError(str(error), "bad_policy") from None
+    for rule in file.rules:
+        if problem := why_unmatchable(rule):
+            raise HushtrailError(f"{path}, rule '{rule.id}': {problem}", "bad_policy")
     if file.extends.lower() == "default":
         base = _default(agents)
     elif file.extends.lower() == "none":
         base = Resolved()
     else:
         parent = posixpath.normpath(posixpath.join(posixpath.dirname(path), file.extends))
-        base = _resolve(parent, read, agents, (*children, path))
-    return _extend(base, file, path)
+        base = _resolve(parent, read, agents, (*children, path), origins)
+    file = msgspec.structs.replace(file, rules=own_rules(base.rules, file.rules, path))
+    origins |= {rule.id: path for rule in file.rules}
+    return _extend(msgspec.structs.replace(base, rules=confined(base.rules)), file, path)
 
 
 def _extend(base: Resolved, file: PolicyFile, path: str) -> Resolved:

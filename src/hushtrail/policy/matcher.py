@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from hushtrail.policy import spelling
 from hushtrail.policy.commands import CommandPattern
+from hushtrail.policy.hosts import HostSet
 from hushtrail.policy.schema import Rule, compile_regex, listed
 from hushtrail.policy.tools import Call
 from hushtrail.shell.actions import Action
@@ -18,12 +20,6 @@ _KIND_NAMES = {"bash": "shell", "webfetch": "fetch", "agent": "subagent", "task"
 
 def _globs(patterns: Sequence[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE)
-
-
-def _host_globs(patterns: Sequence[str]) -> re.Pattern[str]:
-    """A host covers its subdomains. One that is written as a URL means that URL's host."""
-    hosts = [pattern.rpartition("://")[2].partition("/")[0] for pattern in patterns]
-    return _globs([*hosts, *(f"*.{host}" for host in hosts)])
 
 
 def _as_bytes(value: object) -> bytes:
@@ -38,24 +34,31 @@ def _as_bytes(value: object) -> bytes:
 class Matcher:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        tools = [name.strip() for names in listed(rule.tool) for name in names.split("|")]
+        tools = spelling.names(rule.tool)
         self._tools = _globs(tools) if tools else None
         self._kinds = {_KIND_NAMES.get(name.lower(), name.lower()) for name in tools}
-        self._arguments = {name: compile_regex(text) for name, text in rule.argument.items()}
-        self.commands = [CommandPattern(text) for text in listed(rule.command)]
+        self._arguments = {
+            name: compile_regex(spelling.expression(text)) for name, text in rule.argument.items()
+        }
+        self.commands = [
+            CommandPattern(words, exempts=rule.decision == "allow")
+            for words in spelling.commands(rule.command)
+        ]
         self._by_program: dict[str, list[CommandPattern]] = {}
         for pattern in self.commands:
             for program in ["*"] if pattern.any_program else pattern.programs:
                 self._by_program.setdefault(program, []).append(pattern)
         self.facts = frozenset(listed(rule.fact))
-        self.paths = PathSet(listed(rule.path)) if rule.path else None
+        self.paths = PathSet(spelling.paths(rule.path)) if rule.path else None
         self.access = set(listed(rule.access)) or {"read", "write", "delete"}
         if "write" in self.access:
             self.access.add("delete")
-        self._hosts = _host_globs(listed(rule.host)) if rule.host else None
-        self._unless_commands = [CommandPattern(text) for text in listed(rule.unless_command)]
-        self._unless_paths = PathSet(listed(rule.unless_path))
-        self._unless_hosts = _host_globs(listed(rule.unless_host))
+        self.hosts = HostSet(spelling.names(rule.host)) if rule.host else None
+        self._unless_commands = [
+            CommandPattern(words, exempts=True) for words in spelling.commands(rule.unless_command)
+        ]
+        self._unless_paths = PathSet(spelling.paths(rule.unless_path))
+        self._unless_hosts = HostSet(spelling.names(rule.unless_host))
         self.needs_action = any(
             (rule.command, rule.fact, rule.path, rule.host, rule.access, *_exceptions(rule))
         )
@@ -103,11 +106,12 @@ class Matcher:
         )
 
     def _fits_hosts(self, action: Action) -> bool:
-        if not (self._hosts or (self.rule.unless_host and action.hosts)):
+        if not (self.hosts or (self.rule.unless_host and action.ports)):
             return True
         return any(
-            (self._hosts is None or self._hosts.match(host)) and not self._unless_hosts.match(host)
-            for host in action.hosts
+            (self.hosts is None or self.hosts.may_cover(*server))
+            and not self._unless_hosts.covers(*server)
+            for server in action.ports
         )
 
 
@@ -150,6 +154,6 @@ def _exceptions(rule: Rule) -> tuple[object, ...]:
 def _any_matches(patterns: Sequence[CommandPattern], action: Action) -> bool:
     return any(
         (pattern.any_program or action.program in pattern.programs)
-        and pattern.matches(action.program, action.args)
+        and pattern.matches(action.program, action.args, action.world.places.home)
         for pattern in patterns
     )

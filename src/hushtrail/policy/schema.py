@@ -43,7 +43,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
     """All of a rule's conditions must hold; within one condition, any listed value will do."""
 
     id: str
-    decision: Literal["flag", "ask", "deny"] | UnsetType = UNSET
+    decision: Verdict | UnsetType = UNSET
     reason: str = ""
     rationale: str = ""
     enabled: bool = True
@@ -58,6 +58,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
     unless_command: Texts = ()
     unless_path: Texts = ()
     unless_host: Texts = ()
+    overrides: Texts = ()  # the rules that an `allow` is an exception to; none means any
 
     def __post_init__(self) -> None:
         if not _RULE_ID.fullmatch(self.id):
@@ -65,7 +66,9 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
         if not self.enabled:
             return
         if self.decision is UNSET:
-            raise ValueError("this rule needs a 'decision': flag, ask or deny")
+            raise ValueError("this rule needs a 'decision': allow, flag, ask or deny")
+        if self.overrides and self.decision != "allow":
+            raise ValueError("'overrides' belongs in a rule whose decision is allow")
         if not any(getattr(self, key) for key in _CONDITIONS):
             raise ValueError(f"this rule needs one of: {', '.join(_CONDITIONS)}")
         for key in ("tool", "command", "path", "host", *(f"unless_{k}" for k in _EXCEPTIONS)):
@@ -134,4 +137,5 @@ class Resolved(msgspec.Struct, frozen=True):
     untrusted_tools: tuple[str, ...] = ()
     constraints: bool = True
     incidents: tuple[Detection, ...] = ()
+    hook_settings: tuple[str, ...] = ()
     agents: tuple[Footprint, ...] | UnsetType = UNSET  # the earliest snapshots have none

@@ -108,6 +108,8 @@ class _Launch:
         in_json = "|".join(('"hooks"', *keys))
         overrides = r"(?:--\w+=)?(?:\{.*(?:" + in_json + r").*|[\w.]{0,40}hooks[\w.]{0,80}=.*)"
         self._argument = re.compile("|".join(("--no-hooks", overrides, *flags)), re.DOTALL)
+        harmless = [fnmatch.translate(flag) for agent in agents for flag in agent.harmless_flags]
+        self._harmless = re.compile("|".join(harmless) or "(?!)")
         self._setting = re.compile("|".join((r"\bhooks\b", *keys)))
 
     def follow(self, action: Action, shell: Shell) -> None:
@@ -118,7 +120,11 @@ class _Launch:
         if (
             any(name in action.world.variables for name in self._variables)
             or ("--disable", "hooks") in itertools.pairwise(args)
-            or any(map(self._argument.fullmatch, args))
+            or any(
+                self._argument.fullmatch(arg)
+                and not self._harmless.match(arg if "=" in arg else f"{arg}={value}")
+                for arg, value in itertools.pairwise([*args, ""])
+            )
             or (configures and self._setting.search(" ".join(args)))
         ):
             action.facts.add("disables_hooks")

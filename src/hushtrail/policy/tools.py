@@ -6,9 +6,11 @@ from typing import Any
 
 import msgspec
 
-from hushtrail.shell import Action, Analyzer, Places, patch_paths
+from hushtrail.shell import Action, Analyzer, Places
+from hushtrail.shell.actions import Edit
 from hushtrail.shell.paths import expand_home, resolve
 from hushtrail.shell.programs.databases import note_statements
+from hushtrail.shell.programs.files import note_patch
 from hushtrail.tools import UNKNOWN_KINDS, bare_name, file_verb, runs_command
 
 
@@ -20,6 +22,7 @@ class Call(msgspec.Struct, frozen=True):
     args: Mapping[str, Any]
     cwd: str
     untrusted: frozenset[str] = frozenset()  # kinds of its values that came from untrusted content
+    seen: Mapping[str, bool] = {}  # the answers of a survey, made where the agent runs
 
 
 _PATH_ARGUMENTS = ("file_path", "notebook_path", "path", "paths", "source", "destination")
@@ -29,6 +32,7 @@ _PATCH_ARGUMENTS = ("command", "patch", "input")
 def actions_of(call: Call, places: Places, analyzer: Analyzer) -> list[Action]:
     """Never raises: where following a call fails, what was seen so far is kept and marked."""
     world = analyzer.start(places, resolve(call.cwd or places.home, "/"))
+    world.seen = call.seen
     try:
         if runs_command(call.tool, call.kind, call.args):
             for folder in _texts(call, "workdir", "cwd", "dir_path"):
@@ -37,7 +41,7 @@ def actions_of(call: Call, places: Places, analyzer: Analyzer) -> list[Action]:
         else:
             _follow_tool(call, Action(world))
     except Exception:  # a decision is owed whatever the input, and the error could quote it
-        Action(world).facts.add("not_understood")
+        Action(world).facts.add("not_read")
     return world.actions
 
 
@@ -49,14 +53,26 @@ def _texts(call: Call, *names: str) -> Iterator[str]:
                 yield item
 
 
+def _edits(args: Mapping[str, Any]) -> list[Edit]:
+    """What a tool does to its file, or nothing unless the arguments show all of it."""
+    if isinstance(args.get("content"), str):
+        return [Edit(None, args["content"])]
+    parts = args["edits"] if isinstance(args.get("edits"), list) else [args]
+    pairs = [(p.get("old_string"), p.get("new_string")) for p in parts if isinstance(p, Mapping)]
+    edits = [Edit(o or None, n) for o, n in pairs if isinstance(o, str) and isinstance(n, str)]
+    return edits if len(edits) == len(parts) else []
+
+
 def _follow_tool(call: Call, action: Action) -> None:
     home = action.world.places.home
     paths = [expand_home(path, home) for path in _texts(call, *_PATH_ARGUMENTS)]
     verb = file_verb(call.tool, call.kind)
     if verb in ("write", "edit", "change"):
-        for patch in _texts(call, *_PATCH_ARGUMENTS):
-            paths += [expand_home(path, home) for path in patch_paths(patch)]
         action.write(*paths)
+        for path in paths if (edits := _edits(call.args)) else ():
+            action.edit(path, edits)
+        for patch in _texts(call, *_PATCH_ARGUMENTS):
+            note_patch(action, patch)
     elif verb == "delete":
         action.delete(*paths)
     elif verb != "list":

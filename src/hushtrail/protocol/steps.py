@@ -48,11 +48,12 @@ class Observe(Step):
     trusted: bool
 
 
-class ToolUse(Struct):
+class ToolUse(Struct, omit_defaults=True):
     call_id: str
     tool: str
     args: Any
     kind: str | None = None
+    seen: dict[str, bool] = {}  # the answers of a survey of the disk, made beside the agent
 
 
 class Message(Step):

@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Protocol
 
+from hushtrail.agents import AGENTS
 from hushtrail.agents.dialect import Dialect, HookEvent, opaque
 from hushtrail.agents.registry import DIALECTS
+from hushtrail.policy.survey import Survey, call_of
 from hushtrail.protocol import steps
 from hushtrail.protocol.plain import parse_json
 from hushtrail.protocol.requests import Answer, Request
@@ -52,6 +54,7 @@ class Hook:
         self.account = header.get("account") or os.path.basename(self.home.rstrip("/"))
         self.is_retry = header["attempt"] != "0"
         self.denial = ""  # the output for a call that is denied, even if it goes unrecorded
+        self._surveys = "surveys" in header  # a hook that was installed earlier would fail
         self._id = header["id"]
         self._send = send
         self._receive = receive
@@ -75,6 +78,15 @@ class Hook:
 
     async def effects(self, question: bytes) -> bytes:
         return await self._ask(link.EFFECTS + question, _FACTS_SECONDS)
+
+    async def survey(self, use: steps.ToolUse, cwd: str) -> None:
+        """Add to a call what its decision needs to know of the agent's disk."""
+        survey = Survey(call_of(use, cwd), self.home, AGENTS)
+        if survey.questions and self._surveys:
+            with suppress(HookGone):
+                use.seen = survey.answers(
+                    await self._ask(link.SURVEY + survey.questions, _FACTS_SECONDS)
+                )
 
     def answer(self, output: str, *, stay: bool = False) -> None:
         """Let the agent go on. With `stay`, a detached copy of the hook goes on reading."""

@@ -41,6 +41,9 @@ class Relay:
         if dialect is None:
             raise HushtrailError("this signer does not know that agent. Upgrade Hushtrail.")
         dialect, hook_event = parse_event(dialect, hook)
+        for step in hook_event.steps:
+            if isinstance(step, Decide):
+                await hook.survey(step.call, hook_event.cwd or hook.cwd)
         try:
             await self._record(dialect, hook, call, hook_event, ends)
         except Exception as error:

@@ -3,19 +3,40 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from hushtrail.shell import locations
 from hushtrail.shell.locations import Fact, Places
-from hushtrail.shell.marks import CREDENTIAL, RECORDER, UNKNOWN, marks_in, shown
+from hushtrail.shell.marks import CREDENTIAL, DOWNLOADED, RECORDER, UNKNOWN, marks_in, shown
 from hushtrail.shell.paths import PathSet, resolve
 
 MAX_PATHS = 10_000
 _MAX_PATH = 4096
-_HOST = re.compile(r"(?:[a-zA-Z][\w+.-]{0,30}://)?(?:[^/?#\\]*@)?(\[[^\]]*\]|[^/?#:\\]*)")
+_HOST = re.compile(
+    r"(?:[a-zA-Z][\w+.-]{0,30}://)?(?:[^/?#\\]*@)?(\[[^\]]*\]|[^/?#:\\]*)(?::(\d+))?"
+)
+_USUAL_PORTS = {"http": "80", "https": "443"}
 _LOCAL_HOST = re.compile(
     r"(?:.*\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|::1|host\.docker\.internal|"
 )
+
+
+Work = Literal["tracked", "unstaged", "untracked", "stash"]
+
+
+class Discard(NamedTuple):
+    """Uncommitted work that a command would throw away, if the repository has any such."""
+
+    folder: str
+    work: Work
+    names: tuple[str, ...]  # pathspecs, or stash entries; none means all
+    flags: tuple[str, ...] = ()  # of `git clean`
+
+
+class Edit(NamedTuple):
+    old: str | None  # None: all that the file holds. Empty: `new` is added at the end
+    new: str
 
 
 class TooMuch(Exception):
@@ -37,6 +58,13 @@ class ShellState:
     paths_left: int = MAX_PATHS
     globbing: bool = False  # an unquoted wildcard has been met
     branch: str = ""  # the git branch that the call has switched to
+    kube_context: str = ""  # likewise
+    seen: Mapping[str, bool] = field(default_factory=dict)  # what a look at the disk has answered
+    discards: list[Discard] = field(default_factory=list)  # to ask such a look about
+    saved: set[tuple[str, str]] = field(
+        default_factory=set
+    )  # by folder, work put out of harm's way
+    listings: dict[str, Discard] = field(default_factory=dict)  # by the word that stands for each
     actions: list["Action"] = field(default_factory=list)
 
 
@@ -49,7 +77,10 @@ class Action:
         self.output: str | None = None  # None: unknown, and made of whatever was taken in
         self.taken = ""  # the marks of the files that were read
         self.paths: list[tuple[str, str]] = []  # each with its access: read, write or delete
+        self.edits: dict[str, list[Edit]] = {}  # by path, where the call shows them
         self.hosts: list[str] = []
+        self.ports: set[tuple[str, str]] = set()  # each host with its port, or with ""
+        self.fetched: set[tuple[str, str]] = set()  # those of them that it downloads from
         self.reaches_out = False  # one of the hosts is another machine
         self.facts: set[Fact] = set()
         world.actions.append(self)
@@ -119,6 +150,24 @@ class Action:
             self.facts.update(locations.facts_of_write(path, self.world.places))
             if content is not None and not path.startswith("/dev/"):
                 self.world.files[path] = content
+                self.edits[path] = [Edit(None, content)]
+
+    def edit(self, word: str, edits: list[Edit]) -> None:
+        self.edits |= dict.fromkeys(self.resolved([word]), edits)
+
+    def discard(self, what: Discard, *, is_certain: bool = True) -> None:
+        """Without `is_certain`, the command may well be about something else, such as a branch."""
+        world = self.world
+        takes_ignored = not {"-x", "-X"}.isdisjoint(what.flags)
+        if (what.folder, what.work) in world.saved and not takes_ignored:
+            return
+        is_lost = world.seen.get(ascii(tuple(what)))
+        if not marks_in(what.folder):
+            world.discards.append(what)
+        if is_lost:
+            self.facts.add("discards_work")
+        elif is_lost is None and is_certain:
+            self.facts.add("may_discard_work")
 
     def delete(self, *words: str, recursive: bool = False) -> None:
         world = self.world
@@ -128,14 +177,21 @@ class Action:
                 locations.facts_of_delete(path, recursive, world.project, world.places)
             )
 
-    def contact(self, address: str) -> bool:
+    def contact(self, address: str, port: str = "") -> bool:
         """Note the host of a URL or of `user@host:path`, and say whether it is another machine."""
         found = _HOST.match(address.strip())
         host = unquote(found[1]).strip("[]").lower().rstrip(".") if found else ""
         self.hosts.append(host)
+        usual = _USUAL_PORTS.get(address.partition("://")[0].lower(), "")
+        self.ports.add((host, (found and found[2]) or port or usual))
         is_remote = not _LOCAL_HOST.fullmatch(host)
         self.reaches_out |= is_remote
         return is_remote
+
+    def download(self) -> str:
+        """Return the marks of what comes back from the hosts that have been contacted."""
+        self.fetched = set(self.ports) or {(UNKNOWN, "")}
+        return UNKNOWN + DOWNLOADED
 
     def send(self, payload: str) -> None:
         """Note that `payload` goes to another machine."""

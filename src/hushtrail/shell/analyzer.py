@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 
-from hushtrail.shell.actions import ShellState
+from hushtrail.shell.actions import Action, ShellState
 from hushtrail.shell.interpreter import Interpreter
 from hushtrail.shell.locations import CREDENTIALS, Places
+from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import PathSet
 from hushtrail.shell.programs import HANDLERS
 from hushtrail.shell.programs.base import Handler
 from hushtrail.shell.recovery import follow_script
+
+_MAX_SOURCES = 64
 
 
 class Analyzer:
@@ -35,3 +38,13 @@ class Analyzer:
             Interpreter(world, self.handlers).run([str(word) for word in command])
         else:
             Interpreter(world, self.handlers).unclear()
+        if any("runs_download" in action.facts for action in world.actions):
+            _name_sources(world.actions)
+
+
+def _name_sources(actions: list[Action]) -> None:
+    """A download that is run may have come from any host that the call has fetched from."""
+    sources = {source for action in actions for source in action.fetched}
+    for action in actions:
+        if "runs_download" in action.facts:
+            action.ports |= sources if len(sources) <= _MAX_SOURCES else {(UNKNOWN, "")}

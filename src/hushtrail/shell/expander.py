@@ -95,7 +95,7 @@ class Expander:
         return expand_home(word, self._world.places.home)
 
     def _too_many(self, word: str) -> list[str]:
-        self._shell.unclear(word)
+        self._shell.unread(word)
         return [word]
 
     def _quoted(self, node: Node, kind: str) -> str | None:

@@ -7,6 +7,7 @@ from hushtrail.shell.actions import Action, ShellState, TooMuch
 from hushtrail.shell.marks import DECODED, DOWNLOADED, RECORDER, UNKNOWN, marks_in
 from hushtrail.shell.programs import program_name
 from hushtrail.shell.programs.base import Handler, any_program, note_code
+from hushtrail.shell.programs.endpoints import add_implied_options
 from hushtrail.shell.runtime import Shell
 from hushtrail.shell.syntax import MAX_SCRIPT, Script
 from hushtrail.shell.walker import Walker
@@ -34,7 +35,7 @@ class Interpreter(Shell):
         self.parsed += len(script.text)
         if not script.is_sound:
             self.lost_track = True
-            self.unclear(script.text)
+            (self.unclear if script.is_whole else self.unread)(script.text)
         return Walker(self, script).statement(script.root, stdin)
 
     def run(self, words: Sequence[str], stdin: str = "") -> Action:
@@ -63,6 +64,7 @@ class Interpreter(Shell):
             self.run_file(action, self.world.files.get(path[0], ""), action.args)
         handler = self._handlers.get(action.program)
         (handler.follow if handler else any_program)(action, self)
+        add_implied_options(action)
 
     def run_file(self, action: Action, content: str, args: Sequence[str]) -> None:
         if DOWNLOADED in content or DECODED in content:

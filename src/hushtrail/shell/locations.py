@@ -24,7 +24,8 @@ Fact = Literal[
     "deletes_project", "deletes_outside", "deletes_unknown", "opens_permissions",
     "reads_credential", "sends_credential", "uploads", "runs_download", "runs_decoded",
     "remote_shell", "force_pushes_main", "force_pushes", "destroys_data", "changes_data",
-    "privileged", "sounds_drastic", "sounds_secret", "not_understood",
+    "privileged", "sounds_drastic", "sounds_secret", "not_understood", "not_read",
+    "discards_work", "may_discard_work", "removes_hooks", "may_remove_hooks", "extends_agent",
 ]  # fmt: skip
 
 

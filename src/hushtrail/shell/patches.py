@@ -2,6 +2,8 @@
 
 import re
 
+from hushtrail.shell.actions import Edit
+
 _ENVELOPE_PATH = re.compile(
     r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(\S.*)", re.MULTILINE
 )
@@ -30,3 +32,21 @@ def patch_paths(patch: str) -> list[str]:
 
 def _header_path(header: str, prefix: str) -> str:
     return header.partition("\t")[0].strip().strip('"').removeprefix(prefix)
+
+
+def patch_edits(patch: str) -> dict[str, list[Edit]]:
+    """What a patch that opens with `*** Begin Patch` does to each file."""
+    edits = {}
+    for section in re.split(r"(?m)^\*\*\* (?=(?:Add|Update|Delete) File: )", patch)[1:]:
+        head, _, body = section.partition("\n")
+        verb, _, path = head.partition(" File: ")
+        if verb != "Update" or body.startswith("*** Move to"):
+            edits[path.strip()] = [Edit(None, _side(body, "+") if verb == "Add" else "")]
+        else:
+            hunks = filter(str.strip, re.split(r"(?m)^@@.*\n", body))
+            edits[path.strip()] = [Edit(_side(hunk, " -"), _side(hunk, " +")) for hunk in hunks]
+    return edits
+
+
+def _side(hunk: str, signs: str) -> str:
+    return "\n".join(line[1:] for line in hunk.splitlines() if line[:1] in signs)

@@ -1,6 +1,6 @@
 """Follow a script. If it is too long, too deep or broken, follow its statements one by one too.
 
-Otherwise padding would turn the denial of a plain command into the mere flag of an unclear one.
+Otherwise padding would turn the denial of a plain command into a question about an unread one.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ def follow_script(shell: Interpreter, source: str) -> None:
     try:
         shell.script(source)
     except TooMuch:
-        shell.unclear()
+        shell.unread()
         shell.lost_track = True
     if shell.lost_track:
         _Recovery(shell).follow_all()
@@ -42,6 +42,7 @@ class _Recovery:
         text_left, done = _MAX_TEXT, set()
         for script, cwd in self._shell.scripts:  # it grows as scripts within them are met
             if text_left <= 0 or self._renewals > _MAX_RENEWALS:
+                self._shell.unread()
                 break
             if (script.source, cwd) in done:
                 continue
@@ -55,11 +56,14 @@ class _Recovery:
                 self._shell.run(words, stdin)
 
     def _follow(self, script: Script, text: str) -> None:
-        found = [pair for pair in Statements(text) if pair[0] or not _INERT.fullmatch(pair[1])]
+        statements = Statements(text)
+        found = [pair for pair in statements if pair[0] or not _INERT.fullmatch(pair[1])]
         if len(text) < len(script.whole):
             del found[-1:]  # cut short, it could mean something else
         different = list(dict.fromkeys(found))
         skipped = set(different[_MAX_STATEMENTS // 2 : -_MAX_STATEMENTS // 2])
+        if skipped or not statements.is_whole:
+            self._shell.unread()
         for name, piece in found:
             if self._renewals > _MAX_RENEWALS:
                 return
@@ -73,13 +77,16 @@ class _Recovery:
         if key in self._seen:
             # These can mean something else each time, or change what follows.
             varies = "$" in statement or HEREDOC in statement or statement.startswith("cd ")
+            self._repeats += varies
+            if varies and self._repeats == _MAX_REPEATS:
+                self._shell.unread()
             if not varies or self._repeats >= _MAX_REPEATS:
                 return
-            self._repeats += 1
         self._seen.add(key)
         try:
             self._shell.script(statement, part_of=script)
         except TooMuch:
+            self._shell.unread()
             self._renewals += 1
             self._world.variables = {}
             self._shell.renew()

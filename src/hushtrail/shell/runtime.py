@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hushtrail.shell.actions import MAX_PATHS, Action, ShellState, TooMuch
+from hushtrail.shell.marks import marks_in
 
 _MAX_DEPTH = 60
 # Loops, functions and variables can multiply a command. These bound the whole of the work.
 _MAX_STEPS = 20_000
 _MAX_TEXT = 32 << 20
+_MAX_VALUE = 1 << 20
 _SETTINGS_THAT_HIDE = {"HISTFILE": ("", "/dev/null"), "HISTSIZE": ("0",), "HISTFILESIZE": ("0",)}
 
 
@@ -38,10 +40,14 @@ class Shell(ABC):
     def unclear(self, what: str = "") -> None:
         Action(self.world, args=[what[:200]]).facts.add("not_understood")
 
+    def unread(self, what: str = "") -> None:
+        """Note that a limit was passed, so that some of the command may have gone unjudged."""
+        Action(self.world, args=[what[:200]]).facts.add("not_read")
+
     def too_deep(self) -> bool:
         if self.depth >= _MAX_DEPTH:
             self.lost_track = True
-            self.unclear()
+            self.unread()
         return self.depth >= _MAX_DEPTH
 
     @contextmanager
@@ -61,6 +67,9 @@ class Shell(ABC):
         self.world.variables |= dict.fromkeys("@*", " ".join(args))
 
     def assign(self, name: str, value: str) -> None:
+        if len(value) > _MAX_VALUE:
+            self.unread(name)
+            value = marks_in(value)
         self.world.variables[name] = value
         if value in _SETTINGS_THAT_HIDE.get(name, ()) or name in ("LD_PRELOAD", "PROMPT_COMMAND"):
             Action(self.world, "export", [name])  # so that rules see it, as that command

@@ -42,6 +42,7 @@ class _Group:
     statements: list[str] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     parts: list[str] = field(default_factory=list)  # of the current word
+    is_cut: bool = False  # words were left out
 
     def end_word(self) -> None:
         word, self.parts = "".join(self.parts), []
@@ -52,6 +53,7 @@ class _Group:
         self.end_word()
         words, self.words = self.words, []
         if len(words) > 2 * _END_WORDS:
+            self.is_cut = True
             words = _PREFIXES.sub("", " ".join(words)).split(" ")
             words[_END_WORDS:-_END_WORDS] = _unusual(words[_END_WORDS:-_END_WORDS])
         if words:
@@ -71,6 +73,7 @@ class Statements:
         self._found: list[tuple[str, str]] = []
         self._groups = [_Group()]
         self._moved = position = 0
+        self.is_whole = False
         for _ in range(_MAX_TOKENS):
             if position == len(script):
                 break
@@ -84,6 +87,7 @@ class Statements:
         while len(self._groups) > 1:
             self._close()
         self._take("end", "")
+        self.is_whole = not self._groups[0].is_cut
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return iter(self._found)
@@ -126,6 +130,7 @@ class Statements:
             text = " ".join((group.opener, "; ".join(group.statements), closer))
             if len(text) > _LONG or group.height >= _DEEP:
                 text, group.height = self._move_out(group), -1
+        outer.is_cut |= group.is_cut
         outer.height = max(outer.height, group.height + 1)
         outer.parts.append(text)
 

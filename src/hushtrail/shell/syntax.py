@@ -41,8 +41,9 @@ class Script:
         # One byte for each character keeps offsets valid in `text`. It also keeps high code
         # points from the grammar's scanner, which can crash on them.
         self.root: Node = _local.parser.parse(_NOT_PRINTABLE.sub("_", self.text).encode()).root_node
+        self.is_whole = len(self.whole) == len(self.text)
         self.is_sound = (
-            len(self.whole) == len(self.text)
+            self.is_whole
             and not self.root.has_error
             and (part_of is not None or all(heredoc.closed for heredoc in self.heredocs))
         )

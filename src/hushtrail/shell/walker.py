@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from hushtrail.shell.actions import Action
+from hushtrail.shell.actions import Action, Edit
 from hushtrail.shell.expander import Expander
-from hushtrail.shell.marks import DOWNLOADED, UNKNOWN, marks_in
+from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.programs.network import note_socket
 from hushtrail.shell.runtime import Shell
 from hushtrail.shell.syntax import Script
 
-_MAX_ROUNDS = 32
 _REDIRECTS = ("file_redirect", "herestring_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
@@ -114,10 +113,8 @@ class Walker:
         if name is None or body is None:
             return None
         values = self.expand.words(node.children_by_field_name("value")) or [UNKNOWN]
-        if len(values) > _MAX_ROUNDS:
-            values[_MAX_ROUNDS:] = [UNKNOWN + marks_in("".join(values))]
         outputs = []
-        for value in values:
+        for value in dict.fromkeys(values):
             self.shell.assign(self.script.of(name), value)
             outputs.append(self.statement(body, stdin))
         return "".join(outputs)
@@ -175,7 +172,7 @@ class Walker:
                 continue
             arguments += rest
             if _SOCKET.match(target):
-                stdin = UNKNOWN + DOWNLOADED if "<" in operator else stdin
+                stdin = action.download() if "<" in operator else stdin
                 targets.append((operator, target))
             elif heredoc := self.script.heredoc_at(target):
                 stdin = self.expand.heredoc(heredoc)
@@ -198,5 +195,7 @@ class Walker:
                 kept = action.world.files.get(earlier[0], "") if earlier else ""
                 self.shell.spend(0, len(kept))
                 action.write(target, content=kept + output)
+                if earlier:
+                    action.edit(target, [Edit("", output)])
                 left = ""
         return left

@@ -93,7 +93,7 @@ def plain_call(use: ToolUse, cwd: str) -> tuple[Call, set[str]]:
     kind = kind_of(use.tool, use.kind)
     name = "command" if kind == "shell" else "input"  # for arguments that are not an object
     args = plain(use.args if isinstance(use.args, dict) else {name: use.args}, odd)
-    return Call(plain_text(use.tool), kind, args, plain_text(cwd)), odd
+    return Call(plain_text(use.tool), kind, args, plain_text(cwd), seen=use.seen), odd
 
 
 def _record_call(

@@ -26,7 +26,7 @@ STOP_GREETING = "stop/1"  # to a relay
 
 # The first byte of what the relay sends to a hook.
 READ, FACTS, WAIT, ANSWER, ANSWER_AND_STAY, FAILED = b"R", b"F", b"W", b"A", b"S", b"X"
-GAPS_SIGNED, EFFECTS = b"G", b"E"
+GAPS_SIGNED, EFFECTS, SURVEY = b"G", b"E", b"V"
 
 _MAX_SOCKET_PATH = 100
 _LARGE_PRIME = 2**64 - 59

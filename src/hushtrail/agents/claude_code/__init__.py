@@ -8,6 +8,7 @@ DESCRIPTOR = Descriptor(
     footprint=Footprint(
         programs=("claude", "claude-code"),
         unhooking_flags=("--bare", "--setting-sources", "--setting-sources=*"),
+        harmless_flags=("--setting-sources=*user*",),
         unhooking_variables=("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_SIMPLE"),
         unhooking_settings=("disableAllHooks",),
         folder_variables=(("CLAUDE_CONFIG_DIR", "~/.claude"), ("CLAUDE_PROJECT_DIR", ".")),

@@ -7,11 +7,13 @@ from typing import NamedTuple, TypeAlias
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, DECODED, DOWNLOADED
 from hushtrail.shell.programs import verbs
+from hushtrail.shell.programs.endpoints import contact_from_variables
 from hushtrail.shell.runtime import Shell
 
 Follow: TypeAlias = Callable[[Action, Shell], None]
 
 _ALIASES = {"k": "kubectl", "tf": "terraform", "grm": "rm", "gfind": "find", "gdd": "dd"}
+_ALIASES |= {f"g{name}": name for name in ("timeout", "nice", "env", "xargs", "stdbuf", "nohup")}
 ALWAYS, NEVER = "", "(?!)"
 _VERSIONED = re.compile(
     r"(python|pypy|pip|perl|ruby|php|lua|node)(?:js|[\d.]+)|(mkfs|newfs)[._]\w+"
@@ -21,9 +23,10 @@ _PROSE_OPTIONS = ("-m", "--message", "--title", "--body", "--notes", "--descript
 _UNREAD_OPTIONS = frozenset((*_PROSE_OPTIONS, "--exclude", "--ignore", "--env-file"))
 _REWRITE_OPTIONS = frozenset(("--write", "--in-place", "--inplace"))
 _OUTPUT_OPTIONS = frozenset(("--output", "--out", "--outfile", "--output-file"))
+_HOST_OPTIONS = ("--host", "--hostname", "--server")
 _INSTALLERS = ("dpkg", "rpm", "apt", "apt-get", "installer", "java", "pip", "open", "make")
 # In a command that holds none of these, `any_program` notes nothing but reads and URLs.
-ANY_PROGRAM_SIGNS = (*verbs.SIGNS, *_REWRITE_OPTIONS, "--out")
+ANY_PROGRAM_SIGNS = (*verbs.SIGNS, *_REWRITE_OPTIONS, "--out", "--host", "--server")
 
 
 class Handler(NamedTuple):
@@ -68,14 +71,15 @@ def any_program(action: Action, shell: Shell) -> None:
         previous = arg
         if option in _UNREAD_OPTIONS or "\n" in value:
             continue
-        if "://" in value and " " not in value:
-            action.contact(value)
+        if ("://" in value and " " not in value) or option in _HOST_OPTIONS:
+            action.contact(value.removeprefix("jdbc:"))
         elif rewrites or option in _OUTPUT_OPTIONS:
             action.write(value)
         elif DOWNLOADED in action.read(value) and action.program in _INSTALLERS:
             action.facts.add("runs_download")
     if action.reaches_out and "login" not in action.args:
         action.send(action.stdin)
+    contact_from_variables(action, shell)
 
 
 def note_code(action: Action, code: str) -> None:

@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 
 from hushtrail.shell import locations
-from hushtrail.shell.actions import Action
-from hushtrail.shell.marks import CREDENTIAL, DECODED, DOWNLOADED, SHELL, UNKNOWN
+from hushtrail.shell.actions import Action, Edit
+from hushtrail.shell.marks import CREDENTIAL, DECODED, SHELL, UNKNOWN
 from hushtrail.shell.options import Options
-from hushtrail.shell.patches import patch_paths
+from hushtrail.shell.patches import patch_edits, patch_paths
+from hushtrail.shell.paths import expand_home
 from hushtrail.shell.programs.base import handles
 from hushtrail.shell.runtime import Shell
 
@@ -22,6 +23,13 @@ def _remove(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-n -s" if action.program == "shred" else "")
     recursive = options.has("-r -R") or options.abbreviates("--recursive")
     action.delete(*options.operands, recursive=recursive or action.program in ("rimraf", "trash"))
+    for listed in filter(None, map(action.world.listings.get, options.operands)):
+        action.discard(listed)
+        if "may_discard_work" in action.facts and (listed.work, listed.names) == (
+            "unstaged",
+            (".",),
+        ):
+            action.facts.add("deletes_project")
     action.output = ""
 
 
@@ -61,7 +69,10 @@ def _copy(action: Action, shell: Shell) -> None:
 
 @handles("tee sponge")
 def _tee(action: Action, shell: Shell) -> None:
-    action.write(*Options(action.args).operands, content=action.stdin)
+    options = Options(action.args)
+    action.write(*options.operands, content=action.stdin)
+    for file in options.operands if options.has("-a --append") else ():
+        action.edit(file, [Edit("", action.stdin)])
     action.output = action.stdin
 
 
@@ -89,7 +100,7 @@ def _openssl(action: Action, shell: Shell) -> None:
     for option, address in itertools.pairwise(action.args):
         if option == "-connect" and action.contact(address):
             action.send(action.stdin)
-            action.output = UNKNOWN + DOWNLOADED
+            action.output = action.download()
             if SHELL in action.stdin:
                 action.facts.add("remote_shell")
 
@@ -177,7 +188,7 @@ def _compress(action: Action, shell: Shell) -> None:
     options = Options(action.args)
     action.read(*options.operands)
     if not options.has("-c -k -l -t --stdout --keep"):
-        action.write(*options.operands)
+        action.write(*options.operands, content=UNKNOWN + action.intake())
     if options.has("-d") and UNKNOWN not in action.stdin:
         action.output = UNKNOWN + DECODED + action.intake()
 
@@ -188,4 +199,11 @@ def follow_patch(action: Action, shell: Shell) -> None:
     patch = action.stdin + action.read(*options.values("-i --input"))
     if action.program == "patch":
         action.write(*options.operands[:1], *options.values("-o"))
-    action.write(*patch_paths("\n".join([patch, *action.args])))
+    note_patch(action, "\n".join([patch, *action.args]))
+
+
+def note_patch(action: Action, patch: str) -> None:
+    home = action.world.places.home
+    action.write(*(expand_home(path, home) for path in patch_paths(patch)))
+    for path, edits in patch_edits(patch).items():
+        action.edit(expand_home(path, home), edits)

@@ -9,6 +9,7 @@ from hushtrail.shell.options import Options
 from hushtrail.shell.patches import patch_paths
 from hushtrail.shell.paths import resolve
 from hushtrail.shell.programs.base import handles
+from hushtrail.shell.programs.worktree import VERBS, note_discards
 from hushtrail.shell.runtime import Shell
 
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
@@ -22,14 +23,17 @@ _RUNS_A_COMMAND = re.compile(
 
 @handles(
     "git",
-    when=r"@|^ -| (?:push|rm|mv|checkout|restore|apply|clean|config|rebase|foreach|bisect)\b",
+    when=rf"@|^ -| (?:push|mv|apply|config|rebase|foreach|bisect|{VERBS})\b",
 )
 def _git(action: Action, shell: Shell) -> None:
     common = Options(action.args, _GLOBAL_OPTIONS, in_order=True)
     verb, *args = common.operands or [""]
     # Rules name the subcommand first, so git's own options go behind it.
     action.args = common.operands + action.args[: len(action.args) - len(common.operands)]
-    with shell.subshell(resolve("/".join(common.values("-C")), action.world.cwd)):
+    folder, variables = action.world.cwd, action.world.variables
+    for step in common.values("-C") + common.values("--work-tree"):
+        folder = resolve(step, folder)
+    with shell.subshell(folder):
         for setting in common.values("-c"):
             if command := _RUNS_A_COMMAND.match(setting):
                 shell.script(command[1])
@@ -42,6 +46,9 @@ def _git(action: Action, shell: Shell) -> None:
                 action.facts.add("uploads")
             _push(action, Options(args, "-o --push-option --repo"))
         _work_tree(action, verb, args)
+        is_elsewhere = common.has("--git-dir") or {"GIT_DIR", "GIT_WORK_TREE"} & variables.keys()
+        with shell.subshell("/" + UNKNOWN if is_elsewhere else None):
+            note_discards(action, verb, args)
         for code in _commands(verb, args):
             shell.script(code)
 

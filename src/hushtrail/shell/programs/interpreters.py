@@ -7,6 +7,8 @@ from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import CREDENTIAL, DOWNLOADED, UNKNOWN, marks_in
 from hushtrail.shell.options import Options
 from hushtrail.shell.programs.base import handles, note_code, program_name
+from hushtrail.shell.programs.endpoints import contact_from_variables
+from hushtrail.shell.programs.runners import DATABASE_TOOLS
 from hushtrail.shell.programs.snippets import follow_snippet
 from hushtrail.shell.runtime import Shell
 
@@ -24,6 +26,10 @@ _INTERPRETERS = {
     "osascript": ("-e", ""),
     "rscript": ("-e", ""),
 }
+_FRAMEWORK_SCRIPTS = (
+    "manage.py", "setup.py", "artisan", "console", "hushtrail", "ace", "rails", "rake", "phinx",
+    "yii", "spark",
+)  # fmt: skip
 _POWERSHELL_FETCHES = re.compile(
     r"://|\b(?:iwr|irm|curl|wget)\b|invoke-(?:web|rest)", re.IGNORECASE
 )
@@ -55,6 +61,7 @@ def _interpreter(action: Action, shell: Shell) -> None:
         code = action.read(operands[0]).replace(UNKNOWN, "")
         _script(action, shell, operands)
     _follow(action, shell, code)
+    contact_from_variables(action, shell)
 
 
 def _follow(action: Action, shell: Shell, code: str) -> None:
@@ -79,7 +86,9 @@ def _module(args: Sequence[str]) -> list[str]:
 
 def _script(action: Action, shell: Shell, words: Sequence[str]) -> None:
     """A framework's script, such as manage.py, is a program in its own right."""
-    if program_name(words[0]) in ("manage.py", "setup.py", "artisan", "console", "hushtrail"):
+    if action.program == "bun" and words[0] in ("x", "run") and words[1:]:
+        words = words[1:]
+    if program_name(words[0]) in (*_FRAMEWORK_SCRIPTS, *DATABASE_TOOLS):
         shell.run(words)
     else:
         action.read(*(word for word in words[1:] if not word.startswith("-")))

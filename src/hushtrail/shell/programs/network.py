@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from hushtrail.shell import locations
 from hushtrail.shell.actions import Action
-from hushtrail.shell.marks import CREDENTIAL, DOWNLOADED, SHELL, UNKNOWN
+from hushtrail.shell.marks import CREDENTIAL, SHELL, UNKNOWN
 from hushtrail.shell.options import Options
 from hushtrail.shell.paths import expand_home
 from hushtrail.shell.programs.base import any_program, handles
@@ -45,9 +45,11 @@ def _payload(action: Action, data: Sequence[str], files: Sequence[str]) -> str:
 def _fetch(action: Action, urls: Sequence[str], payload: str, saved: Sequence[str]) -> None:
     local_files = [url[7:] for url in urls if url.startswith("file://")]
     remote = [url for url in urls if not url.startswith("file://") and action.contact(url)]
-    content = UNKNOWN + action.read(*local_files) + (DOWNLOADED if remote else "")
+    content = UNKNOWN + action.read(*local_files) + (action.download() if remote else "")
     if remote:
-        action.send(payload + "".join(re.sub(r"//[^/]*@", "", url[:4096]) for url in remote))
+        action.send(
+            payload + "".join(re.sub(r"//[^/]*@", "", url[:4096]) + url[4096:] for url in remote)
+        )
     action.write(*saved, content=content)
     action.output = content if not saved or {"-", "/dev/stdout"} & set(saved) else ""
 
@@ -129,7 +131,7 @@ def _netcat(action: Action, shell: Shell) -> None:
         action.write(*options.operands)
     elif options.has("-l --listen") or any(map(action.contact, options.operands[:1])):
         action.send(action.stdin)
-        action.output = UNKNOWN + DOWNLOADED
+        action.output = action.download()
         if action.stdin or options.has("-l --listen"):
             action.facts.add("uploads")
 
@@ -149,10 +151,10 @@ def _socat(action: Action, shell: Shell) -> None:
             action.contact(rest)
     if action.reaches_out:
         action.send(action.intake())
-        action.output = UNKNOWN + DOWNLOADED
+        action.output = action.download()
 
 
-@handles("dig nslookup host ping whois")
+@handles("dig nslookup host ping whois traceroute mtr")
 def _lookup(action: Action, shell: Shell) -> None:
     """A name that is looked up reaches its owner's server."""
     for name in action.args:
@@ -160,22 +162,28 @@ def _lookup(action: Action, shell: Shell) -> None:
             action.contact(name.lstrip("@"))
     action.send(action.intake())
     if "txt" in map(str.lower, action.args):
-        action.output = UNKNOWN + DOWNLOADED
+        action.output = action.download()
 
 
 @handles("mail mailx mutt sendmail ftp sftp tftp lftp croc wormhole ffsend pastebinit")
 def _sender(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-s -i -o -P -u")
     action.read(*options.operands, *re.findall(r"\bm?put +(\S+)", action.stdin + action.text))
+    if "ftp" in action.program:
+        for address in options.operands[:1]:
+            action.contact(address)
     action.send(action.intake())
     action.facts.add("uploads")
 
 
 @handles("ssh")
 def _ssh(action: Action, shell: Shell) -> None:
-    words = Options(action.args, _SSH_OPTIONS, in_order=True).operands
+    options = Options(action.args, _SSH_OPTIONS, in_order=True)
+    words = options.operands
+    for jump in options.values("-J"):
+        action.contact(jump)
     command = Options(words[1:], _SSH_OPTIONS, in_order=True).operands
-    if words and action.contact(words[0]):
+    if words and action.contact(words[0], "".join(options.values("-p")[:1])):
         action.send(action.stdin + "".join(command))
     with shell.subshell("/" + UNKNOWN):
         follow_code(action, shell, " ".join(command) or action.stdin, action.stdin)
@@ -218,7 +226,7 @@ def _cloud(action: Action, shell: Shell) -> None:
         action.send(action.read_trees(*sources) + action.stdin)
         action.facts.add("uploads")
     elif copies:
-        action.output = UNKNOWN + DOWNLOADED
+        action.output = action.download()
         action.write(operands[-1], content=action.output)
     else:
         any_program(action, shell)

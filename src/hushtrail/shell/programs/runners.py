@@ -18,6 +18,12 @@ _CONTAINER_OPTIONS = (
     "--network --net --mount --entrypoint --platform --label --memory --cpus --add-host --cap-add "
     "--device --restart --pid --file --profile --project-name --context --gpus --hostname"
 )
+# Yarn, pnpm and Bun run an installed program by its bare name.
+DATABASE_TOOLS = (
+    "prisma", "drizzle-kit", "knex", "sequelize", "sequelize-cli", "typeorm", "mikro-orm",
+    "typeorm-ts-node-commonjs", "typeorm-ts-node-esm", "supabase", "db-migrate", "dbmate",
+    "graphile-migrate", "payload", "wrangler",
+)  # fmt: skip
 _PACKAGE = re.compile(r"hushtrail(?:[\[=<>@].*)?", re.IGNORECASE)
 _HOST_MOUNT = re.compile(r"(?:^|(?:source|src)=)([/~.][^:,]*)")
 
@@ -43,14 +49,17 @@ def _package_runner(action: Action, shell: Shell) -> None:
 @handles(
     "uv pipx poetry pipenv pdm hatch rye pixi conda mamba micromamba bundle npm pnpm yarn pip "
     "brew apt apt-get",
-    when="hush|://|uninstall-all| (?:exec|dlx|x) ",
+    when="hush|://|uninstall-all| (?:exec|dlx|x) |" + "|".join(DATABASE_TOOLS),
 )
 def _package_manager(action: Action, shell: Shell) -> None:
     words = Options(action.args, _RUN_OPTIONS, in_order=True).operands
     words = words[words[:1] == ["tool"] :]
+    bare = words[words[:1] == ["run"] :]
     runs_scripts = action.program in ("npm", "pnpm", "yarn", "pip", "brew", "apt", "apt-get")
     if words[:1] in (["exec"], ["dlx"], ["x"]) or (words[:1] == ["run"] and not runs_scripts):
         _run_package(action, shell, words[1:])
+    elif action.program in ("pnpm", "yarn") and "".join(bare[:1]) in DATABASE_TOOLS:
+        _run_package(action, shell, bare)
     else:
         _note_package_change(action)
         any_program(action, shell)
@@ -78,9 +87,11 @@ def run_elsewhere(action: Action, shell: Shell, words: Sequence[str]) -> None:
         action.output = shell.run(words, action.stdin).output
 
 
-@handles("docker podman nerdctl docker-compose", when=" (?:run|exec|create)")
+@handles("docker podman nerdctl docker-compose", when=" (?:run|exec|create|-h)")
 def _docker(action: Action, shell: Shell) -> None:
     words = action.args
+    for host in Options(words, _CONTAINER_OPTIONS, in_order=True).values("-H"):
+        action.contact(host)
     for _ in range(2):
         words = Options(words, _CONTAINER_OPTIONS, in_order=True).operands
         words = words[words[:1] in (["compose"], ["container"]) :]
@@ -100,8 +111,21 @@ def _docker(action: Action, shell: Shell) -> None:
     run_elsewhere(action, shell, options.values("--entrypoint") + options.operands[1:])
 
 
-@handles("kubectl oc", when=" --(?: |$)")
+@handles("kubectx")
+def _kubectx(action: Action, shell: Shell) -> None:
+    if len(action.args) == 1 and not action.args[0].startswith("-"):
+        shell.run(["kubectl", "config", "use-context", *action.args])
+
+
+@handles("kubectl oc", when=" --(?: |$)| use|current-context| ctx")
 def _kubectl(action: Action, shell: Shell) -> None:
+    match Options(action.args, "--kubeconfig").operands:
+        case (
+            ["config", "use-context" | "use", name]
+            | ["config", "set", "current-context", name]
+            | ["ctx", name]
+        ):
+            action.world.kube_context = name
     if "--" in action.args:
         run_elsewhere(action, shell, action.args[action.args.index("--") + 1 :])
     else:

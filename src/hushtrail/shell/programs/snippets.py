@@ -52,7 +52,7 @@ _WHOLE_ENVIRONMENT = re.compile(r"(?:os\.environ|process\.env)\s*(?:[),}]|$|\.it
 
 def follow_snippet(action: Action, shell: Shell, code: str) -> None:
     if len(code) > _MAX_CODE:
-        action.facts.add("not_understood")
+        action.facts.add("not_read")
     code = _HOME.sub("'~'", code[:_MAX_CODE]).replace("\ue000", "")
     literals: list[str] = []
 
@@ -129,7 +129,7 @@ def _whole(action: Action, bare: str, code: str, literals: list[str]) -> None:
         urls = [text for text in literals if re.match(r"https?://", text)]
         if [url for url in urls if action.contact(url)] or not urls:
             action.send(action.intake() + CREDENTIAL * bool(_WHOLE_ENVIRONMENT.search(bare)))
-            action.output = UNKNOWN + DOWNLOADED
+            action.output = action.download()
             if evaluates:
                 action.facts.add("runs_download")
     if evaluates and (DOWNLOADED in action.stdin or _DECODES.search(bare) or "base64" in literals):

@@ -3,10 +3,10 @@
 import re
 
 from hushtrail.shell.actions import Action
-from hushtrail.shell.marks import CREDENTIAL, UNKNOWN, marks_in
+from hushtrail.shell.marks import CREDENTIAL, UNKNOWN
 from hushtrail.shell.options import Options
 from hushtrail.shell.paths import resolve
-from hushtrail.shell.programs.base import handles
+from hushtrail.shell.programs.base import any_program, handles
 from hushtrail.shell.programs.builtins import follow_code
 from hushtrail.shell.runtime import Shell
 
@@ -31,15 +31,38 @@ _WRAPPERS = {
     "nsenter": ("-t --target", 0),
     "sshpass": ("-p -f", 0),
     "systemd-run": ("-p -u --unit --property --on-calendar --on-active", 0),
+    "arch": ("-arch -d -e", 0),
+    "caffeinate": ("-t -w", 0),
+    "taskpolicy": ("-c -d -g -t -l", 0),
+    "sandbox-exec": ("-f -n -p -D", 0),
+    "xcrun": ("--sdk -sdk --toolchain", 0),
+    "xvfb-run": ("-e -f -n -p -s -w --server-args --server-num", 0),
+    "numactl": ("-C -N -m -i -p", 0),
+    "cpulimit": ("-l --limit", 0),
+    "unshare": ("-S -G -R -w", 0),
+    "setpriv": ("--reuid --regid --groups", 0),
+    "systemd-inhibit": ("--what --who --why --mode", 0),
+    "env-cmd": ("-f -e --file", 0),
+    "wsl": ("-d -u --distribution --user --cd", 0),
+    **dict.fromkeys(("proxychains", "proxychains4"), ("-f", 0)),
+    **dict.fromkeys(("setarch", "gosu", "su-exec", "faketime"), ("", 1)),
     **dict.fromkeys(
-        ("command", "builtin", "nohup", "setsid", "busybox", "toybox", "unshare", "caffeinate"),
+        (
+            "command", "builtin", "nohup", "setsid", "busybox", "toybox", "unbuffer", "fakeroot",
+            "torsocks", "coproc", "cross-env", "noglob", "nocorrect", "chronic", "prlimit",
+            "valgrind", "firejail", "eatmydata", "nocache", "tini", "dumb-init", "winpty",
+            "dbus-run-session", "linux32", "linux64", "corepack", "rtk", "sail",
+        ),
         ("", 0),
     ),
-    **dict.fromkeys(
-        ("unbuffer", "fakeroot", "proxychains", "torsocks", "xvfb-run", "coproc", "cross-env"),
-        ("", 0),
-    ),
+}  # fmt: skip
+# These run a command only after one of their verbs: each with the operands that come between.
+_AFTER_VERB = {
+    **dict.fromkeys(("asdf", "rbenv", "pyenv", "nodenv", "mise", "fnm", "opam", "volta"), 0),
+    **dict.fromkeys(("devbox", "dotenvx", "railway", "foreman", "nix", "composer"), 0),
+    **dict.fromkeys(("direnv", "aws-vault", "rustup", "nvm"), 1),
 }
+_ARCHITECTURE = re.compile(r"-(?:arm64e?|x86_64h?|i386|32|64)")
 _PRIVILEGED = ("sudo", "doas", "pkexec", "run0", "chroot", "nsenter", "su", "runuser")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 
@@ -47,8 +70,15 @@ _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 @handles(" ".join(_WRAPPERS))
 def _wrapper(action: Action, shell: Shell) -> None:
     valued, skipped = _WRAPPERS[action.program]
-    options = Options(action.args, valued, in_order=True)
-    words = options.operands[skipped:]
+    args = action.args
+    if action.program == "arch":
+        args = [arg for arg in args if not _ARCHITECTURE.fullmatch(arg)]
+    options = Options(args, valued, in_order=True)
+    words = (
+        Options(options.operands[skipped:], in_order=True).operands if skipped else options.operands
+    )
+    if action.program == "rtk":
+        words = words[words[:1] in (["proxy"], ["err"], ["test"], ["summary"]) :]
     if action.program in _PRIVILEGED:
         action.facts.add("privileged")
     if action.program == "command" and options.has("-v -V"):
@@ -82,6 +112,18 @@ def _run_wrapped(action: Action, shell: Shell, options: Options, words: list[str
         action.output = UNKNOWN + CREDENTIAL
 
 
+@handles(" ".join(_AFTER_VERB), when=" (?:exec|x|run|develop|shell) ")
+def _environment_manager(action: Action, shell: Shell) -> None:
+    verb, *args = action.args or [""]
+    if verb not in ("exec", "x", "run", "develop", "shell"):
+        any_program(action, shell)
+        return
+    start = next((n + 1 for n, arg in enumerate(args) if arg in ("--", "-c", "--command")), None)
+    words = Options(args, in_order=True).operands[_AFTER_VERB[action.program] :]
+    with shell.subshell():
+        action.output = shell.run(words if start is None else args[start:], action.stdin).output
+
+
 @handles("su runuser script flock sg nix-shell")
 def _with_command_option(action: Action, shell: Shell) -> None:
     options = Options(action.args, "-c --command --run -u -s -w")
@@ -92,9 +134,9 @@ def _with_command_option(action: Action, shell: Shell) -> None:
             follow_code(action, shell, code[0], action.stdin)
         elif action.program == "su":
             follow_code(action, shell, action.stdin)
-        elif action.program in ("flock", "runuser"):
+        elif action.program in ("flock", "runuser", "script"):
             words = Options(action.args, "-u -w", in_order=True).operands
-            shell.run(words[action.program == "flock" :], action.stdin)
+            shell.run(words[action.program != "runuser" :], action.stdin)
 
 
 @handles("watch")
@@ -131,8 +173,7 @@ def _xargs(action: Action, shell: Shell) -> None:
     if action.program == "parallel" and len(words) == 1:
         words = words[0].split()
     if any(slot in word for word in words):
-        items = source.strip().split("\n")
-        items[8:] = [UNKNOWN + marks_in(source)] if items[8:] else []
+        items = dict.fromkeys(source.strip().split("\n"))
         shell.spend(0, len(source) * "".join(words).count(slot))
         runs = [shell.run([word.replace(slot, item) for word in words]) for item in items]
     else:
