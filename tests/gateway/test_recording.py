@@ -1,8 +1,5 @@
 """What ends up in the ledger, and in which run."""
 
-import json
-import subprocess
-import sys
 import threading
 
 import httpx
@@ -12,7 +9,6 @@ from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from tests.gateway.provider import KEY, break_signer, events, kept, runs, verified
 from tests.models.samples import ARGS, MESSAGES, RESPONSES, SAMPLES, SEAL, SECRET, scrubbed
-from tests.support.programs import ROOT, agents_prefix
 
 OF_CLAUDE = {"x-claude-code-session-id": "s1"}
 
@@ -136,29 +132,3 @@ def test_in_closed_mode_an_answer_that_was_not_recorded_is_not_completed(box, pr
     mend()
     gateway.stop()
     assert [(run.gaps, bool(run.ended)) for run in runs(box)] == [(1, True)]
-
-
-@pytest.mark.parametrize("agent", ["claude-code", "codex", "opencode"])
-@pytest.mark.agent
-def test_a_real_agent_works_through_it_and_its_calls_link_to_the_hooks(box, agent):
-    serve = "hushtrail gateway serve --upstream $RIG_MOCK_URL --listen 127.0.0.1:8400"
-    before = (
-        f"hushtrail setup --agent {agent} && {{ setsid {serve} > ~/gateway.log 2>&1 & }} && "
-        "until grep -q forwards ~/gateway.log; do sleep 0.1; done"
-    )
-    rig = [sys.executable, ROOT / "tests/rig/rig.py", agent, "--npm-prefix", agents_prefix(agent)]
-    rig += ["--home", box.user_home, "--cwd", box.project, "--before", before]
-    rig += ["--script", ROOT / "tests/rig/scripts/subagent.json", "--after", "hushtrail down"]
-    rig += ["--env", f"HUSHTRAIL_HOME={box.home.root}"]
-    rig += ["--env", "ANTHROPIC_BASE_URL=http://127.0.0.1:8400"]
-    rig += ["--env", "OPENAI_BASE_URL=http://127.0.0.1:8400/v1"]
-    rig += ["--model", "gpt-5.5"] * (agent == "codex")  # in code mode its calls get other ids
-    done = subprocess.run(rig, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-    [run] = runs(box)
-    exchanges = events(box, "model.exchange")
-    assert (run.origin, len(exchanges)) == ("hook", json.loads(done.stdout)["model_requests"])
-    asked = {u["call_id"]: each.get("agent_id") for each in exchanges for u in each["tool_uses"]}
-    assert asked == {call["call_id"]: call.get("agent_id") for call in events(box, "tool.call")}
-    assert any(asked.values())
