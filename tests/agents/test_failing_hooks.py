@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import yaml
 
 from hushtrail import doctor
 from hushtrail.agents import hook_files, installation
+from hushtrail.agents.codex.dialect import _hash as codex_hash
 from hushtrail.agents.installers import our_hooks
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.transport.environment import HOOK_VARIABLES
@@ -201,3 +203,25 @@ def test_consent_to_an_earlier_command_does_not_count(box):
     assert finding(box, "hermes")[0] == "ok"
     set_up(box, "hermes", "closed")
     assert "does not run the hooks" in finding(box, "hermes")[1]
+
+
+def test_doctor_sees_that_gemini_distrusts_this_folder(box):
+    rules = set_up(box, "gemini").with_name("trustedFolders.json")
+    rules.write_text(json.dumps({str(box.folder): "DO_NOT_TRUST"}))
+    assert "does not run the hooks" in finding(box, "gemini")[1]
+    rules.write_text(
+        json.dumps({str(box.folder): "DO_NOT_TRUST", str(box.project): "TRUST_FOLDER"})
+    )
+    assert finding(box, "gemini")[0] == "ok"
+
+
+def test_codexs_trust_in_an_entry_that_has_changed_does_not_count(box):
+    path = set_up(box, "codex")
+    places = our_hooks(installation.site_at(box.home, path))
+    keys = {re.sub(r"\B([A-Z])", r"_\1", each.event).lower(): each.hook for each in places}
+    line = '[hooks.state."{}:{}:0:0"]\ntrusted_hash = "{}"\n'
+    trust = [line.format(path, event, codex_hash(hook)) for event, hook in keys.items()]
+    path.with_name("config.toml").write_text("".join(trust))
+    assert finding(box, "codex")[0] == "ok"
+    set_up(box, "codex", "closed")
+    assert "does not run the hooks" in finding(box, "codex")[1]

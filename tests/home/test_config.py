@@ -61,6 +61,7 @@ def test_a_mistake_is_refused_with_its_line(box, mistake, words):
         ("fail_mode:closed", True),
         ("fail_mode = close", True),
         ("fail_mod: closed", True),
+        ("fail_closed: true", True),
         ("# fail_mode: closed\nretian: 1", False),
         ("fail_mode: open  # or fail_mode: closed", False),
         ("policy: closed.yaml", False),
@@ -84,6 +85,13 @@ def test_a_near_name_is_refused_and_still_fails_closed(box, name):
     assert asks_for_closed(str(box.home.root))
 
 
+def test_a_second_file_is_not_passed_over(box):
+    box.configure("")
+    (box.home.root / "signer.yml").write_text("fail_mode: closed")
+    with pytest.raises(HushtrailError, match="Merge it into"):
+        load_config(box.home, dev=True)
+
+
 def test_backups_and_the_target_of_a_link_are_no_near_names(box):
     box.home.create()
     for name in ("signer.yaml.bak", "signer.yaml~", ".signer.yaml.swp", "signer.pem", "signer.yml"):
@@ -98,4 +106,5 @@ def test_the_defaults_do_not_stand_in_for_a_file_that_cannot_be_read(box, make):
     make(box.home.config)
     failed = {each["check"]: each for each in box.json("doctor", code=1) if each["level"] == "fail"}
     assert "signer.yaml is" in failed["D-SIGNER"]["message"]
+    assert "signer.yaml is" in box.cli("status", code=1).stderr
     assert asks_for_closed(str(box.home.root))

@@ -189,3 +189,12 @@ def test_a_moment_over_the_tenants_limit_costs_no_gap(hooked, company, use):
     company.set_up("limits: {events_per_s: 10, burst: 1}")
     use(company.start().access(company.token()))
     assert decision_of(hooked.hook(bash(hooked, DENIED))) == "deny"  # its run's start took the one
+
+
+def test_a_signer_that_takes_no_more_runs_still_denies(hooked, company, use):
+    company.set_up("limits: {open_runs: 1}")
+    use(company.start().access(company.token()))
+    hooked.hook(bash(hooked, "ls"))
+    for command, decision in ("ls", None), (f"rm -r {hooked.home.root}", "deny"):
+        reply = hooked.hook(bash(hooked, command, session="s2"))
+        assert decision_of(reply) == decision and "open runs" in reply["systemMessage"]

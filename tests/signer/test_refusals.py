@@ -6,8 +6,11 @@ import json
 import pytest
 
 from hushtrail import HushtrailError
+from hushtrail.client.session import Session
 from hushtrail.db.sqlite import Sqlite
 from hushtrail.protocol import requests, steps
+from hushtrail.sdk import ambient
+from hushtrail.sdk.calls import ToolCall
 from hushtrail.transport.outages import session_hash
 from tests.support.local import secret
 from tests.support.session import DENIED
@@ -52,6 +55,15 @@ def test_what_would_be_denied_or_held_is_stopped(full, command):
 
 def test_an_ordinary_call_is_left_to_fail_mode(full):
     assert consult(full, "ls") is None
+
+
+def test_the_sdk_obeys_a_denial_that_was_not_recorded(full, monkeypatch):
+    session = Session(full, requests.Start("test"))
+    monkeypatch.setattr(ambient, "session", lambda: session)
+    ToolCall("Bash", {"command": "ls"}).begin()
+    with pytest.raises(HushtrailError) as refusal:
+        ToolCall("Bash", {"command": DENIED}).begin()
+    assert refusal.value.code == "denied"
 
 
 def test_a_broken_policy_still_denies(full):

@@ -1,25 +1,20 @@
 """What an agent's module must provide: how to understand it, answer it and hook into it."""
 
-import functools
 import hashlib
 import os
 import re
 import shutil
 import sys
-import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hushtrail.agents.installers import Installer, Site
 from hushtrail.descriptor import Descriptor
-from hushtrail.errors import HushtrailError
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import AnyStep, Decide, Message, Note, ToolUse
-from hushtrail.settings.json_hooks import read_settings
 from hushtrail.trace.bridge import Form
 from hushtrail.trace.commands import Shell
 from hushtrail.trace.turns import Usage
@@ -28,8 +23,6 @@ Json = dict[str, Any]
 Events = Mapping[str, Callable[[Json], list[AnyStep]]]
 
 HOLD_SECONDS = 3600  # the timeout that setup gives a pre-tool hook, so that it can hold a call
-
-_ON = ("1", "true", "yes", "on")
 
 
 class TranscriptFile(NamedTuple):
@@ -188,32 +181,6 @@ class Dialect(ABC):
     def switched_off(self, site: Site) -> str | None:
         """The setting that keeps this file's hooks from running in this folder, and where it is."""
         return None
-
-
-def variable_that_is_on(*names: str) -> str | None:
-    on = (name for name in names if os.environ.get(name, "").strip().lower() in _ON)
-    return next((f"`{name}` in the environment" for name in on), None)
-
-
-def settings_in(paths: Iterable[Path]) -> dict[Path, Json]:
-    """An agent passes over the files that it cannot read, and so does this."""
-    found = {}
-    for path in paths:
-        with suppress(HushtrailError, OSError, ValueError):
-            is_toml = path.suffix == ".toml"
-            found[path] = (
-                tomllib.loads(path.read_text("utf-8-sig")) if is_toml else read_settings(path)
-            )
-    return found
-
-
-def set_to(value: bool, name: str, layers: Mapping[Path, Json]) -> str | None:
-    """A dotted setting and its file, if the first of the layers that has it gives it this value."""
-    *sections, key = name.split(".")
-    for path, settings in layers.items():
-        if isinstance(given := functools.reduce(object_of, sections, settings).get(key), bool):
-            return f"`{name}` in {path}" if given is value else None
-    return None
 
 
 def via_the_model(message: str) -> str:

@@ -53,7 +53,7 @@ def by_event(hooks: Mapping[str, Hook], wanted: Mapping[str, Hook]) -> Installed
         return Installed(commands, f"no hook for {', '.join(absent)}")
     for event, hook in hooks.items():
         if hook.get("matcher") not in (None, "", "*", ".*") or hook.get("if"):
-            return Installed(commands, f"the hook for {event} is limited to some of them")
+            return Installed(commands, f"the hook for {event} has a matcher, and so misses events")
         if hook.get("async") or hook.get("asyncRewake"):
             return Installed(commands, f"the hook for {event} is not waited for")
     is_outdated = any(

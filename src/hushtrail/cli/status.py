@@ -5,6 +5,7 @@ from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.client import control
 from hushtrail.client.channel import Channel
 from hushtrail.home import system
+from hushtrail.home.config import load_config
 from hushtrail.home.layout import Home
 
 
@@ -22,6 +23,7 @@ def command(as_json: bool) -> None:
     elif status is None and route.is_system:
         say(f"The system signer is not running, so hooks deny every call. {system.how_to_start()}")
     elif status is None:
+        load_config(Home.default(), dev=True)  # with a mistake in it, none would start
         say("The signer is not running. The next hook starts it, and so does `hushtrail up`.")
     else:
         vault = f"on, keeps content {status.retention_days:g} days" if status.retain else "off"

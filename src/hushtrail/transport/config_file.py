@@ -4,12 +4,11 @@ import difflib
 import os
 import re
 
-NAME = "signer.yaml"
-
+_NAME = "signer.yaml"
 _MAX_BYTES = 4 * 1024 * 1024
 _ENDING = re.compile(r"(\.(y[aml]{1,4}|json|toml|conf|cfg|ini|txt))*")
 # Loose, since it is for files that do not parse: a comment is all that takes the words back.
-_CLOSED = re.compile(rb"(?i)fa\w{1,3}[-_ .]?m\w{2,4}\W*(?:[!&]\S+\W+)?(?:clos|shut|true)")
+_CLOSED = re.compile(rb"(?i)fa\w{1,3}[-_ .]?(?:m\w{2,4}\W*+(?:clos|shut)|closed\W*+true)")
 _COMMENT = re.compile(rb"(?m)(?:^|(?<=\s)|(?<=\xef\xbb\xbf)|(?<=\xff\xfe))#[^\r\n]*")
 
 
@@ -21,11 +20,14 @@ def misnamed(path: str) -> list[str]:
         names = sorted(os.listdir(folder))
     except OSError:
         return []
-    likeness = 1 if os.path.lexists(path) else 0.8
+    exists = os.path.lexists(path)
     found = []
     for other in names:
         stem, dot, ending = other.strip(". ").lower().partition(".")
-        is_near = difflib.SequenceMatcher(None, stem, wanted).ratio() >= likeness
+        if exists:  # then a likeness alone means little
+            is_near = stem == wanted and ending.startswith("y")
+        else:
+            is_near = difflib.SequenceMatcher(None, stem, wanted).ratio() >= 0.8
         if is_near and _ENDING.fullmatch(dot + ending) and other != name:
             found.append(os.path.join(folder, other))
     return [each for each in found if not os.path.isdir(each) and not _is_same(each, path)]
@@ -40,7 +42,7 @@ def _is_same(one: str, other: str) -> bool:
 
 def asks_for_closed(home: str) -> bool:
     """Whatever else is wrong with signer.yaml. One that cannot be read may well ask for it."""
-    path = os.path.join(home, NAME)
+    path = os.path.join(home, _NAME)
     for each in filter(os.path.lexists, [path, *misnamed(path)]):
         if not os.path.isfile(each):
             return True

@@ -18,16 +18,14 @@ from hushtrail.agents.dialect import (
     TranscriptFile,
     folder_from,
     object_of,
-    set_to,
-    settings_in,
     text_in,
     text_of,
     usage_in,
-    variable_that_is_on,
     with_command,
 )
 from hushtrail.agents.installers import JsonHooks, Site, group
 from hushtrail.agents.recent import Recent
+from hushtrail.agents.switches import set_to, settings_in, variable_that_is_on
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Complete, Message, Observe, ToolUse
 from hushtrail.trace.bridge import Form
 from hushtrail.trace.commands import Shell

@@ -17,11 +17,10 @@ from hushtrail.agents.dialect import (
     Json,
     folder_from,
     object_of,
-    set_to,
-    settings_in,
     with_command,
 )
 from hushtrail.agents.installers import JsonHooks, Place, Site, group, our_hooks
+from hushtrail.agents.switches import set_to, settings_in
 
 _SYSTEM = Path("/etc/codex")
 

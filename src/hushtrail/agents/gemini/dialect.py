@@ -16,8 +16,6 @@ from hushtrail.agents.dialect import (
     TranscriptFile,
     folder_from,
     object_of,
-    set_to,
-    settings_in,
     text_in,
     text_of,
     understand,
@@ -27,6 +25,7 @@ from hushtrail.agents.gemini import DESCRIPTOR
 from hushtrail.agents.gemini.chat import Chat
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.installers import JsonHooks, Site, group, our_hooks
+from hushtrail.agents.switches import set_to, settings_in, variable_that_is_on
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
 from hushtrail.transport.environment import HOOK_VARIABLES
 
@@ -54,6 +53,7 @@ _EVENTS: Events = {
 
 # It strips a hook's environment in GitHub Actions, but fills in the variables that settings name.
 _ENV = {name: f"${{{name}:-}}" for name in HOOK_VARIABLES}
+_DISTRUSTED = "Start Gemini CLI here, and trust this folder with /permissions."
 _SYSTEM = Path(
     "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 )
@@ -100,11 +100,31 @@ class Gemini(Dialect):
     def notice(self, message: str) -> str:
         return json.dumps({"systemMessage": message})
 
-    def switched_off(self, site: Site) -> str | None:
-        system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM / site.path.name)
+    def obstacle(self, site: Site) -> str | None:
+        """It asks about a folder that it has no rule for, but not about one that is distrusted."""
+        is_off = set_to(False, "security.folderTrust.enabled", self._layers())
+        if is_off or variable_that_is_on("GEMINI_CLI_TRUST_WORKSPACE"):
+            return None
+        named = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        path = Path(named or self.user_folder() / "trustedFolders.json")
+        rules = settings_in([path]).get(path, {})
+        for name in sorted(rules, key=len, reverse=True):
+            folder = os.path.dirname(name) if rules[name] == "TRUST_PARENT" else name
+            if Path.cwd().is_relative_to(os.path.realpath(folder)):
+                return _DISTRUSTED if rules[name] == "DO_NOT_TRUST" else None
+        return None
+
+    def _layers(self) -> dict[Path, Json]:
+        """Its settings files, the strongest first."""
+        system = Path(
+            os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM / "settings.json"
+        )
         defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
         last = Path(defaults or system.parent / "system-defaults.json")
-        layers = settings_in([system, *map(self.settings_path, (Path.cwd(), None)), last])
+        return settings_in([system, *map(self.settings_path, (Path.cwd(), None)), last])
+
+    def switched_off(self, site: Site) -> str | None:
+        layers = self._layers()
         names = [place.hook.get("name") or place.hook["command"] for place in our_hooks(site)]
         for path, settings in layers.items():
             disabled = object_of(settings, "hooksConfig").get("disabled")

@@ -11,7 +11,6 @@ from hushtrail.agents.dialect import (
     MessageText,
     folder_from,
     text_in,
-    variable_that_is_on,
     via_the_model,
     with_command,
 )
@@ -19,6 +18,7 @@ from hushtrail.agents.hermes import DESCRIPTOR, events
 from hushtrail.agents.hermes.config import YamlHooks, is_accepted
 from hushtrail.agents.installers import Site
 from hushtrail.agents.pairing import Pairing
+from hushtrail.agents.switches import variable_that_is_on
 from hushtrail.protocol.steps import Message
 
 

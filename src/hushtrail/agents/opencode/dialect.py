@@ -16,12 +16,12 @@ from hushtrail.agents.dialect import (
     objects_of,
     text_of,
     understand,
-    variable_that_is_on,
 )
 from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.opencode import DESCRIPTOR
 from hushtrail.agents.opencode.tools import result_of, tool_use
 from hushtrail.agents.pairing import Pairing
+from hushtrail.agents.switches import variable_that_is_on
 from hushtrail.agents.tools import joined, with_seals
 from hushtrail.protocol.steps import (
     AnyStep,

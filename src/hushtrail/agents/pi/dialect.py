@@ -16,7 +16,6 @@ from hushtrail.agents.dialect import (
     folder_from,
     object_of,
     objects_of,
-    settings_in,
     text_in,
     text_of,
     understand,
@@ -25,6 +24,7 @@ from hushtrail.agents.dialect import (
 from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.pi import DESCRIPTOR
+from hushtrail.agents.switches import settings_in
 from hushtrail.agents.tools import Result, Tool, exited, joined, translate, with_seals
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
 
