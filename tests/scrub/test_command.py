@@ -2,7 +2,6 @@ import pytest
 from click.testing import CliRunner
 
 from hushtrail.cli.scrub import command
-from hushtrail.errors import HushtrailError
 
 
 def run(*args, stdin=b"", env=None):
@@ -31,6 +30,7 @@ def test_the_trace_profile_knows_this_machine(monkeypatch):
     assert run(stdin=prompt, env=env) == prompt
 
 
-def test_utf16_is_refused_rather_than_passed_unread():
-    with pytest.raises(HushtrailError, match="UTF-16"):
-        run(stdin="password=x".encode("utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_scrubbed_and_stays_utf16(encoding):
+    scrubbed = run(stdin="\ufeffpassword=x\r\n".encode(encoding))
+    assert scrubbed.decode(encoding) == "\ufeffpassword=[REDACTED:assignment]\r\n"

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from hushtrail.errors import HushtrailError
 from hushtrail.scrub import mentions_dotenv, scrub
 from hushtrail.search.identity import this_machine
+
+_ENCODINGS = {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 
 
 @click.command("scrub")
@@ -26,18 +27,15 @@ def command(profile: str, file: str) -> None:
     Every other byte is kept. A .env file loses every value.
     """
     data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):  # its secrets would pass unseen
-        raise HushtrailError(
-            "The input is UTF-16. Convert it first, for example with: iconv -f UTF-16 -t UTF-8",
-            "bad_input",
-        )
+    encoding = _ENCODINGS.get(data[:2], "utf-8")
+    errors = "surrogateescape" if encoding == "utf-8" else "replace"
     machine = this_machine()
     result = scrub(
-        data.decode(errors="surrogateescape"),
+        data.decode(encoding, errors),
         profile,
         dotenv=mentions_dotenv(Path(file).name),
         host=machine.host,
         account=machine.account,
     )
-    sys.stdout.buffer.write(result.text.encode(errors="surrogateescape"))
+    sys.stdout.buffer.write(result.text.encode(encoding, errors))
     sys.stdout.buffer.flush()

@@ -7,7 +7,9 @@ from typing import Any
 from hushtrail.scrub.custom import CustomRules
 from hushtrail.scrub.engine import Job, profile_named
 from hushtrail.scrub.learned import Learned
+from hushtrail.scrub.printers import Printer
 from hushtrail.scrub.removals import Found, Removal
+from hushtrail.scrub.results import Conversation, secrets_in
 from hushtrail.scrub.values import learn_json, scrub_json
 
 VERSION = 2
@@ -67,10 +69,11 @@ class Scrubber:
     Use it from one thread at a time.
     """
 
-    __slots__ = ("_custom", "learned")
+    __slots__ = ("_conversation", "_custom", "learned")
 
     def __init__(self, custom: CustomRules | None = None, learned: Learned | None = None) -> None:
         self._custom = custom
+        self._conversation = Conversation()
         self.learned = learned or Learned()
 
     @property
@@ -90,6 +93,21 @@ class Scrubber:
         value = scrub_json(job, value, sealed)
         return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())
 
+    def result(
+        self, value: Any, printer: Printer, *, dotenv: bool = False, failed: bool = False
+    ) -> ScrubbedValue:
+        """Scrub the result of a call whose job is to print secrets."""
+        job = self._job(dotenv, True, {})
+        job.printed = secrets_in(printer, value, failed=failed)
+        job.learn_secrets(job.printed)
+        value = scrub_json(job, value, sealed=False)
+        job.printed = None
+        return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())
+
+    def learn_history(self, history: Any) -> None:
+        """Learn what the calls in a request to a model have printed."""
+        self._job(False, True, None).learn_secrets(Conversation().read(history))
+
     def learn(self, text: str, *, dotenv: bool = False) -> None:
         """Only learn: from plain text, or from JSON lines, of which the outer two may be cut."""
         job = self._job(dotenv, True, None)
@@ -97,12 +115,18 @@ class Scrubber:
         for line in text.encode("utf-8", "surrogatepass").split(b"\n"):
             if not line.startswith(b'{"'):
                 plain.append(line)
-            elif job.has_candidate(line):
-                try:
-                    learn_json(job, json.loads(line))
-                except (ValueError, RecursionError):
-                    plain.append(line)
-        job.find(b"\n".join(plain))
+                continue
+            has_candidate, prints = job.has_candidate(line), self._conversation.concerns(line)
+            try:
+                value = json.loads(line) if has_candidate or prints else None
+            except (ValueError, RecursionError):
+                plain.append(line)
+                continue
+            if prints:
+                job.learn_secrets(self._conversation.read(value))
+            if has_candidate:
+                learn_json(job, value)
+        job.learn_from(b"\n".join(plain))
 
     def _job(self, dotenv: bool, learn: bool, found: dict[Found, None] | None) -> Job:
         profile = profile_named("ledger")

@@ -5,7 +5,17 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from hushtrail.scrub import assignments, flags, identity, listings, shapes, stdin, web
+from hushtrail.scrub import (
+    assignments,
+    flags,
+    identity,
+    listings,
+    shapes,
+    stdin,
+    stores,
+    utf16,
+    web,
+)
 from hushtrail.scrub.certainty import secret_in
 from hushtrail.scrub.custom import CustomRules
 from hushtrail.scrub.dotenv import read_dotenv
@@ -13,6 +23,7 @@ from hushtrail.scrub.learned import Learned
 from hushtrail.scrub.linear import classifier, searcher
 from hushtrail.scrub.looks import is_random
 from hushtrail.scrub.removals import Found, Removal, removals_in
+from hushtrail.scrub.results import Secrets
 from hushtrail.scrub.spans import Rule, Scan, Span, covers, marker, merge, replace
 
 _SECRETS = (
@@ -21,6 +32,8 @@ _SECRETS = (
     *assignments.RULES,
     *flags.RULES,
     *stdin.RULES,
+    *stores.RULES,
+    *utf16.RULES,
     listings.BRIDGE_RULE,
 )
 _PROFILES = {
@@ -77,6 +90,7 @@ class Job:
     learned: Learned | None = None
     learning: bool = False
     found: dict[Found, None] | None = None  # each removal in order, if the caller wants them
+    printed: Secrets | None = None  # what the call says that its result is
 
     def find(self, data: bytes) -> Scan:
         """Apply every rule, and learn from what they find."""
@@ -84,6 +98,10 @@ class Job:
         self.profile.read(scan)
         if self.dotenv:
             read_dotenv(scan)
+        for value, (name, trust) in self.printed.items() if self.printed else ():
+            for place in re.finditer(re.escape(value), data) if value in data else ():
+                scan.take(*place.span(), "assignment", trust)
+                scan.names[place.start()] = (-len(name), name)
         if not scan.ledger:
             listings.read_variable_lines(scan)
             identity.read_own_names(scan, self.host, self.account)
@@ -91,6 +109,16 @@ class Job:
             self.custom.read(scan)
         self._learn(scan, scan.spans)
         return scan
+
+    def learn_from(self, data: bytes) -> None:
+        if self.find(data).has_pads:
+            self.find(utf16.Narrowed(data).data)
+
+    def learn_secrets(self, secrets: Secrets) -> None:
+        for value, (name, trust) in secrets.items():
+            scan, whole = Scan(value, self.profile.ledger), Span(0, len(value), "assignment", trust)
+            scan.names[0] = (-len(name), name)
+            self._learn(scan, [whole])
 
     def _learn(self, scan: Scan, spans: list[Span]) -> None:
         if self.learned is None or not self.learning:
@@ -124,25 +152,39 @@ class Job:
         # nothing more goes, so that scrubbing twice equals scrubbing once.
         for _ in range(_MAX_ROUNDS):
             scan = self.find(data)
-            if self.learned:
-                self.learned.read(scan)
-            if not scan.spans or not (merged := merge(data, scan.spans)):
+            if scan.has_pads and (padded := self._padded_spans(data)):
+                data = replace(data, padded, self.rules)
+                continue
+            if not (merged := self._removed(scan)):
                 break
-            self._note(scan, merged)
-            if scan.settled == len(scan.spans):
-                self.names.update([name for _, name in scan.names.values()])
-                data = replace(data, merged, self.rules)
-                break
-            # What looks like a name inside a value is a piece of that value.
-            for at, name in scan.names.values():
-                if not covers(merged, at + len(name) - 1):
-                    self.names.add(name)
             data = replace(data, merged, self.rules)
+            if scan.settled == len(scan.spans):
+                break
         return text if data is original else data.decode("utf-8", "surrogatepass")
+
+    def _padded_spans(self, data: bytes) -> list[Span]:
+        narrowed = utf16.Narrowed(data)
+        return [narrowed.original(span) for span in self._removed(self.find(narrowed.data))]
+
+    def _removed(self, scan: Scan) -> list[Span]:
+        """What is to go from a text that the rules have read. It is noted, with its names."""
+        if self.learned:
+            self.learned.read(scan)
+        if not scan.spans or not (merged := merge(scan.data, scan.spans)):
+            return []
+        self._note(scan, merged)
+        is_settled = scan.settled == len(scan.spans)
+        for at, name in scan.names.values():
+            # What looks like a name inside a value is a piece of that value.
+            if is_settled or not covers(merged, at + len(name) - 1):
+                self.names.add(name)
+        return merged
 
     def has_candidate(self, data: bytes) -> bool:
         """False only if no rule could fire on this text, or on any text that was joined into it."""
-        if self.dotenv or not self.profile.ledger or (self.custom and self.custom.has_patterns()):
+        if self.dotenv or self.printed or not self.profile.ledger:
+            return True
+        if self.custom and self.custom.has_patterns():
             return True
         return self.profile.search(data, 0, len(data))[0][0] >= 0
 

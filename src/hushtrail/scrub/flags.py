@@ -40,7 +40,7 @@ def _is_own_name(flag: bytes, word: bytes) -> bool:
     return any(bare == b"".join(words[first:]) for first in range(len(words)))
 
 
-def _argument(site: Site) -> Value | None:
+def argument(site: Site) -> Value | None:
     data, at = site.scan.data, site.value_at
     if not OPENING.match(data, at):
         end = word_end(data, at, site.head)
@@ -63,7 +63,7 @@ def _long_flag(scan: Scan, start: int, end: int) -> None:
     if _NOT_A_WORD.match(data, site.value_at):
         return
     # In a list of arguments every word is quoted, so quotes say nothing.
-    value = quoted(data, site.value_at) if flag[2] else _argument(site)
+    value = quoted(data, site.value_at) if flag[2] else argument(site)
     if not value or _is_own_name(flag[1], word := data[value.start : value.end]):
         return
     if (value.quote and not flag[2]) or is_flag_value(flag[1], word):
@@ -85,7 +85,7 @@ def _auth_flag(scan: Scan, start: int, end: int) -> None:
     if _NOT_A_WORD.match(data, flag.end()):
         return
     site = Site(scan, b"auth", start + 2, LIKELY, line_before(data, start), value_at=flag.end())
-    value = _argument(site)
+    value = argument(site)
     if value and not _after_user(site, value) and is_mixed(data[value.start : value.end]):
         site.take(value)
 
@@ -111,17 +111,28 @@ def _program_flag(flag: re.Pattern[bytes], scan: Scan, start: int, end: int) -> 
         return
     name = data[start : end - 1].split()[0]
     site = Site(scan, name, start, PASSWORD, line_before(data, found.end()), value_at=found.end())
-    if value := _argument(site):
+    if value := argument(site):
         if name == b"curl":
             _after_user(site, value)
         else:
             site.take(value)
 
 
-def _program(name: bytes, flag: bytes, argument: bytes = _ARGUMENT) -> Rule:
+def _program(name: bytes, flag: bytes, other: bytes = _ARGUMENT) -> Rule:
     # A search ends where the program is named again, since another search starts there.
-    pattern = re.compile(rb"(?:%b++(?!(?:%b)\s)%b)*?%b++%b" % (_GAP, name, argument, _GAP, flag))
+    pattern = re.compile(rb"(?:%b++(?!(?:%b)\s)%b)*?%b++%b" % (_GAP, name, other, _GAP, flag))
     return Rule(rb"(?:%b)[ \t]" % name, partial(_program_flag, pattern))
+
+
+def _single_dash_flag(scan: Scan, start: int, end: int) -> None:
+    """As PowerShell, keytool and openssl write them."""
+    data, name = scan.data, scan.data[start + 2 : end].split()[0]
+    if scan.is_taken(end) or _NOT_A_WORD.match(data, end) or data.startswith(b"(", end):
+        return
+    site = Site(scan, name, start + 2, PASSWORD, line_before(data, start), value_at=end)
+    value = argument(site)
+    if value and (value.quote or is_flag_value(name, data[value.start : value.end])):
+        site.take(value)
 
 
 def password_arguments(words: list[bytes]) -> Iterator[tuple[int, int]]:
@@ -140,7 +151,7 @@ def _add_mask(scan: Scan, start: int, end: int) -> None:
     if not scan.is_taken(end):
         site = Site(scan, b"add-mask", start, PASSWORD, line_before(scan.data, start), value_at=end)
         last = 0 if site.head.strip() else line_end(scan.data, end)  # as printed, it fills its line
-        site.take(Value(end, last, last) if last else _argument(site))
+        site.take(Value(end, last, last) if last else argument(site))
 
 
 RULES = (
@@ -155,7 +166,16 @@ RULES = (
 LEDGER_RULES = (
     _program(rb"(?:mysql|mariadb)(?:-?[a-z_]{2,10})?(?:\.exe)?", rb"-p(?=\S)"),
     _program(rb"curl(?:\.exe)?", rb"(?:-[A-Za-z]{0,6}[uU][ \t]*|--(?:proxy-)?user[ \t=]+)"),
-    _program(rb"sshpass", rb"-p[ \t]*", argument=rb"(?:-[a-z]|-P[ \t]*+%b)" % _ARGUMENT),
-    _program(rb"(?:docker|podman|nerdctl|buildah|skopeo|registry) login", rb"-p[ \t=]*"),
+    _program(rb"sshpass", rb"-p[ \t]*", other=rb"(?:-[a-z]|-P[ \t]*+%b)" % _ARGUMENT),
+    _program(rb"(?:docker|podman|nerdctl|buildah|skopeo|registry|az|oc|cf) login", rb"-p[ \t=]*"),
     _program(rb"(?:redis|valkey)-cli", rb"(?:-a|--pass)[ \t]+"),
+    _program(rb"mongo(?:sh|dump|restore|export|import)", rb"-p[ \t]+"),
+    _program(rb"sqlcmd|ipmitool|mosquitto_[ps]ub", rb"-P[ \t]*"),
+    _program(rb"ldap(?:search|add|modify|delete|whoami|passwd)", rb"-w[ \t]+"),
+    _program(rb"cmdkey", rb"/pass:"),
+    Rule(
+        rb" -(?:(?:src|dest)?(?:store|key)pass|(?:[A-Z][a-z]{1,15})?Password|(?:Nu[Gg]et)?ApiKey"
+        rb"|(?:Access)?Token|ClientSecret) | -pass(?:in|out|word)? pass:",
+        _single_dash_flag,
+    ),
 )

@@ -28,6 +28,12 @@ _IDS = re.compile(
 )
 # These only say which one it is: DB_PASSWORD_PROD.
 _VARIANTS = re.compile(rb"prod(?:uction)?|staging|dev|live|old|new|value|v?\d{1,2}")
+_SETTINGS = re.compile(
+    rb"(?:host|user|db)name|login|email|port|region|env(?:ironment)?|database|namespace|url|uri|file"
+    rb"|path|dir|date|time(?:stamp)?|created|updated|uid|etag|accessor|metadata|tags|labels|stages"
+    rb"|duration|policies|domain|endpoint|issuer|audience|scopes?|header|ref|c|crc\d*"
+)
+_LISTS_OF_SECRETS = (b"passwd", b"secrets", b"credentials", b"git-credentials")
 _HAS_LOGIN = re.compile(rb"db|database|pg|\w*sql|redis|mongo|smtp|e?mail|ftp|ssh|admin|root|user")
 _UNLOCKS = re.compile(
     rb"api|secret|access|private|auth|signing|encryption|master|license|account|app|client|service"
@@ -80,6 +86,21 @@ def names_no_secret(name: bytes) -> bool:
     words = words_in(name)
     is_id = any(_IDS.fullmatch(word) for word in words[-1:])
     return is_id or names_fact(name) or not _PUBLIC.isdisjoint(words)
+
+
+def is_setting(name: bytes) -> bool:
+    """Whether it names something that is kept beside secrets, such as a host or a user."""
+    return names_no_secret(name) or any(_SETTINGS.fullmatch(word) for word in words_in(name)[-1:])
+
+
+def is_secret_file(path: bytes) -> bool:
+    """Whether a file of this name holds one bare secret: /run/secrets/db, .vault-token."""
+    folder, _, name = path.replace(b"\\", b"/").rpartition(b"/")
+    stem = name.removesuffix(b".txt").strip(b".")
+    if is_file(b"." + stem) or is_setting(stem) or stem.lower() in _LISTS_OF_SECRETS:
+        return False
+    is_key = stem.endswith((b"master.key", b"_key", b"-key"))
+    return trust_in(stem) >= LIKELY or is_key or folder.endswith(b"/run/secrets")
 
 
 def is_chosen(name: bytes) -> bool:

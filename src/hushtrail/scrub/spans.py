@@ -41,8 +41,17 @@ class Scan:
     """One reading of one text, as UTF-8. Rules look at `data` and call `take`."""
 
     __slots__ = (
-        "data", "learned", "ledger", "names", "read_to", "settings", "settled", "spans", "taken_to"
-    )  # fmt: skip
+        "data",
+        "has_pads",
+        "learned",
+        "ledger",
+        "names",
+        "read_to",
+        "settings",
+        "settled",
+        "spans",
+        "taken_to",
+    )
 
     def __init__(self, data: bytes, ledger: bool) -> None:
         self.data = data
@@ -51,6 +60,7 @@ class Scan:
         self.names: dict[int, tuple[int, bytes]] = {}  # a value's start -> its name's start, text
         self.settings: dict[int, bytes] = {}  # a value's start -> its name, in a .env file
         self.learned: dict[tuple[int, int], bytes] = {}  # a span -> the secret that it is a form of
+        self.has_pads = False  # some of it looks like UTF-16
         self.taken_to = 0
         self.read_to: dict[str, int] = {}  # how far a rule has looked, so that it never looks twice
         self.settled = 0  # spans whose removal cannot change how the text around them reads

@@ -9,7 +9,8 @@ from hushtrail.scrub.flags import is_flag_value, password_arguments
 from hushtrail.scrub.names import is_file, trust_in_flag
 from hushtrail.scrub.placeholders import is_placeholder, is_plain
 from hushtrail.scrub.sites import trust_in
-from hushtrail.scrub.spans import NEVER, PASSWORD, POSSIBLE, marker
+from hushtrail.scrub.spans import LIKELY, NEVER, PASSWORD, POSSIBLE, marker
+from hushtrail.scrub.stores import stored_keys
 
 _SEALED_BY_TYPE = {"thinking": "signature", "redacted_thinking": "data"}
 _SEALED_ANYWHERE = ("encrypted_content", "thoughtSignature", "thought_signature")
@@ -127,13 +128,15 @@ class _Copy:
 
     def _object(self, source: dict[Any, Any], sealed: bool) -> dict[Any, Any]:
         copy: dict[Any, Any] = {}
+        stored = stored_keys(source)
         for key, item in source.items():
             place = self._key(key, source, copy)
             copy[place] = item
             if sealed and _is_sealed(source, key):
                 continue
             label = _label_of_value(source) if key in ("value", "Value") else key
-            if not self._take_named(copy, place, *_name_in(label)):
+            name, trust = (b"secret", LIKELY) if key in stored else _name_in(label)
+            if not self._take_named(copy, place, name, trust):
                 sealed_inside = sealed and not _is_tool_data(source, key)
                 self.pending.append((copy, place, _header_in(label), sealed_inside))
         return copy
@@ -205,7 +208,7 @@ class _Copy:
 
 class _Learner(_Copy):
     def text(self, text: str) -> str:
-        self.job.find(text.encode("utf-8", "surrogatepass"))
+        self.job.learn_from(text.encode("utf-8", "surrogatepass"))
         return text
 
 
