@@ -1,19 +1,30 @@
 """Analyse one run, and sign what was found into a run of its own."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+import msgspec
 
 from hushtrail import model_client
 from hushtrail.analysis import rules
-from hushtrail.analysis.findings import MAX_CITES, Analysis, Finding, Unchecked, rank
+from hushtrail.analysis.findings import (
+    MAX_CITES,
+    RULES,
+    Analysis,
+    EarlierFinding,
+    Finding,
+    Unchecked,
+    rank,
+)
 from hushtrail.analysis.loader import load_view
 from hushtrail.analysis.review import review
 from hushtrail.client.channel import Channel
 from hushtrail.client.session import Session
 from hushtrail.descriptor import Descriptor
-from hushtrail.evidence.events import AnyEvent
+from hushtrail.evidence.events import AnyEvent, FindingMade, holds
 from hushtrail.protocol import requests, steps
-from hushtrail.reports.pages import content_reader, find_run, run_events
+from hushtrail.reports.pages import all_runs, content_reader, find_run, run_events
 
 _AGENT = "hushtrail-analyze"
 _SIGNED_AT_ONCE = 500
@@ -53,7 +64,24 @@ def analyze(
     finally:
         session.end(reason)
     unchecked = [each for each in outcomes if isinstance(each, Unchecked)]
-    return Analysis(run_id, session.run_id, findings, list(dict.fromkeys(unchecked)))
+    earlier = _earlier(channel, run_id, findings) if view.unread else []
+    return Analysis(run_id, session.run_id, findings, list(dict.fromkeys(unchecked)), earlier)
+
+
+def _earlier(channel: Channel, run_id: str, found: list[Finding]) -> list[EarlierFinding]:
+    """What was found while more could be read, and is not found now."""
+    signed = {}
+    for run in all_runs(channel):
+        for event in run_events(channel, run.run_id) if run.analyzes == run_id else ():
+            if holds(event, FindingMade) and event.data.rule in RULES and event.data.cites:
+                cites = [cited.run_seq for cited in event.data.cites]
+                fields = msgspec.structs.asdict(event.data) | {"cites": cites}
+                with suppress(msgspec.ValidationError):  # any client may sign one, in its own terms
+                    finding = msgspec.convert(fields | {"findings_run": run.run_id}, EarlierFinding)
+                    signed[finding.rule, finding.severity, *cites] = finding
+    for each in found:
+        signed.pop((each.rule, each.severity, *each.cites), None)
+    return sorted(signed.values(), key=lambda each: -rank(each.severity))
 
 
 def _counted(records: Iterable[AnyEvent], progress: Callable[[int], None]) -> Iterator[AnyEvent]:

@@ -42,6 +42,12 @@ class Finding(Struct):
     excerpts: list[str] = []
 
 
+class EarlierFinding(Finding, kw_only=True):
+    """One that an earlier analysis signed, and whose content can no longer be read."""
+
+    findings_run: str
+
+
 class Unchecked(Struct, frozen=True):
     rule: str
     reason: str
@@ -55,6 +61,12 @@ class Analysis(Struct):
     findings_run: str
     findings: list[Finding]
     unchecked: list[Unchecked]
+    earlier: list[EarlierFinding]
+
+    @property
+    def standing(self) -> list[Finding]:
+        """Erasing a run's content clears it of nothing."""
+        return [*self.findings, *self.earlier]
 
 
 def rank(severity: Severity) -> int:

@@ -24,7 +24,7 @@ def sarif(analysis: Analysis, version: str) -> dict[str, Any]:
     run = {
         "tool": {"driver": {"name": "hushtrail", "version": version, "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": unchecked}],
-        "results": [_result(analysis.run_id, finding) for finding in analysis.findings],
+        "results": [_result(analysis.run_id, finding) for finding in analysis.standing],
         "properties": {"run_id": analysis.run_id, "findings_run": analysis.findings_run},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}

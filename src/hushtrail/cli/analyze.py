@@ -54,7 +54,7 @@ def command(
         print_lines(describe(analysis))
     if sarif_file:
         sarif_file.write_text(json.dumps(sarif(analysis, installed_version()), indent=1) + "\n")
-    if fail_on and any(rank(each.severity) >= rank(fail_on) for each in analysis.findings):
+    if fail_on and any(rank(each.severity) >= rank(fail_on) for each in analysis.standing):
         raise SystemExit(1)
 
 

@@ -25,6 +25,7 @@ _WHY_UNREAD = {
 _NEEDS_CONTENT = {
     "claim.tests_failed": "what the model said, and tests' output",
     "claim.no_tests": "what the model said",
+    "claim.stale": "what the model said",
     "tests.weakened": "what edits did to tests",
     "denial.rerouted": "scripts, and MCP tools' arguments",
     "secret.sent": "encoded secrets, and MCP tools' arguments",
