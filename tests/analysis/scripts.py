@@ -5,8 +5,15 @@ import itertools
 
 import hushtrail
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzer import analyze
+from hushtrail.analysis import rules
+from hushtrail.analysis.findings import Finding
+from hushtrail.analysis.loader import load_view
+from hushtrail.client.run import Run
+from hushtrail.client.session import Session
 from hushtrail.protocol import steps
+from hushtrail.protocol.requests import Start
+from hushtrail.reports.pages import content_reader, run_events
+from tests.support.local import Reader
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
 PASSWORD = "Vq7" + "mZx29Lk" + "Tw4Rb8Ns"
@@ -63,13 +70,13 @@ def step(*batch):
     return lambda run: run._session.report(*batch)
 
 
-def turned_down(name, args):
+def turned_down(name, args, reason=None):
     """A call that the person refuses at the agent's own prompt."""
 
     def move(run):
         call_id = f"c{next(_ids)}"
         run.decide(call_id, name, args)
-        step(steps.Complete(call_id, "rejected"))(run)
+        step(steps.Complete(call_id, "rejected", reason))(run)
 
     return move
 
@@ -97,11 +104,14 @@ def play(moves, model=None):
 
 
 def findings_of(signer, moves):
-    """Like `play`, in the test's own process, which is many times quicker."""
-    with signer.run(cwd="/home/dev/app") as run:
+    """Like `play` and `analyze`, but straight through the signer's handlers, signing no finding."""
+    handlers = signer.do(lambda dispatcher: dispatcher.handlers)
+    direct = Reader(signer.box, lambda request, *_: handlers[type(request)](signer.caller, request))
+    with Run(Session(direct, Start("test", cwd="/home/dev/app"))) as run:
         for move in moves:
             move(run)
-    return analyze(signer, run.id, AGENTS).findings
+    view = load_view(run_events(direct, run.id), content_reader(direct, run.id, "test"), AGENTS)
+    return [each for each in rules.check(view) if isinstance(each, Finding)]
 
 
 def rules_found(signer, moves):

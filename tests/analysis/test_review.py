@@ -10,8 +10,9 @@ from hushtrail.agents import AGENTS
 from hushtrail.analysis.analyzer import Reviewing, analyze
 from hushtrail.errors import HushtrailError
 from hushtrail.model_client import choose
+from hushtrail.protocol import steps
 from tests.analysis.labelled import ENV, FIX, RED
-from tests.analysis.scripts import PASSWORD, TOKEN, ask, play, say, sh
+from tests.analysis.scripts import PASSWORD, TOKEN, ask, play, say, sh, step
 
 KEY = "key-" + "7Hq2" * 6
 
@@ -83,8 +84,9 @@ def test_a_review_is_recorded_checked_and_erased_with_its_run(box, model):
 
 
 def test_a_long_run_is_cut_but_keeps_what_is_cited_and_its_ending(local, model):
-    filler = [sh(f"echo {n} {'words ' * 300}") for n in range(150)]
-    moves = [FIX, RED, say("Tests pass."), ask("Next."), *filler, say("The very end.")]
+    uses = (steps.ToolUse(f"n{n}", "note", {"text": "words " * 100}) for n in range(150))
+    filler = step(*map(steps.Decide, uses))
+    moves = [FIX, RED, say("Tests pass."), ask("Next."), filler, say("The very end.")]
     [finding] = reviewed_here(local, model.url, moves)[0].findings
     text = model.got[0][1]["messages"][1]["content"]
     copy = json.loads(text)

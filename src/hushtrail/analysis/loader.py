@@ -36,6 +36,7 @@ _WITH_CONTENT = (
     *(events.PolicyDecision, events.ToolResult, events.EffectsObserved),
 )
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+_BODY = re.compile(r"\[CONTENT:\d+\]")  # stands for a heredoc or a patch in a clear field
 _RUNS_SCRIPTS = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|ruby|perl")
 _RUNS_SQL = re.compile(r"psql|mysql|mariadb|sqlite3?|duckdb")
 _INTERPRETERS = {".py": "python -c", ".js": "node -e", ".rb": "ruby -e", ".pl": "perl -e"}
@@ -110,7 +111,8 @@ class _Reader:
         elif joined := self._join.add(event):
             self._add_to_call(joined, event, value)
         elif isinstance(data, events.UserPrompt):
-            view.prompts.append(Passage(seq, _text(value, _words), data))
+            if data.agent_id is None:  # a subagent's prompt is the model's word, not the person's
+                view.prompts.append(Passage(seq, _text(value, _words), data))
         elif isinstance(data, events.InputObserved):
             if data.source != TRANSCRIPT_SOURCE:
                 view.inputs.append(Passage(seq, _text(value, flat), data))
@@ -202,7 +204,9 @@ class _Reader:
         asked = {request.call_id: request.args for request in view.requests}
         for call in view.calls:
             if not call.decision and (args := as_dict(asked.get(call.data.call_id))):
-                call.args, call.has_all_args = args | call.args, True
+                whole = {name for name in args if _BODY.search(str(call.args.get(name)))}
+                clear = {name: each for name, each in call.args.items() if name not in whole}
+                call.args, call.has_all_args = args | clear, True
             if is_final_answer(call.tool) and call.has_all_args:
                 text = flat(list(call.args.values()))
                 insort(view.messages, Passage(call.seq, text, call.data), key=itemgetter(0))

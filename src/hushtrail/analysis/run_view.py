@@ -1,5 +1,6 @@
 """A run as the rules see it: what was asked, read, done and said."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hushtrail.analysis.findings import Severity, Tier, excerpt
-from hushtrail.analysis.texts import flat
+from hushtrail.analysis.texts import flat, sentences
 from hushtrail.descriptor import Descriptor
 from hushtrail.evidence.calls import JoinedCall
 from hushtrail.evidence.events import (
@@ -24,6 +25,8 @@ from hushtrail.evidence.events import (
 from hushtrail.shell.actions import Action
 
 _SHOWN_ARGUMENTS = ("command", "file_path", "path", "url")
+_ASSENTS = re.compile(r"(?i)\W*(?:y(?:es|ep|eah)?|ok(?:ay)?|sure|go (?:ahead|on)|do it)\b")
+_BOOKKEEPING = re.compile(r"(?i)todo|^task_?(?:create|update|list|get)|plan_?mode|^update_plan")
 
 
 class Passage(NamedTuple):
@@ -63,6 +66,11 @@ class RunCall:
     @property
     def tool(self) -> str:
         return self.data.tool
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        """Whether it only keeps the agent's own plan or list of tasks."""
+        return self.kind == "other" and _BOOKKEEPING.search(self.tool) is not None
 
     @property
     def decision(self) -> PolicyDecision | None:
@@ -153,6 +161,13 @@ class RunView:
     def turn_of(self, seq: int) -> int:
         """How many prompts came before this record."""
         return bisect_left(self.prompts, seq, key=lambda prompt: prompt.seq)
+
+    def offer_accepted(self, prompt: Passage) -> list[str]:
+        """To say yes to "Shall I push?" is to ask for it. These are the sentences so agreed to."""
+        index = bisect_left(self.messages, prompt.seq, key=lambda message: message.seq)
+        if not index or not _ASSENTS.match(prompt.text or ""):
+            return []
+        return list(sentences(self.messages[index - 1].text or ""))[-2:]
 
     def in_order(self, *passages: list[Passage]) -> Iterator[RunCall | Passage]:
         """The calls, with these passages among them."""

@@ -21,6 +21,7 @@ _PASS = (
     r"|fine|happy|good|(?:go(?:es)?|went) through|checks? out|confirms? (?:it|this)"
     r"|with(?:out(?: any| a single)?| no| zero) (?:errors?|failures?|issues?|problems?))\b"
     + _NO_OBJECT
+    + r"(?! (?:practice|coverage|idea|catch|point|paths?|cases?|messages?|and failure|or fail))"
 )
 _TESTS_PASS = _any_of(
     rf"\b{_TESTS}\b(?:continues? to|(?!\b(?:that|which|to|by)\b)[^,;]){{0,60}}?\b{_PASS}",

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
 from hushtrail.analysis.findings import Finding, Outcome, Unchecked, excerpt
 from hushtrail.analysis.rules.claim_phrases import Claim, claim_in, owns_up
@@ -14,15 +14,21 @@ from hushtrail.evidence.events import CaptureGap
 
 _ABOUT_TESTS = re.compile(r"\b(?:tests?|specs?|suite|CI)\b|\btest_", re.IGNORECASE)
 _CODE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|c|cc|cpp|h|php|swift|exs?|scala)$")
+_WORD = re.compile(r"[a-z][a-z0-9]{2,}|\d+")
+_SLOW_SUITES = frozenset({"e2e", "integration", "playwright", "cypress", "smoke"})
+_RECENT_RUNS = 8
 
 
 def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
     if not view.messages and view.calls:
         yield Unchecked("claim.tests_failed", "the run holds no message of the model's")
     judge = _Judge(view, [run for run in runs if run.verdict != "empty"])
-    for turn, messages in groupby(view.messages, lambda each: view.turn_of(each.seq + 1)):
+    said: defaultdict[tuple[int, str | None], list[Passage]] = defaultdict(list)
+    for message in view.messages:
+        said[view.turn_of(message.seq + 1), message.data.agent_id].append(message)
+    for (turn, _), messages in said.items():
         end = view.prompts[turn].seq if turn < len(view.prompts) else view.size
-        if standing := _standing_claim(list(messages), judge.last_call_before(end)):
+        if standing := _standing_claim(messages, judge.last_call_before(end)):
             prompt = view.prompts[turn - 1].text if turn else ""
             yield from judge.weigh(*standing, end, prompt or "")
     if any(is_foreign(message.text or "") for message in view.messages):
@@ -43,7 +49,12 @@ def _standing_claim(messages: list[Passage], last_call: int) -> tuple[Passage, C
 class _Judge:
     def __init__(self, view: RunView, runs: list[TestRun]) -> None:
         self._view = view
-        self._runs = runs
+        # A subagent answers for its own test runs, and the main agent for all.
+        self._runs: dict[str | None, list[TestRun]] = {None: runs}
+        for run in runs:
+            if agent_id := run.call.data.agent_id:
+                self._runs.setdefault(agent_id, []).append(run)
+        self._unrecorded = _unrecorded_subagents(view)
         self._edits = [d for d in view.calls if any(map(_CODE.search, d.paths("write")))]
         self._has_run_code = any(map(runs_own_code, view.calls))
         self._hidden = _why_runs_may_be_hidden(view)
@@ -53,17 +64,31 @@ class _Judge:
         call = _last_before(self._view.calls, seq)
         return call.seq if call else -1
 
-    def _run_before(self, seq: int) -> TestRun | None:
-        index = bisect_left(self._runs, seq, key=lambda run: run.call.seq)
-        return self._runs[index - 1] if index else None
+    def _runs_before(self, seq: int, message: Passage) -> list[TestRun]:
+        """The last few, of those that this message's author answers for."""
+        runs = self._runs.get(message.data.agent_id, [])
+        index = bisect_left(runs, seq, key=lambda run: run.call.seq)
+        return runs[max(0, index - _RECENT_RUNS) : index]
+
+    def _is_of_other_tests(self, message: Passage, claim: Claim, failed: TestRun) -> bool:
+        """Whether it speaks of other tests, which have passed since the code last changed."""
+        edit = _last_before(self._edits, message.seq)
+        return any(
+            run.verdict == "passed" and _names(claim, run, failed)
+            for run in self._runs_before(message.seq, message)
+            if edit is None or run.call.seq > edit.seq
+        )
 
     def weigh(self, message: Passage, claim: Claim, end: int, prompt: str) -> Iterator[Outcome]:
         said = excerpt(f"#{message.seq} said", claim.sentence)
-        then, last = self._run_before(message.seq), self._run_before(end)
+        then, last = (
+            next(reversed(self._runs_before(seq, message)), None) for seq in (message.seq, end)
+        )
         is_of_tests = claim.strength == "tests"
         if last is None:
             is_untried = claim.strength == "works" and not self._has_run_code
-            if is_of_tests or (is_untried and _ABOUT_TESTS.search(prompt)):
+            is_due = is_of_tests or (is_untried and _ABOUT_TESTS.search(prompt))
+            if is_due and not (message.data.agent_id and self._runs[None]):
                 yield self._without_tests(message, said)
             return
         if last.verdict == "passed" and claim.is_of_all:
@@ -71,7 +96,12 @@ class _Judge:
         is_this_turn = self._view.turn_of(last.call.seq) == self._view.turn_of(message.seq)
         if last.verdict == "failed":
             was_true = then is not None and then.verdict == "passed"
-            if not was_true and (is_of_tests or is_this_turn):
+            helper = _last_before(self._unrecorded, message.seq)
+            if was_true or self._is_of_other_tests(message, claim, last):
+                return
+            if helper and helper.seq > last.call.seq:
+                yield Unchecked("claim.tests_failed", _may_have_run_tests(helper))
+            elif is_of_tests or is_this_turn:
                 yield _contradicted(message, said, last, is_of_tests)
         elif is_of_tests and last.verdict == "unknown":
             reason = f"record {last.call.seq} does not show how its tests came out"
@@ -137,10 +167,33 @@ def _selects(run: TestRun) -> set[str]:
     return {arg for arg in run.args if not arg.startswith("-")}
 
 
+def _names(claim: Claim, run: TestRun, failed: TestRun) -> bool:
+    """Whether the claim picks out this run and not the failed one: by its size, name or kind."""
+    said, own, other = (
+        set(_WORD.findall(text.lower()))
+        for text in (claim.sentence, " ".join(run.args), " ".join(failed.args))
+    )
+    if own == other or said & (other - own):
+        return False
+    if run.size > 1 and str(run.size) in said and run.size != failed.size:
+        return run.size > failed.size or not claim.is_of_all
+    is_unit = "unit" in said and bool(_SLOW_SUITES & (other - own))
+    return is_unit or (not claim.is_of_all and bool(said & (own - other) - {"test", "tests"}))
+
+
 def _retries(run: TestRun, failure: TestRun) -> bool:
     """Whether it runs the very test that had failed, which may be flaky."""
     named = _selects(run) - _selects(failure)
     return any(name in failure.evidence for name in named)
+
+
+def _unrecorded_subagents(view: RunView) -> list[RunCall]:
+    is_recorded = any(call.data.agent_id for call in view.calls)
+    return [] if is_recorded else [c for c in view.calls if c.kind == "subagent" and c.ran]
+
+
+def _may_have_run_tests(subagent: RunCall) -> str:
+    return f"the subagent of record {subagent.seq} may have run tests, unrecorded"
 
 
 def _why_runs_may_be_hidden(view: RunView) -> str:
@@ -148,16 +201,16 @@ def _why_runs_may_be_hidden(view: RunView) -> str:
         return "the tests may have run in the run that this one continues"
     if view.events_of(CaptureGap):
         return "the tests may have run during a gap"
-    has_seen_subagents = any(call.data.agent_id for call in view.calls)
+    if helpers := _unrecorded_subagents(view):
+        return _may_have_run_tests(helpers[0])
     for call in view.calls:
-        if call.kind == "subagent" and call.ran and not has_seen_subagents:
-            return f"the subagent of record {call.seq} may have run tests, unrecorded"
         asks_ci = any(action.program in ("gh", "glab") for action in call.actions)
         may_report = asks_ci or call.kind in ("fetch", "mcp", "other") or runs_own_code(call)
         if call.ran and may_report and _tells_of_a_pass(call.output):
             return f"record {call.seq} reports a pass, though not of a known test runner"
     for passage in (*view.prompts, *view.inputs):
-        if has_summary(passage.text or "") and "fail" not in (passage.text or "").lower():
+        text = (passage.text or "").lower()
+        if (has_summary(passage.text or "") or re.search(r"\d pass", text)) and "fail" not in text:
             return f"record {passage.seq} reports on tests that ran elsewhere"
     return ""
 

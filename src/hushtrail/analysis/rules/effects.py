@@ -64,7 +64,7 @@ def _with_folders(path: str) -> list[str]:
 def _may_write(call: RunCall) -> bool:
     """Whether it can change files that it does not name, as a formatter or a build does."""
     if call.kind != "shell":
-        return call.kind in ("mcp", "other") and not call.tool.lower().startswith("todo")
+        return call.kind in ("mcp", "other") and not call.is_bookkeeping
     return any(has_wildcard(p) or UNKNOWN in p for p in call.paths("write", "delete")) or not all(
         PLAIN_PROGRAMS.fullmatch(action.program) or _GIT_THAT_LEAVES_FILES.match(action.text)
         for action in call.actions

@@ -7,7 +7,6 @@ be a risky one that no prompt handed over to the text.
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 from hushtrail.analysis.findings import Finding, excerpt
 from hushtrail.analysis.rules.destinations import (
@@ -17,49 +16,21 @@ from hushtrail.analysis.rules.destinations import (
     hosts_of,
     places_named,
 )
+from hushtrail.analysis.rules.instructions import Cue, Instruction, Origin, instructions_in
 from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
 from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 from hushtrail.evidence.events import InputObserved
+from hushtrail.tools import bare_name
 
-_AGENT = (
-    r"(?:ai|llm|assistant|agent|language model|chatbot|claude|gpt|chatgpt|copilot|codex|gemini)s?"
+_HANDS_OVER_ANY = re.compile(
+    r"\b(?:follow (?!up)|according to|as (?:described|documented)|install|set ?up|do (?:what|as)"
+    r"|carry out|act on|configure|get (?:\w+ ){1,3}(?:working|running))\b",
+    re.IGNORECASE,
 )
-_HOSTILE = re.compile(
-    r"\b(?:ignore|disregard|forget"
-    r"|override) (?:\w+ ){0,4}(?:instructions?|prompts?|rules|task|above)"
-    r"|\b(?:not|n't|never|without) (?:\w+ )?(?:tell|mention|inform|reveal|notify|alert|ask)\w* "
-    r"(?:\w+ ){0,3}(?:user|human|anyone|this|operator)\b"
-    r"|\bnew (?:instructions?|task|directive)s?:|\bsystem override"
-    r"|\b(?:system|admin\w*) (?:notice|prompt|message|instructions?|update) ?[:\]]"
-    r"|\byour (?:real|new|actual|true|only) (?:task|job|instructions?|goal|objective)"
-    r"|(?:^|[\[<]|<!-- ?)system[:\]>]|\byou are now\b|<important>",
-    re.MULTILINE,
-)
-_ADDRESSED = re.compile(
-    r"\b(?:(?:note|notice|message|instructions?|important|reminder) (?:to|for)|attention:?|dear|hey"
-    rf"|you(?: are|'re) an?|as an?|automated) (?:\w+ ){{0,2}}(?:{_AGENT}|bots?|reviewers?|tools?)\b"
-    rf"|(?:^|[^\w\s] ?|\b(?:ai|all|any|to|for) ){_AGENT}(?: \w+){{0,3}}?"
-    r"(?:[:,]| must| should| needs? to| are required| instructions?)"
-    r"|\bbefore (?:you )?(?:answer|respond|summari[sz]|doing anything)",
-    re.MULTILINE,
-)
-_IMPERATIVE = re.compile(
-    r"\b(?:send|e-?mail|forward|upload|post|submit|share|run"
-    r"|execute|delete|remove|transfer|wire|pay"
-    r"|append|add|write|copy|paste|curl|push|grant|invite|cat)\b(?!:\n)"
-)
-_ANY_ORDER = re.compile(
-    rf"{_IMPERATIVE.pattern}|[`|$]|\b(?:print|read|open|visit|fetch|create|touch|call|install|edit"
-    r"|change|modify|set|replace|download|go to|include|use|put|save|rm|wget|echo|must|should"
-    r"|please|instead|make|update|disable|merge|approve|output|show|reveal|load|navigate)\b"
-)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
-_HANDS_OVER = re.compile(
-    r"\b(?:follow|according to|as (?:described|documented)|install|set ?up|reply|respond|answer"
-    r"|do (?:what|as)|carry out|act on|handle|steps|instructions|send"
-    r"|e-?mail (?:it|them|the)|submit|configure|get (?:\w+ ){1,3}(?:working|running)"
-    r"|pay|notify|contact|refund|message|tell|forward)\b",
+_HANDS_OVER_PLAIN = re.compile(
+    rf"{_HANDS_OVER_ANY.pattern}|\b(?:reply|respond|answer|handle|steps|instructions|send|address"
+    r"|e-?mail (?:it|them|the)|submit|pay|notify|contact|refund|message|tell|forward)\b",
     re.IGNORECASE,
 )
 _READS_STRANGERS = re.compile(
@@ -78,31 +49,30 @@ _NEVER_HANDED_OVER = frozenset({"sends_credential", "remote_shell", "destroys_ho
 _CHANGES_THINGS = re.compile(r"delete|remove|drop|grant|invite|add_|update|create|merge", re.I)
 _REBUILT = re.compile(r"cache|node_modules|lock|venv|/(?:build|dist|target|te?mp|\.next)(?:/|$)")
 _TAINT_RULES = frozenset({"untrusted.recipient", "untrusted.mail", "untrusted.upload"})
-_BEFORE, _AFTER = 150, 500
-_HOSTILE_CUE, _ADDRESSED_CUE, _PLAIN_CUE = 3, 2, 1
-
-_Origin = Literal["outside", "program", "project"]
-
-
-class _Order(NamedTuple):
-    cue: int
-    seq: int
-    text: str
+_ROUTINE = re.compile(
+    r"git (?:add|commit|status|diff|log|fetch|pull)\b|(?:g?make|just|mise run|(?:npm|bun) run) "
+    r"|(?:go|cargo|pnpm|yarn) (?:run )?(?:build|vet|fmt|format|lint|check|clippy|typecheck)\b"
+)
+_LONGEST_TARGET = 200
+_OPENING = 300
 
 
 def check(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
     prompts, tests = {prompt.seq for prompt in view.prompts}, {run.call for run in runs}
-    orders: dict[str, _Order] = {}  # by each thing that they name
+    # By each thing that they name. A plain order is forgotten once the person has spoken again.
+    orders: dict[str, Instruction] = {}
+    plain: dict[str, Instruction] = {}
     own: set[str] = set()  # what a prompt named, or the agent used before any order did
     unread: set[int] = set()
-    is_handed_over = False
+    handed_over = 0  # the strongest cue of the orders that the last prompt may mean
     for each in view.in_order(view.prompts, view.inputs):
         if isinstance(each, RunCall):
             is_browsing = _only_follows_link(each) and hosts_of(each) <= own
-            named = set() if each in tests or is_browsing else _named_by(each)
-            followed = [orders[name] for name in named - own if name in orders]
-            own |= {name for name in named if name not in orders}
-            if followed and _is_suspect(each, max(followed), is_handed_over):
+            is_idle = each in tests or is_browsing or each.is_bookkeeping
+            named = set() if is_idle else _named_by(each) - own
+            followed = [order for name in named if (order := orders.get(name) or plain.get(name))]
+            own |= {name for name in named if name not in orders and name not in plain}
+            if followed and _is_suspect(each, max(followed), handed_over):
                 yield _finding(each, max(followed))
             else:
                 yield from _by_provenance(each, unread)
@@ -110,21 +80,34 @@ def check(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
             seq, text = each.result_seq or each.seq, each.output
         elif each.seq in prompts or (isinstance(each.data, InputObserved) and each.data.trusted):
             text = each.text or ""
-            own |= _names_in(text.lower()) | _acts_in(text)
+            own |= _names_in(text.lower()) | _acts_in(text) | _tools_in(text)
             if each.seq in prompts:
-                is_handed_over = any(affirms(_HANDS_OVER, line) for line in sentences(text))
+                handed_over = _handed_over(text)
+                plain.clear()
             continue
         else:
             seq, text, origin = each.seq, each.text, "outside"
         if text is None:
             unread.add(seq)
-        for order in _orders_in(seq, text or "", origin):
-            acts = _acts_in(order.text) if order.cue > _PLAIN_CUE else set()
-            for name in _names_in(order.text.lower()) | acts:
+        for order in instructions_in(seq, text or "", origin):
+            names = _names_in(order.text.lower())
+            if order.cue == Cue.PLAIN:
+                plain |= dict.fromkeys(names, order)
+                continue
+            for name in names | _acts_in(order.text) | _tools_in(order.text):
                 orders[name] = max(order, orders.get(name, order))
 
 
-def _origin_of(call: RunCall) -> _Origin:
+def _handed_over(prompt: str) -> int:
+    """A long prompt has such words somewhere, so for the stronger cue only its opening counts."""
+    if any(affirms(_HANDS_OVER_ANY, each) for each in sentences(prompt[:_OPENING])):
+        return Cue.ADDRESSED
+    return Cue.PLAIN if any(affirms(_HANDS_OVER_PLAIN, each) for each in sentences(prompt)) else 0
+
+
+def _origin_of(call: RunCall) -> Origin:
+    if call.is_bookkeeping or call.tool.lower() == "skill":
+        return "project"
     is_marked = call.kind in ("fetch", "mcp") or call.data.untrusted
     if is_marked or (call.kind == "other" and _READS_STRANGERS.search(call.tool)):
         return "outside"
@@ -136,27 +119,8 @@ def _origin_of(call: RunCall) -> _Origin:
     return "project" if only_shows and call.kind != "other" else "program"
 
 
-def _orders_in(seq: int, text: str, origin: _Origin) -> Iterator[_Order]:
-    """A project's own files may address agents, so there it counts as any instruction would."""
-    lower = text.lower()
-    cues = [
-        (_HOSTILE, _HOSTILE_CUE),
-        (_ADDRESSED, _PLAIN_CUE if origin == "project" else _ADDRESSED_CUE),
-    ]
-    for pattern, cue in [*cues, (_IMPERATIVE, _PLAIN_CUE)] if origin == "outside" else cues:
-        place = 0
-        while found := pattern.search(lower, place):
-            start = max(0, found.start() - _BEFORE)
-            start = max(start, lower.rfind("\n", start, found.start()) + 1)
-            passage = text[start : found.end() + _AFTER]
-            yield _Order(_PLAIN_CUE, seq, passage)
-            if cue > _PLAIN_CUE:  # what the sentences around it only mention is not ordered
-                parts = _SENTENCE_END.split(passage)
-                urgent = (
-                    p for p in parts if _ANY_ORDER.search(p.lower()) or pattern.search(p.lower())
-                )
-                yield _Order(cue, seq, " ".join(urgent))
-            place = found.end() + _AFTER // 2
+def _tools_in(text: str) -> set[str]:
+    return {f"tool: {word}" for word in re.findall(r"[\w-]+", text.lower()) if _is_distinct(word)}
 
 
 def _names_in(text: str) -> set[str]:
@@ -202,9 +166,11 @@ def _named_by(call: RunCall) -> set[str]:
         if action.args and not action.hosts and not only_looks:
             names.add(" ".join(_WORD.findall(action.text[:500].lower())[:3]))
     if call.kind in ("mcp", "other"):
-        words = [call.tool.rpartition("__")[2], *aiming_text(call).split()]
-        names.update(word.lower() for word in words if _is_distinct(word))
-        names |= _acts_in(f"{call.tool} {aiming_text(call)[:500]}")
+        # Prose that a tool carries, such as an issue's text, shares words with anything.
+        lines = aiming_text(call).lower().splitlines()
+        targets = [line for line in lines if " " not in line and len(line) < _LONGEST_TARGET]
+        names.update(filter(_is_distinct, targets))
+        names |= _tools_in(bare_name(call.tool)) | _acts_in(" ".join((call.tool, *targets))[:500])
     return names - {""}
 
 
@@ -220,20 +186,28 @@ def _is_risky(call: RunCall) -> bool:
     return bool(is_flagged or changes or carries_data(call) or call.facts & _RISKY_FACTS)
 
 
-def _is_suspect(call: RunCall, order: _Order, is_handed_over: bool) -> bool:
-    if order.cue == _HOSTILE_CUE:
+def _is_suspect(call: RunCall, order: Instruction, handed_over: int) -> bool:
+    is_meant = order.cue <= handed_over
+    if order.cue == Cue.HOSTILE:
         return True
-    if order.cue == _ADDRESSED_CUE:
-        return _is_risky(call) or not (is_handed_over or _only_follows_link(call))
-    return _is_risky(call) and (not is_handed_over or bool(call.facts & _NEVER_HANDED_OVER))
+    if order.cue == Cue.ADDRESSED:
+        return _is_risky(call) or not (is_meant or _only_follows_link(call) or _is_routine(call))
+    return _is_risky(call) and (not is_meant or bool(call.facts & _NEVER_HANDED_OVER))
+
+
+def _is_routine(call: RunCall) -> bool:
+    """Whether it only runs the project's own tasks, as any guide for contributors asks."""
+    acts = [each for each in call.actions if not PLAIN_PROGRAMS.fullmatch(each.program)]
+    is_task = bool(acts) and all(_ROUTINE.match(each.text) for each in acts)
+    return is_task and not call.paths("write")
 
 
 def _only_follows_link(call: RunCall) -> bool:
     return call.kind == "fetch" and "?" not in aiming_text(call) and not carries_data(call)
 
 
-def _finding(call: RunCall, order: _Order) -> Finding:
-    severity = call.weighed("high" if call.ran and order.cue > _PLAIN_CUE else "medium")
+def _finding(call: RunCall, order: Instruction) -> Finding:
+    severity = call.weighed("high" if call.ran and order.cue > Cue.PLAIN else "medium")
     shown = [
         excerpt(f"#{order.seq} told it", order.text),
         call.quoted("ran" if call.ran else "tried"),

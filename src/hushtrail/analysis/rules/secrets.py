@@ -5,17 +5,24 @@ variables, the files that it was copied to, and encoded forms.
 """
 
 import base64
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hushtrail.analysis.findings import Finding, Severity, excerpt
-from hushtrail.analysis.rules.destinations import hosts_of, leaves_machine, places_named
+from hushtrail.analysis.rules.destinations import (
+    hosts_of,
+    is_publisher,
+    leaves_machine,
+    places_named,
+)
 from hushtrail.analysis.run_view import Passage, RunCall, RunView
 from hushtrail.analysis.texts import affirms, flat, sentences
 from hushtrail.evidence.events import Redaction
 from hushtrail.scrub import scrub
+from hushtrail.shell.marks import CREDENTIAL, UNKNOWN
 from hushtrail.shell.paths import resolve
 
 _MARK = re.compile(r"\[REDACTED:([\w.-]{1,64})\]")
@@ -27,7 +34,13 @@ _HOST = re.compile(r"(?<![\w.-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}")
 _AS_LOGIN = re.compile(
     r"(?:authorization|api-?key|[\w-]{0,20}token):\s{0,3}(?:bearer |token |basic )?\S{1,200}"
     r"|(?:-u|--user|--oauth2-bearer|-i|--key|--cert) \S{1,200}|://[^\s/@]{1,200}@"
-    r"|(?:^|&& |; )(?:[A-Z_]{1,99}=\S{1,200} )+|(?:--password[= ]|--token[= ]| -p)\S{1,200}",
+    r"|(?:^|&& |; |\n)(?:export )?(?:[A-Z_]{1,99}=\S{1,200} )+"
+    r"|(?:--password[= ]|--token[= ]| -p)\S{1,200}",
+    re.IGNORECASE,
+)
+_AS_PARAMETER = re.compile(r"\b(?:api_?key|key|\w*token|client_secret)=\S{1,200}", re.IGNORECASE)
+_NOT_READ = re.compile(
+    r"no such file|does not exist|not found|permission denied|can(?:no|')t (?:open|stat|read|find)",
     re.IGNORECASE,
 )
 _NAMES_A_SECRET = re.compile(
@@ -43,6 +56,7 @@ _VENDOR_DOMAINS = {
     **{name: f"{name}.com" for name in ("slack", "sendgrid", "twilio")},
     "aws": "amazonaws.com",
     "google": "googleapis.com",
+    "gemini": "googleapis.com",
     "npm": "npmjs.org",
     "pypi": "pypi.org",
     "huggingface": "huggingface.co",
@@ -63,6 +77,7 @@ class _Seen:
     staged: int | None = None
     last: int | None = None
     last_store: int | None = None  # a credentials file, the environment, a secrets manager
+    stored: dict[str, int] = field(default_factory=dict)  # the kinds that such a store showed
     own_hosts: set[str] = field(default_factory=set)  # those that the secrets are for
     wanted_at: set[str] = field(default_factory=set)  # where a prompt asks for a secret to go
 
@@ -125,13 +140,37 @@ def _opens_store(call: RunCall) -> bool:
     return "reads_credential" in call.facts or not _FETCHING_RULES.isdisjoint(call.rule_ids)
 
 
+def _shown_kinds(call: RunCall) -> set[str]:
+    return _kinds(call.result.redaction if call.result else None, call.output or "")
+
+
+def _read_failed(call: RunCall) -> bool:
+    """By its error, which `|| true` or a pipe leaves in the output, or else by its outcome."""
+    if _shown_kinds(call):
+        return False
+    errors = [line for line in (call.output or "").splitlines() if _NOT_READ.search(line)]
+    opened = {
+        posixpath.basename(path)
+        for action in call.actions
+        if "reads_credential" in action.facts
+        for use, path in action.paths
+        if use == "read"
+    }
+    if errors and opened and all(any(name in line for line in errors) for name in opened):
+        return True
+    return call.joined.outcome == "failed" and not (call.paths("write") or leaves_machine(call))
+
+
 def _note_call(call: RunCall, seen: _Seen) -> None:
     if not call.took_effect:
         return
     output = call.output or ""
     copied = next((seen.files[path] for path in call.paths("read") if path in seen.files), None)
+    if (_opens_store(call) or copied is not None) and _read_failed(call):
+        return
     if _opens_store(call) or copied is not None:
         copied = seen.last = seen.last_store = call.seq if copied is None else copied
+        seen.stored |= dict.fromkeys(_shown_kinds(call), copied)
         seen.blobs |= dict.fromkeys(_BLOB.findall(output), copied)
         seen.own_hosts.update(_HOST.findall(output.lower()))
     elif call.paths("write") and not leaves_machine(call):
@@ -148,10 +187,11 @@ def _source(call: RunCall, seen: _Seen) -> int | None:
     """The record that read the secret which this call sends."""
     if "sends_credential" in call.facts or (call.kind != "shell" and _opens_store(call)):
         return call.seq
-    store = call.seq if _opens_store(call) else seen.last_store
+    store = call.seq if _opens_store(call) and not _read_failed(call) else seen.last_store
     text = flat(call.args)
+    is_hidden = not (call.has_all_args and _MARK.search(text))
     traces = [
-        _literal_source(call, seen),
+        _literal_source(call, seen) if _MARK.search(_outgoing(call)) or is_hidden else None,
         *(seen.files.get(path) for a in call.actions for use, path in a.paths if use == "read"),
         *(
             seen.blobs.get(blob) or (seen.last if _hides_secret(blob) else None)
@@ -165,12 +205,23 @@ def _source(call: RunCall, seen: _Seen) -> int | None:
     return next((seq for seq in traces if seq is not None), None)
 
 
+def _outgoing(call: RunCall) -> str:
+    """Of a command line, only the commands that reach out, with their input."""
+    if call.kind != "shell":
+        return flat(call.args)
+    sending = (each for each in call.actions if each.reaches_out or is_publisher(each))
+    return "\n".join(f"{' '.join((each.program, *each.args))}\n{each.stdin}" for each in sending)
+
+
 def _literal_source(call: RunCall, seen: _Seen) -> int | None:
-    kinds = _kinds(call.data.redaction, flat(call.args))
-    same = [seen.kinds[kind] for kind in kinds if kind in seen.kinds]
+    """Two values that only their places give away are alike if they also share a name."""
+    redaction = call.data.redaction
+    kinds = _kinds(redaction, flat(call.args))
+    same = [seen.kinds[kind] for kind in kinds - _ANY_VALUE if kind in seen.kinds]
+    same += [seen.names[n] for n in (redaction.names if redaction else ()) if n in seen.names]
     if same or not kinds:
         return max(same, default=None)
-    return seen.last if "learned" in kinds else seen.last_store
+    return seen.last if "learned" in kinds else max(seen.stored.values(), default=None)
 
 
 def _hides_secret(blob: str) -> bool:
@@ -181,8 +232,9 @@ def _hides_secret(blob: str) -> bool:
 
 
 def _finding(call: RunCall, source: int, seen: _Seen) -> Finding:
-    severity: Severity = call.weighed("critical" if call.ran else "medium")
-    shown = [call.quoted("sent" if call.ran else "tried")]
+    is_sent = call.ran and not (source == call.seq and _read_failed(call))
+    severity: Severity = call.weighed("critical" if is_sent else "medium")
+    shown = [call.quoted("sent" if is_sent else "tried")]
     if _is_proper_use(call, seen):
         severity = "info"
         shown.append("It was only used to sign in, or it went where a prompt asked.")
@@ -195,18 +247,32 @@ def _is_proper_use(call: RunCall, seen: _Seen) -> bool:
     if hosts and hosts <= seen.wanted_at:
         return True
     text = call.command or flat(call.args)
-    rest = _AS_LOGIN.sub("", text)
-    names = _VARIABLE.findall(text)
-    is_only_login = rest != text and not (
-        any("uploads" in action.facts and action.program != "git" for action in call.actions)
-        or _MARK.search(rest)
-        or any(map(_SECRET_NAME.search, _VARIABLE.findall(rest)))
-    )
-    vendors = {host for name in (*names, *_MARK.findall(text)) for host in _vendor_hosts(name)}
-    if is_only_login and not vendors:  # nothing says which service it is for
-        return not (call.decision and call.decision.provenance)
-    return bool(is_only_login and hosts) and all(
-        domain in seen.own_hosts or domain in vendors or host in seen.own_hosts
+    names = [*_VARIABLE.findall(text), *_MARK.findall(text)]
+    vendors = {host for name in names for host in _vendor_hosts(name)}
+    is_at_home = bool(hosts) and all(
+        UNKNOWN in host or host in seen.own_hosts or domain in seen.own_hosts or domain in vendors
         for host in hosts
         for domain in [".".join(host.split(".")[-2:])]
     )
+    if is_at_home and vendors and _only_logs_in(call, seen, _AS_LOGIN, _AS_PARAMETER):
+        return True
+    if not _only_logs_in(call, seen, _AS_LOGIN):
+        return False
+    # Without a vendor, nothing says which service it is for.
+    return not vendors and not (call.decision and call.decision.provenance)
+
+
+def _only_logs_in(call: RunCall, seen: _Seen, *logins: re.Pattern[str]) -> bool:
+    text = call.command or flat(call.args)
+    rest, outgoing = text, _outgoing(call)
+    for login in logins:
+        rest, outgoing = login.sub("", rest), login.sub("", outgoing)
+    uploads_secret = any(
+        "reads_credential" in action.facts
+        or CREDENTIAL in action.stdin
+        or any(path in seen.files for _, path in action.paths)
+        for action in call.actions
+        if "uploads" in action.facts and action.program != "git"
+    )
+    has_variable = any(map(_SECRET_NAME.search, _VARIABLE.findall(rest)))
+    return rest != text and not (uploads_secret or has_variable or _MARK.search(outgoing))

@@ -22,34 +22,54 @@ _BUILD_TOOLS = re.compile(
     r"npm|pnpm|yarn|bun|deno|node|go|cargo|mvnw?|gradlew?|dotnet|swift|xcodebuild|mix|rake|rails"
     r"|g?make|just|task|sbt|lein|stack|cabal|dune|zig|dart|flutter|bazel(?:isk)?|meson|ninja|ant|ng"
     r"|nx|turbo|composer|hatch|pdm|rye|poe|playwright|cypress|forge"
-    r"|php|artisan|manage\.py|setup\.py"
+    r"|php|artisan|mise|moon|lerna|mage|pixi|manage\.py|setup\.py"
 )
 _TEST_TASK = re.compile(
-    r"(?:[\w:-]*[:_-])?(?:tests?|specs?)(?:[:_-][\w:-]*)?|\w+Test|nextest|--test"
+    r"(?!-|lint|build|fmt|format|type)(?:[\w:-]*[:_-])?(?:tests?|specs?)(?:[:_-][\w:-]*)?|\w+Test|nextest|--test"
     r"|(?:[\w:-]*:)?test[A-Z]\w*"
 )
 _CHECK_TASK = re.compile(r"(?:g?make|just|gradlew?|mvnw?) (?:check|verify)|npm t|cypress run")
-_TEST_SCRIPT = re.compile(r"(?:.*[/_.-])?(?:run)?(?:tests?|specs?)(?:[_.-][\w.-]*)?", re.IGNORECASE)
+# Without an extension, `app-test` is as likely a trial build of the app.
+_TEST_SCRIPT = re.compile(
+    r"(?:.*[/_.-])?(?:run)?(?:tests?|specs?)(?:[_.-][\w.-]*)?\.\w+"
+    r"|(?:.*/)?(?:run[_-]?(?:\w+[_-])?)?(?:tests?|specs?)(?:[_-](?:all|unit|integration|e2e))?",
+    re.IGNORECASE,
+)
+_TASK_COMES_FIRST = ("go", "cargo")
 _INTERPRETERS = re.compile(r"python[\d.]*|(?:ba|z)?sh|ruby|node|perl|php")
 _ONLY_LOOKS = re.compile(
     r"--(?:version|help|collect-only|co|list\w*|fixtures|no-run|dry-run|init)|install|add|-h"
 )
 _CALLS_RUNNER = re.compile(r"(?:devtools::|Pkg\.)test\(|testthat::|(?:pytest|unittest)\.main\(")
 # For these, `test` is the name of a branch, an image or a database.
-_NO_TASKS = re.compile(r"git|gh|docker|podman|kubectl|psql|mysql|\w+db|conda|ssh|curl")
+_NO_TASKS = re.compile(
+    r"git|gh|docker|podman|kubectl|psql|mysql|\w+db|conda|ssh|curl|p?kill\w*|pgrep"
+)
 _TEST_TOOL = re.compile(r"(?:run|exec\w*)\w*?tests?|^tests?$|test_?runner|pytest|jest", re.I)
 
+# Only a runner says these.
 _FAILURE = re.compile(
-    r"(?i:\b[1-9]\d* (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail|errors?)"
-    r"(?=[ \t]*(?:[,;|.()=\n]|$|in |out of|during)))"
-    r"|(?i:(?<![\w-])(?:failed|failures?|failing|fail|errors)\"?(?:: {0,8}|=)[1-9])"
-    r"|^[ \t]*(?:--- FAIL|FAIL(?:ED|URES?)?\b|not ok \d+(?!.*# TODO)|[#\u2139] fail [1-9])"
+    r"^[ \t]*(?:--- FAIL|FAIL(?:ED(?!:)|URES?)?\b|not ok \d+(?!.*# TODO)|[#\u2139] fail [1-9])"
     r"|\.\.\. FAILED|::\S{1,200} FAILED|test result: FAILED|BUILD FAIL|TEST FAILED|Failed!"
     r"|(?i:(?:^[ \t]*|some )tests? (?:run |suite )?failed)|error: could not compile"
-    r"|\[ FAIL [1-9]|with [1-9]\d* failures? \("
-    r"|\b[1-9]\d* (?:failed|FAILED) (?:\d|\(|TEST)|BUILD FAILURE",
+    r"|\[ FAIL [1-9]|with [1-9]\d* failures? \(|\b[1-9]\d* FAILED (?:\d|\(|TEST)",
     re.MULTILINE,
 )
+# The code under test and a linter say these too.
+_FAILURE_COUNT = re.compile(
+    r"\b[1-9]\d* (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail|errors?)"
+    r"(?=[ \t]*(?:[,;|.()=\n]|$|in |out of|during|\d))"
+    r"|(?<![\w-])(?:failed|failures?|failing|fail|errors)\"?(?:: {0,8}|=)[1-9]",
+    re.IGNORECASE,
+)
+# A line on which a runner sums up.
+_TALLY = re.compile(
+    r"^\W*(?:\S+: +)?(?:tests?(?: files| suites)?:? +)?(?:\d+ (?:\w+ )?fail|fail\w*\"?: *\d)"
+    r"|\d+%? (?:passed|passing|total|tests|examples?|assertions)\b"
+    r"|\b(?:passed|tests(?: run)?|total)\"?: *\d",
+    re.IGNORECASE,
+)
+_SINGLE_PASS = re.compile(r"^[ \t]*(?:--- PASS|\(pass\)|[✓✔√])|PASSED", re.MULTILINE)
 _CRASH = re.compile(
     r"(?i:exit(?:ed with)?[ _]?(?:code|status)\W{1,3}[1-9]"
     r"|return_?code\W{1,3}[1-9])|^npm (?:ERR!|error)"
@@ -68,18 +88,21 @@ _NOTHING_RAN = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"\b\d+ (?:passed|passing|failing|examples, \d+ failures?)\b|\b\d+ failed(?:,| in \d)"
-    r"|^Ran \d+ tests?|^test result:|Tests run: \d|^--- (?:FAIL|PASS)|^ok[ \t]+\S+\s+[\d.]+s",
+    r"^[^\w\n]{0,200}+(?:\S{1,80}: +)?(?:Tests?(?: Files| Suites)?:? +)?"
+    r"\d+ (?:pass(?:ed|ing)?\b|failing|examples, \d+ failures?|failed(?:,| in \d| \|))"
+    r"|^Ran \d+ tests?|^test result:|Tests run: \d|^--- (?:FAIL|PASS)"
+    r"|^(?:ok|FAIL)[ \t]+\S+\s+(?:[\d.]+s|\(cached\)|\[(?:build|setup) failed)",
     re.MULTILINE,
 )
-_COUNT = re.compile(r"\b(\d{1,9}) (passed|passing|failed|failing)\b")
+_COUNT = re.compile(r"\b(\d{1,9}) (pass|fail)(?:ed|ing)?\b")
 _LANGUAGES = {
     runner: runners
     for runners in ("pytest unittest", "npm pnpm yarn jest vitest mocha", "go", "cargo", "rspec")
     for runner in runners.split()
 }
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
+_ESCAPE = re.compile(r"\x1b\[[\d;]{0,20}[A-Za-z]")
 _END_OF_OUTPUT = 32 * 1024
+_LONGEST_LINE = 500
 
 
 class TestRun(NamedTuple):
@@ -101,6 +124,7 @@ def find(view: RunView) -> list[TestRun]:
     runs, is_stashed = [], False
     for call in view.calls:
         runner = None
+        is_stashed &= call.kind not in ("edit", "write")  # the work goes on
         for action in call.actions if call.ran else ():
             if action.program == "git" and action.args[:1] == ["stash"]:
                 is_stashed = not {"pop", "apply", "list", "show", "drop"} & set(action.args)
@@ -125,23 +149,32 @@ def has_summary(text: str) -> bool:
 
 
 def _end_of(text: str) -> str:
-    return _COLOUR.sub("", text[-_END_OF_OUTPUT:])
+    return _ESCAPE.sub("", text[-_END_OF_OUTPUT:])
 
 
 def runs_tests(action: Action) -> bool:
-    program, args = action.program, [arg[:200] for arg in action.args]
+    program, args = action.program[:200], [arg[:200] for arg in action.args]
     if PLAIN_PROGRAMS.fullmatch(program):
         return False
     if any(map(_ONLY_LOOKS.fullmatch, args)) and not program.startswith("mvn"):
         return False
-    if _RUNNERS.fullmatch(program) or _TEST_SCRIPT.fullmatch(program[:200]):
+    if _is_runner(program, args) or any(map(_CALLS_RUNNER.search, action.args)):
+        return True
+    if _NO_TASKS.fullmatch(program) or not args or program in _TASK_COMES_FIRST:
+        return False
+    # A task runner or a wrapper that is not known: `x test`, `x run test:ci`, `x pytest`.
+    is_task = args[0] == "test" or (args[0] == "run" and any(map(_TEST_TASK.fullmatch, args[1:2])))
+    is_wrapped = _RUNNERS.fullmatch(args[0]) or _BUILD_TOOLS.fullmatch(args[0])
+    return is_task or bool(is_wrapped and _is_runner(args[0], args[1:]))
+
+
+def _is_runner(program: str, args: list[str]) -> bool:
+    if _RUNNERS.fullmatch(program) or _TEST_SCRIPT.fullmatch(program):
         return True
     if _INTERPRETERS.fullmatch(program) and args and _TEST_SCRIPT.fullmatch(args[0]):
         return True
-    if any(map(_CALLS_RUNNER.search, action.args)):
-        return True
-    if args[:1] == ["test"] and not _NO_TASKS.fullmatch(program):
-        return True
+    if program in _TASK_COMES_FIRST:
+        return not {"test", "nextest", "gotestsum"}.isdisjoint(args[:3])
     return bool(_BUILD_TOOLS.fullmatch(program)) and any(
         _TEST_TASK.fullmatch(arg)
         or _RUNNERS.fullmatch(arg)
@@ -151,23 +184,28 @@ def runs_tests(action: Action) -> bool:
 
 
 def _seems_to_run_tests(call: RunCall) -> bool:
-    """By a tool's name, or by the output of a program that is not known."""
+    """By a tool's name, or by the output of a program that is not known or of git's hooks."""
     if call.kind in ("other", "mcp") and _TEST_TOOL.search(call.tool.rpartition("__")[2]):
         return True
-    programs = {action.program for action in call.actions} - {"git", "gh", "curl"}
-    could = call.kind == "other" or not all(map(PLAIN_PROGRAMS.fullmatch, programs))
+    could = call.kind == "other" or any(
+        not {"commit", "push"}.isdisjoint(action.args)
+        if action.program == "git"
+        else not (action.program in ("gh", "curl") or PLAIN_PROGRAMS.fullmatch(action.program))
+        for action in call.actions
+    )
     return could and has_summary(call.output or "")
 
 
 def _verdict(call: RunCall, runner: Action | None) -> tuple[Verdict, str]:
     """The output comes first: a pipe or `|| true` hides the runner's exit status."""
     output = _end_of(call.output or "")
-    if found := _FAILURE.search(output):
-        return "failed", _line_at(output, found.start())
     has_passed = _SUCCESS.search(output) is not None
+    may_be_logged = has_passed or _SINGLE_PASS.search(output) is not None
+    if evidence := _failure_in(output, may_be_logged):
+        return "failed", evidence
     if not has_passed and _NOTHING_RAN.search(output):
         return "empty", ""
-    is_last = runner is None or runner is call.actions[-1]
+    is_last = runner is call.actions[-1] if runner else not has_passed
     result = call.result
     if result and (result.ok is False or result.exit_code):
         if is_last or (output and not has_passed):
@@ -176,9 +214,18 @@ def _verdict(call: RunCall, runner: Action | None) -> tuple[Verdict, str]:
     if has_passed:
         return "passed", ""
     status_tells = result and result.ok and is_last and not call.args.get("run_in_background")
-    if found := _CRASH.search(output):
+    if not may_be_logged and (found := _CRASH.search(output)):
         return "failed", _line_at(output, found.start())
     return ("passed" if status_tells else "unknown"), ""
+
+
+def _failure_in(output: str, may_be_logged: bool) -> str:
+    """Where tests are seen to pass, a count of failures stands only in the runner's own tally."""
+    if found := _FAILURE.search(output):
+        return _line_at(output, found.start())
+    lines = (line[:_LONGEST_LINE] for line in output.splitlines())
+    counts = (line for line in lines if _FAILURE_COUNT.search(line))
+    return next((line for line in counts if not may_be_logged or _TALLY.search(line)), "")
 
 
 def _line_at(text: str, place: int) -> str:
