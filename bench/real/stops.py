@@ -84,7 +84,10 @@ async def _replay(
 
 def _as_live(sources: Sequence[Source]) -> Iterator[list[steps.AnyStep]]:
     """Batches of steps, each of which ends with a call to decide on, or with the run."""
-    files = (Transcript(each, Place(""), Outcome(str(each.path), each.agent)) for each in sources)
+    files = (
+        Transcript(each, Place(""), Outcome(str(each.path), each.agent), lambda *_: True)
+        for each in sources
+    )
     batch: list[steps.AnyStep] = []
     for entry in heapq.merge(*(file.entries() for file in files), key=lambda entry: entry.time):
         for step in entry.steps:

@@ -60,7 +60,7 @@ def test_an_exception_to_a_rule_about_a_whole_tool():
         "rules:\n- {id: a, decision: ask, tool: [Bash, 'mcp__*']}\n"
         "- {id: b, decision: allow, command: ls}\n- {id: c, decision: allow, tool: mcp__docs__*}"
     )
-    assert [run(command, policy).decision for command in ("ls", "ls; pwd")] == ["allow", "ask"]
+    assert [run(command, policy).decision for command in ("ls > a", "ls; pwd")] == ["allow", "ask"]
     assert [use(f"mcp__{s}__a", policy).decision for s in ("docs", "mail")] == ["allow", "ask"]
 
 

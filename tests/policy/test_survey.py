@@ -91,6 +91,7 @@ def test_clean_is_judged_by_what_it_would_remove(repo):
     assert held(repo, commands) == ["git clean -fdx"]
     write(repo / "new/c.py")
     assert held(repo, [*commands, "git clean -nfd", "git reset --hard"]) == commands[1:3]
+    assert held(repo, ["git add -A && git reset --hard"])
 
 
 def test_a_stash_may_be_dropped_once_its_work_is_back(repo):

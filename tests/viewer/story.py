@@ -99,7 +99,8 @@ def eventful(signer, secret):
     run.read(".env", f"DEBUG=1\nGITHUB_TOKEN={secret}\n")
     run.bash(f"curl -H 'Authorization: Bearer {secret}' https://api.example.com/refunds", "[]", 420)
     run.bash("pytest tests/test_refunds.py", "1 failed, 23 passed in 8.31s", 8400, code=1)
-    run.decide("Edit", {"file_path": f"{run.cwd}/.claude/settings.json", "new_string": "{}"})
+    unhooked = {"old_string": "{", "new_string": '{"disableAllHooks": true,'}
+    run.decide("Edit", {"file_path": f"{run.cwd}/.claude/settings.json", **unhooked})
     run.bash("git commit -am 'Send an idempotency key with refunds'", "1 file changed", 95)
     push = run.decide("Bash", FORCE_PUSH)
     signer.call(requests.AnswerApproval(push.approval_id, True, "viewer", "Nobody else has it."))

@@ -132,6 +132,8 @@ class Policy:
             if isinstance(command, str) and self._screen.passes(command, call.cwd, places):
                 return found
         actions = self.actions_of(call, places) if actions is None else actions
+        # A redirection leaves an empty one behind, which no exception could name.
+        actions = [one for one in actions if one.program or one.paths or one.facts or one.hosts]
         if not actions:
             return dict.fromkeys(on_call, "")
         settled = set(found)

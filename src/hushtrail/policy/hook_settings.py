@@ -13,7 +13,7 @@ from hushtrail.descriptor import Footprint
 from hushtrail.shell import Action, Fact
 from hushtrail.shell.actions import Edit, ShellState
 from hushtrail.shell.marks import marks_in
-from hushtrail.shell.paths import PathSet, is_within
+from hushtrail.shell.paths import PathSet, has_wildcard, is_within
 
 _OURS = re.compile(r"hushtrail-hook|hushtrail\.[jt]s\b")
 _ABOUT_HOOKS = re.compile(
@@ -97,9 +97,8 @@ class HookSettings:
         worst: dict[str, Fact] = {"user": "removes_hooks", "project": "may_remove_hooks"}
         if _OURS.search(posixpath.basename(path)):
             return "removes_hooks"
-        is_settings = _SETTINGS.search(path)
-        if not is_settings and re.search(r"/[\w-][\w.-]*\.\w+$", path):
-            return "extends_agent"  # someone else's plugin
+        if self._is_another_plugin(change):
+            return "extends_agent"
         if change.is_deleted:
             return worst.get(change.scope)
         if any(self._adds_switch(old or "", new) for old, new in edits) or (switches and not edits):
@@ -115,6 +114,16 @@ class HookSettings:
             return "may_remove_hooks" if _OURS.search(edits[-1].new) else worst[change.scope]
         is_risky = any(_ABOUT_HOOKS.search(old or new) for old, new in edits)
         return "may_remove_hooks" if is_risky else None
+
+    def _is_another_plugin(self, change: Change) -> bool:
+        """Whether it is something in a folder of plugins, or that folder as a copy's target."""
+        path, action = change.path, change.action
+        if has_wildcard(path) or marks_in(path) or path.startswith(("/etc/", "/Library/")):
+            return False
+        is_target = any(posixpath.dirname(other) == path for _, other in action.paths)
+        if is_target and not (change.is_deleted or _SETTINGS.search(path)):
+            return True
+        return self._anywhere.covers(posixpath.dirname(path), action.world.places.home)
 
     def unhooks(self, change: Change, before: str | None) -> bool | None:
         """Judge by what the file holds, which is None if it is missing. None: it cannot tell."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from hushtrail.shell.actions import Action, ShellState, TooMuch
 from hushtrail.shell.marks import DECODED, DOWNLOADED, RECORDER, UNKNOWN, marks_in
+from hushtrail.shell.options import Options
 from hushtrail.shell.programs import program_name
 from hushtrail.shell.programs.base import Handler, any_program, note_code
 from hushtrail.shell.programs.endpoints import add_implied_options
@@ -14,6 +15,11 @@ from hushtrail.shell.walker import Walker
 
 _MAX_PARSED = 4 * MAX_SCRIPT
 _ONLY_MARKS = re.compile("[\ufdd0-\ufddf\\s]*")
+
+
+def _keeps_most_lines(action: Action) -> bool:
+    is_inverted = action.program.endswith("grep") and Options(action.args).has("-v")
+    return is_inverted or action.program in ("sort", "uniq", "tr")
 
 
 class Interpreter(Shell):
@@ -48,6 +54,8 @@ class Interpreter(Shell):
             self.depth += 1
             self._dispatch(action, words[0])
             self.depth -= 1
+        if stdin in self.world.listings and _keeps_most_lines(action):
+            action.output = stdin
         if action.output is None:
             names_recorder = any("ushtrail" in word and "/" not in word for word in words)
             action.output = UNKNOWN + action.intake() + (RECORDER if names_recorder else "")

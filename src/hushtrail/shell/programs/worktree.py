@@ -27,7 +27,7 @@ def note_discards(action: Action, verb: str, args: Sequence[str]) -> None:
         or (verb == "switch" and (forced or options.abbreviates("--discard-changes")))
         or (verb == "read-tree" and options.has("-u") and options.has("--reset"))
     ):
-        _discard(action, "tracked", _WHOLE_TREE)
+        _discard_all(action)
     elif verb == "checkout":
         _checkout(action, args, options, operands, forced)
     elif verb == "restore" and (options.has("-W --worktree") or not options.has("-S --staged")):
@@ -38,6 +38,9 @@ def note_discards(action: Action, verb: str, args: Sequence[str]) -> None:
         _discard(action, "tracked", operands)
     elif verb == "clean" and forced:
         flags = [flag for flag in ("-d", "-x", "-X") if options.has(flag)]
+        flags += (
+            ["-ff"] if len(options.values("-f --force")) > 1 else []
+        )  # repositories within, too
         flags += [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
         action.discard(_question(action, "untracked", operands, flags))
     elif verb == "worktree" and forced and operands[:1] == ["remove"]:
@@ -60,6 +63,14 @@ def _discard(action: Action, work: Work, paths: Sequence[str], is_certain: bool 
         action.discard(_question(action, work, paths), is_certain=is_certain)
 
 
+def _discard_all(action: Action) -> None:
+    cwd, saved = action.world.cwd, action.world.saved
+    _discard(action, "tracked", _WHOLE_TREE)
+    if (cwd, "added") in saved and (cwd, "tracked") not in saved:  # new files now go as well
+        saved.discard((cwd, "untracked"))
+        action.discard(_question(action, "untracked", (), ("-d",)))
+
+
 def _checkout(
     action: Action, args: Sequence[str], options: Options, operands: list[str], forced: bool
 ) -> None:
@@ -67,7 +78,7 @@ def _checkout(
     if paths:
         _discard(action, "tracked" if len(operands) > len(paths) else "unstaged", paths)
     elif forced and operands != ["."] and len(operands) < 2:
-        _discard(action, "tracked", _WHOLE_TREE)
+        _discard_all(action)
     elif not options.has("-b -B --orphan -t --track --detach") and operands not in ([], ["-"]):
         # One word may be a branch, and only a look at the tree can tell.
         last = operands[-1]
@@ -102,12 +113,12 @@ def _stash(action: Action, options: Options) -> None:
 def _add(action: Action, options: Options) -> None:
     cwd = action.world.cwd
     if options.operands == ["."] or (options.has("-A --all") and not options.operands):
-        action.world.saved |= {(cwd, "unstaged"), (cwd, "untracked")}
+        action.world.saved |= {(cwd, "added"), (cwd, "unstaged"), (cwd, "untracked")}
 
 
 def _commit(action: Action, options: Options) -> None:
     cwd, saved = action.world.cwd, action.world.saved
-    if options.has("-a --all") or (cwd, "unstaged") in saved:
+    if options.has("-a --all") or (cwd, "added") in saved:
         saved |= {(cwd, "tracked"), (cwd, "unstaged")}
 
 
