@@ -54,7 +54,7 @@ def test_a_session_in_its_usual_place_becomes_a_run(box, agent):
     assert all(event["data"]["occurred_at"].startswith("2026-12-25T19:44") for event in events())
 
     found = [(one["name"], one["direction"], one["subject"]) for one in box.json("exposure")]
-    assert found == [("DB_PASSWORD", "seen", "cat .env"), (None, "seen", "cat .env")]
+    assert found == [("DB_PASSWORD", "seen", "cat .env")]
     (box.project / "notes.txt").write_text("first line\nsecond line\n")
     assert "tool.result" in box.cli("match", "last", "notes.txt").stdout
     bundle = box.folder / "run.trail"

@@ -59,6 +59,8 @@ def test_tenants_see_nothing_of_each_other(call):
         requests.ContentGet(run_id, [1], "why"),
         requests.ContentErase(run_id),
         requests.Match(run_id, b"ours"),
+        requests.Identify(run_id, []),
+        requests.MarkRotated(run_id, (1, 0)),
         requests.PolicySnapshots([run_id]),
         requests.AnswerApproval(held.approval_id, True),
         requests.AwaitApproval(run_id, held.approval_id, 0),

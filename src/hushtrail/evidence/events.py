@@ -36,6 +36,13 @@ class ClientRedaction(Struct):
     count: Count
 
 
+class Removed(Struct, omit_defaults=True):
+    kind: str
+    name: str | None = None
+    sure: bool = False  # that it is a secret
+    fingerprint: str | None = None  # encrypted, in base64; only the signer can compare two
+
+
 class Redaction(Struct, omit_defaults=True):
     rules: list[RuleCount]
     count: Count
@@ -44,6 +51,7 @@ class Redaction(Struct, omit_defaults=True):
     client_claimed: bool
     client: ClientRedaction | None = None
     client_redaction_incomplete: bool = False
+    removed: list[Removed] = []
 
     @property
     def removed_any(self) -> bool:

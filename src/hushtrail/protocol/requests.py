@@ -274,6 +274,23 @@ class Match(Request[Matches]):
     data: bytes
 
 
+class Identities(Struct):
+    ids: list[str | None]  # equal for equal secrets; None where the run's keys are gone
+    rotated: list[tuple[int, int]]  # the run's sightings that have been marked
+
+
+class Identify(Request[Identities]):
+    """Which secrets these fingerprints in a run's manifests are of."""
+
+    run_id: str
+    fingerprints: Annotated[list[str], Meta(max_length=MAX_SEQS)]
+
+
+class MarkRotated(Request[None]):
+    run_id: str
+    sighting: tuple[Count, Count]  # a record's run_seq, and a place in its manifest
+
+
 # Approvals
 
 

@@ -103,6 +103,14 @@ def is_secret_file(path: bytes) -> bool:
     return trust_in(stem) >= LIKELY or is_key or folder.endswith(b"/run/secrets")
 
 
+def names_credential(name: str) -> bool:
+    """The best guess where there is only a name, as in the first scrub's manifests."""
+    trust = trust_in(name.encode())
+    if name in ("PASS", "id-token"):  # a test's result, and a workflow's permission
+        return False
+    return trust >= LIKELY or (trust == POSSIBLE and name.isupper())
+
+
 def is_chosen(name: bytes) -> bool:
     """Whether a person may have made its value up, where a token or a key is issued."""
     words = words_in(name)

@@ -15,6 +15,7 @@ from hushtrail.signer.access import Caller
 from hushtrail.signer.approvals import Approvals
 from hushtrail.signer.content import Content
 from hushtrail.signer.erasure import Erasure
+from hushtrail.signer.exposure import Exposure
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import Matching
@@ -62,6 +63,7 @@ class Dispatcher:
         recording = Recording(self.storage, runs, policies, home.root, Quotas(config))
         reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
         self.refusals = Refusals(config, runs, policies, home.root)
+        exposure = Exposure(self.storage, runs)
         self.handlers: dict[type, Handler] = {
             requests.Find: recording.find,
             requests.SessionPast: recording.session_past,
@@ -82,6 +84,8 @@ class Dispatcher:
             requests.PeriodRuns: reading.periods.list_runs,
             requests.Seal: reading.seal,
             requests.Match: Matching(self.storage, runs).match,
+            requests.Identify: exposure.identify,
+            requests.MarkRotated: exposure.mark_rotated,
             requests.ConfirmMark: content.confirm_mark,
             requests.ContentGet: content.get,
             requests.Reveal: content.reveal,

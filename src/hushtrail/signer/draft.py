@@ -12,6 +12,8 @@ from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Mark, Step
+from hushtrail.scrub import Removal
+from hushtrail.signer import fingerprints
 from hushtrail.signer.run import OpenRun
 from hushtrail.vault.items import Item
 
@@ -30,6 +32,7 @@ class Draft:
         self.run = run
         self.removed: Counter[str] = Counter()
         self._names: set[str] = set()
+        self._removals: list[Removal] = []
         self._odd: set[str] = set()
         self._item: tuple[str, Item] | None = None
         self._salt: bytes | None = None
@@ -70,7 +73,7 @@ class Draft:
         """Scrub first: a cut can part a secret from what gives it away."""
         scrubbed = self.run.scrubber.text(plain_text(text))
         if scrubbed.rules:
-            self._count(scrubbed.rules, scrubbed.names)
+            self._count(scrubbed.rules, scrubbed.names, scrubbed.removals)
         return cut(scrubbed.text, limit)
 
     def plain(self, value: Any) -> Any:
@@ -80,12 +83,15 @@ class Draft:
         """Return a plain value without its secrets, and whether it had any."""
         scrubbed = self.run.scrubber.value(value, dotenv=dotenv, sealed=sealed)
         if scrubbed.rules:
-            self._count(scrubbed.rules, scrubbed.names)
+            self._count(scrubbed.rules, scrubbed.names, scrubbed.removals)
         return scrubbed.value, bool(scrubbed.rules)
 
-    def _count(self, rules: dict[str, int], names: tuple[str, ...]) -> None:
+    def _count(
+        self, rules: dict[str, int], names: tuple[str, ...], removals: tuple[Removal, ...]
+    ) -> None:
         self.removed.update(rules)
-        self._names.update(names)
+        self._names.update(names, (each.name for each in removals if each.name))
+        self._removals += removals
 
     def commit(self, digest: str) -> str:
         self._salt = self._salt or self.run.next_salt()
@@ -126,6 +132,7 @@ class Draft:
             names=sorted(self._names)[:MAX_NAMES],
             version=scrub.VERSION,
             client_claimed=False,
+            removed=fingerprints.listed(self.run, self._removals) if self._removals else [],
         )
 
     def sign(self, data: EventData) -> Record:

@@ -33,6 +33,12 @@ class RunKeys(NamedTuple):
             return None
         return record_salt(self.salt_key, run_seq)
 
+    def fingerprint_cipher(self) -> AESGCM | None:
+        """It dies with the salts, but none of them gives it away: a salt can be revealed."""
+        if self.salt_key is None:
+            return None
+        return AESGCM(hmac.digest(self.salt_key, b"hushtrail/fingerprint-key/v1", "sha256"))
+
 
 class Erasure(NamedTuple):
     """Keys that are gone, and what the record of it must say."""
@@ -87,6 +93,11 @@ class Keyring:
         """A stable id for text, from which nobody without content.key can test a guess."""
         key = hmac.digest(self._master, b"hushtrail/keyed-id/v1", "sha256")
         return hmac.digest(key, text.encode(), "sha256")[:16].hex()
+
+    def secret_id(self, scope: str, secret: bytes) -> bytes:
+        """The same for a secret, under a key of its own: clients can have keyed ids made."""
+        key = hmac.digest(self._master, b"hushtrail/secret-id/v1" + scope.encode(), "sha256")
+        return hmac.digest(key, secret, "sha256")[:16]
 
     def keys(self, run_id: str) -> RunKeys:
         sql = "SELECT salt_key, salt_from, vault_key, erased FROM runs WHERE {mine} AND run_id = ?"

@@ -74,8 +74,8 @@ class Answer(_Question):
 class Exposure(_Question):
     def answer(self, channel: Channel) -> object:
         runs = list(all_runs(channel))
-        found = exposure.findings(channel, exposure.worth_reading(runs))
-        return {"runs": len(runs), "findings": [finding.as_json() for finding in found]}
+        found = exposure.entries(channel, exposure.worth_reading(runs))
+        return {"runs": len(runs), "entries": [entry.as_json() for entry in found if entry.is_due]}
 
 
 _decode: Callable[[bytes], Any] = msgspec.json.Decoder(

@@ -1,72 +1,74 @@
-"""The findings as `hushtrail exposure` prints them: a secret, and below it where it was."""
+"""The entries as `hushtrail exposure` prints them: a secret, and below it where it was."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from hushtrail.reports.exposure import Finding
-from hushtrail.reports.exposure.sightings import BY_NAME, RECURRING, SETTING, Place, Secret
+from hushtrail.reports.exposure import Entry
+from hushtrail.reports.exposure.manifests import BY_NAME, RECURRING, SETTING
+from hushtrail.reports.exposure.sightings import Place
 from hushtrail.reports.values import counted, joined, local_time, short_id, words
 
 _PLACES_SHOWN = 4
-_SETTINGS_SHOWN = 8
 _LONGEST_SUBJECT = 72
-_UNNAMED = {"assignment": "a password or token", "bearer": "bearer token"}
+_UNNAMED = {
+    "assignment": "a password or token",
+    "bearer": "bearer token",
+    RECURRING: "a secret that stood without its name",
+    SETTING: "other .env values",
+}
 _WITHOUT_SUBJECT = {"prompt": "your prompt", "message": "the model's message", "tool": "a call"}
+_LEGEND = (
+    "seen: given to the model. written, sent: the model put it in a file, a call or a reply.",
+    "Its provider has had the value. Rotate it, then run: hushtrail exposure --rotated ENTRY",
+)
 
 
-def exposure_lines(findings: Sequence[Finding]) -> Iterator[Text]:
-    groups: defaultdict[Secret, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        secret = finding.secret
-        groups[Secret("", secret.name) if secret.name else secret].append(finding)
-    settings, recurring = groups.pop(SETTING, []), groups.pop(RECURRING, [])
-    if groups:
-        yield Text(f"{counted(len(groups), 'likely credential')}, most recent first", "bold")
-    for group in groups.values():
-        yield from _section(_title(group), group, _PLACES_SHOWN)
-    if recurring:
-        title = Text("Secrets that also turned up without their name", "bold yellow")
-        yield from _section(title, recurring, _SETTINGS_SHOWN)
-    if settings:
-        title = Text("Other .env values, probably plain settings", "bold")
-        yield from _section(title, settings, _SETTINGS_SHOWN)
-    yield Text()
-    yield Text(
-        "seen: given to the model. sent: written by the model, into a call or a reply.", "dim"
-    )
-    yield Text("Either way its provider has had the value: rotate what is still in use.", "dim")
+def exposure_lines(entries: Sequence[Entry]) -> Iterator[Text]:
+    due = [entry for entry in entries if entry.is_due]
+    doubtful = [entry for entry in entries if not entry.credential and not entry.rotated]
+    rotated = [entry for entry in entries if entry.rotated]
+    for heading, group, style in (
+        (f"{counted(len(due), 'likely credential')}, most recent first", due, "bold red"),
+        (f"{counted(len(doubtful), 'doubtful removal')}, probably no secrets", doubtful, "bold"),
+        (f"{len(rotated)} rotated, and not seen since", rotated, "bold green"),
+    ):
+        if group:
+            yield Text(heading, "bold")
+            for entry in group:
+                yield from _section(entry, style)
+            yield Text()
+    yield from (Text(line, "dim") for line in _LEGEND)
 
 
-def _title(group: Sequence[Finding]) -> Text:
-    secret = group[0].secret
-    if secret.name is None:
-        return Text(_kind_in_words(secret.kind), "bold red")
-    kinds = sorted({finding.secret.kind for finding in group}.difference(BY_NAME))
-    known_as = f" ({', '.join(map(_kind_in_words, kinds))})" if kinds else ""
-    return Text.assemble((words(secret.name), "bold red"), known_as)
+def _title(entry: Entry, style: str) -> Text:
+    kind = _UNNAMED.get(entry.kind) or words(entry.kind).replace("_", " ")
+    if not entry.names:
+        return Text(kind, style)
+    name, *others = map(words, entry.names)
+    notes = [kind] * (entry.kind not in BY_NAME) + [f"also {other}" for other in others[:3]]
+    return Text.assemble((name, style), f" ({', '.join(notes)})" if notes else "")
 
 
-def _kind_in_words(kind: str) -> str:
-    return _UNNAMED.get(kind) or words(kind).replace("_", " ")
-
-
-def _section(title: Text, group: Sequence[Finding], shown: int) -> Iterator[Text]:
-    runs = counted(len(set().union(*(finding.run_ids for finding in group))), "run")
-    first, last = _minute(min(f.first for f in group)), _minute(max(f.last for f in group))
+def _section(entry: Entry, style: str) -> Iterator[Text]:
+    first, last = _minute(entry.first), _minute(entry.last)
     when = last if first == last else f"{first} to {last}"
     yield Text()
-    yield Text.assemble(title, f"  {runs}, {when}")
-    for finding in group[:shown]:
-        place = finding.place
+    yield Text.assemble(
+        _title(entry, style),
+        f"  {counted(entry.runs, 'run')}, {when}",
+        (f"  entry {entry.id}", "dim"),
+    )
+    for visit in entry.places[:_PLACES_SHOWN]:
+        place, is_sent = visit.place, visit.place.direction == "sent"
+        verb = "written" if is_sent and place.where == "file" else place.direction
         yield Text.assemble(
-            (f"  {place.direction}  ", "yellow" if place.direction == "sent" else ""),
+            (f"  {verb}  ", "yellow" if is_sent else ""),
             _subject(place),
-            (f"  {joined(_directory(place), f'run {short_id(finding.last_run)}')}", "dim"),
+            (f"  {joined(_directory(place), f'run {short_id(visit.last_run)}')}", "dim"),
         )
-    if len(group) > shown:
-        yield Text(f"  and {counted(len(group) - shown, 'more place')}; --json lists all", "dim")
+    if (more := len(entry.places) - _PLACES_SHOWN) > 0:
+        yield Text(f"  and {counted(more, 'more place')}; --json lists all", "dim")
 
 
 def _subject(place: Place) -> str:

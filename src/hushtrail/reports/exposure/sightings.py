@@ -1,61 +1,24 @@
-"""Where a run met its secrets, without the echoes of each meeting."""
+"""Each time that a run met a secret, and where."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from hushtrail.client.channel import Channel
 from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.events import (
     AnyEvent,
-    EventData,
     InputObserved,
     ModelMessage,
-    Redaction,
+    Removed,
     ToolCall,
     ToolResult,
     UserPrompt,
 )
-from hushtrail.protocol.requests import RunInfo
+from hushtrail.protocol.requests import MAX_SEQS, Identify, RunInfo
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
-
-
-class Secret(NamedTuple):
-    kind: str
-    name: str | None = None
-
-
-SETTING = Secret("dotenv")  # a value in a .env file that neither its name nor its shape gave away
-RECURRING = Secret("learned")  # a secret from elsewhere in the session, standing bare
-
-BY_NAME = ("dotenv", "assignment")
-_SELDOM_NAMED = ("learned", "connection_string", "bearer", "cookie")
-
-
-def secrets_in(manifest: Redaction) -> set[Secret]:
-    """A manifest lists kinds and names apart. They are paired only where that is safe."""
-    counts: dict[str, int] = {}
-    for rule in (*manifest.rules, *(manifest.client.rules if manifest.client else ())):
-        counts[rule.kind] = counts.get(rule.kind, 0) + rule.count
-    if len(counts) > 1:
-        counts.pop(RECURRING.kind, None)
-    names = manifest.names if counts else ()
-    named = {Secret(_kind_of(name, counts), name) for name in names}
-    for secret in named:
-        counts[secret.kind] = counts.get(secret.kind, 0) - 1
-    # More of a kind than it has names is mostly one secret twice. In a .env file it is not.
-    repeated = {secret.kind for secret in named} - {SETTING.kind}
-    return named | {Secret(k) for k, count in counts.items() if count > 0 and k not in repeated}
-
-
-def _kind_of(name: str, counts: dict[str, int]) -> str:
-    shapes = [kind for kind in counts if kind not in (*BY_NAME, *_SELDOM_NAMED)]
-    of_its_vendor = [kind for kind in shapes if kind.partition("_")[0] in name.lower()]
-    if len(of_its_vendor) == 1:
-        return of_its_vendor[0]
-    if by_name := [kind for kind in BY_NAME if kind in counts]:
-        return by_name[0]
-    candidates = shapes or list(counts)
-    return candidates[0] if len(candidates) == 1 else "assignment"
-
+from hushtrail.reports.exposure.manifests import RECURRING, removed_in
+from hushtrail.reports.pages import run_events
 
 Where = Literal["file", "command", "url", "tool", "input", "prompt", "message", "other"]
 
@@ -76,70 +39,88 @@ class Place(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    secret: Secret
+    identity: str  # of the value; where that cannot be known, of its name or else its kind
+    kind: str
+    name: str | None
+    sure: bool
     place: Place
-    first: str
-    last: str
+    time: str
+    run_id: str
+    position: tuple[int, int]  # the record's run_seq, and the place in its manifest
+    is_echo: bool  # it only repeats what the run has from elsewhere
+    is_marked: bool  # it was the run's latest when its secret was marked as rotated
+
+
+class _Met(NamedTuple):
+    removed: Removed
+    place: Place
+    time: str
+    position: tuple[int, int]
+    call_id: str | None
 
 
 class Sightings:
     """Takes runs oldest first, since a run can bring the results of the one that it continues."""
 
-    def __init__(self) -> None:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
         self._unfinished: dict[str | None, CallJoin] = {}
 
-    def of_run(self, run: RunInfo, events: Iterable[AnyEvent]) -> Iterator[Sighting]:
-        times: dict[tuple[Secret, Place], tuple[str, str]] = {}
+    def of_run(self, run: RunInfo) -> Iterator[Sighting]:
+        met = list(self._met_in(run))
+        ids, marked = self._identify(run, [each.removed.fingerprint for each in met])
+        identities = [ids.get(each.removed.fingerprint) or _by_name(each.removed) for each in met]
+        pairs = list(zip(identities, met, strict=True))
+        at_source = {identity for identity, each in pairs if each.place.where not in _ECHOES}
+        sent = {(i, each.call_id) for i, each in pairs if each.place.direction == "sent"}
+        for identity, (removed, place, time, position, call_id) in pairs:
+            if place.where in _ECHOES:
+                is_echo = identity in at_source
+            else:
+                is_echo = (
+                    place.direction == "seen" and bool(call_id) and (identity, call_id) in sent
+                )
+            # With its fingerprint dead, a bare value only repeats some entry that has a name.
+            is_stray = removed.kind == RECURRING and not ids.get(removed.fingerprint)
+            what = (identity, removed.kind, removed.name, removed.sure and not is_stray)
+            yield Sighting(*what, place, time, run.run_id, position, is_echo, position in marked)
+
+    def _met_in(self, run: RunInfo) -> Iterator[_Met]:
         join = self._unfinished.pop(run.continues, None) or CallJoin()
-        for event in events:
-            for key in _met_in(event, join.add(event), run.cwd):
-                time = event.happened_at
-                first, last = times.get(key, (time, time))
-                times[key] = min(first, time), max(last, time)
+        for event in run_events(self._channel, run.run_id):
+            call, data = join.add(event), event.data
+            if data.redaction and data.redaction.removed_any:
+                place = _place_of(event, call, run.cwd)
+                call_id = data.call_id if isinstance(data, ToolCall | ToolResult) else None
+                for index, removed in enumerate(removed_in(data.redaction)):
+                    yield _Met(removed, place, event.happened_at, (event.run_seq, index), call_id)
         if join.end_run():
             self._unfinished[run.run_id] = join
-        at_source = {secret for secret, place in times if place.where not in _ECHOES}
-        known = _identities(at_source)
-        for (secret, place), (first, last) in times.items():
-            if place.where not in _ECHOES or _identity(secret) not in known:
-                yield Sighting(secret, place, first, last)
+
+    def _identify(
+        self, run: RunInfo, fingerprints: list[str | None]
+    ) -> tuple[dict[str | None, str | None], set[tuple[int, int]]]:
+        sealed = [fingerprint for fingerprint in fingerprints if fingerprint]
+        ids: dict[str | None, str | None] = {}
+        for start in range(0, len(sealed) or 1, MAX_SEQS):
+            page = sealed[start : start + MAX_SEQS]
+            answer = self._channel.call(Identify(run.run_id, page))
+            ids.update(zip(page, answer.ids, strict=True))
+        return ids, set(answer.rotated)
 
 
-def _met_in(
-    event: AnyEvent, call: JoinedCall | None, directory: str | None
-) -> list[tuple[Secret, Place]]:
-    data = event.data
-    secrets = _secrets_of(data)
-    if not secrets:
-        return []
-    request = call.request.data if call and call.request else None
-    if isinstance(data, ToolResult) and request:
-        in_arguments = _identities(_secrets_of(request))
-        secrets = {secret for secret in secrets if _identity(secret) not in in_arguments}
-    direction: Literal["seen", "sent"]
-    direction = "sent" if isinstance(data, ToolCall | ModelMessage) else "seen"
+def _by_name(removed: Removed) -> str:
+    what = f"name {removed.name}" if removed.name else f"kind {removed.kind}"
+    return hashlib.sha256(f"{removed.sure} {what}".encode()).hexdigest()
+
+
+def _place_of(event: AnyEvent, call: JoinedCall | None, directory: str | None) -> Place:
+    data, request = event.data, call.request.data if call and call.request else None
     where, subject = (
         _subject_of(request) if isinstance(data, ToolCall | ToolResult) else _source_of(event)
     )
-    place = Place(direction, where, subject, directory)
-    return [(secret, place) for secret in sorted(secrets, key=str)]
-
-
-def _secrets_of(data: EventData) -> set[Secret]:
-    return secrets_in(data.redaction) if data.redaction and data.redaction.removed_any else set()
-
-
-def _identity(secret: Secret) -> Secret:
-    """What stays the same when a secret is repeated in other words."""
-    return Secret("", secret.name) if secret.name else secret
-
-
-def _identities(secrets: set[Secret]) -> set[Secret]:
-    """Every form that an echo of these secrets can take."""
-    unnamed = {Secret(secret.kind) for secret in secrets}
-    if any(secret.name or secret.kind in BY_NAME for secret in secrets):
-        unnamed.add(Secret("assignment"))
-    return {*map(_identity, secrets), *unnamed, *([RECURRING] if secrets else [])}
+    is_sent = isinstance(data, ToolCall | ModelMessage)
+    return Place("sent" if is_sent else "seen", where, subject, directory)
 
 
 def _subject_of(call: ToolCall | None) -> tuple[Where, str | None]:

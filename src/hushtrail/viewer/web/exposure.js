@@ -7,39 +7,37 @@ import { counted, minute, oneLine, plain, shortId } from "./words.js";
 
 const UNNAMED = new Map([
   ["assignment", "A password or token"],
-  ["learned", "Secrets that also turned up without their name"],
-  ["dotenv", "Other .env values, probably plain settings"],
+  ["learned", "A secret that stood without its name"],
 ]);
 const PLACES = { prompt: "your prompt", message: "the model's message", tool: "a call" };
 
 export async function showExposure(main, source) {
   const report = h("div", empty("Reading the runs…"));
-  const about = "Seen: given to the model. Sent: written by it. Either way its provider has had the value, so rotate what is still in use.";
+  const about = "Seen: given to the model. Sent: written by it. Either way its provider has had the value, so rotate it. Then hushtrail exposure --rotated ENTRY takes it off this list.";
   fill(main, h("div.sheet", h("div.heading", h("h1", "Exposure"), h("p.muted", about)), report));
   document.title = "Exposure · Hushtrail";
-  const { runs, findings } = await source.exposure();
-  const groups = Map.groupBy(findings, ({ name, kind }) => name ?? UNNAMED.get(kind) ?? plain(kind));
+  const { runs, entries } = await source.exposure();
   const nothing = runs
-    ? empty("No secret found", `The scrub found none in ${counted(runs, "run")}.`)
+    ? empty("No secret to rotate", `The scrub found none in ${counted(runs, "run")}.`)
     : empty("No runs yet", h("code.command", "hushtrail import"), " records the transcripts that your agents already have.");
-  fill(report, groups.size ? [...groups].map(secret) : nothing);
+  fill(report, entries.length ? entries.map(secret) : nothing);
 }
 
-function secret([title, findings]) {
-  const kinds = new Set(findings.filter(({ name }) => name).map(({ kind }) => plain(kind)));
+function secret({ entry, kind, names, places }) {
+  const title = names.length ? names.map(oneLine).join(", ") : (UNNAMED.get(kind) ?? plain(kind));
   return h(
     "section.table.exposure",
-    h("h2", title, [...kinds].map((kind) => chip("secret", kind))),
-    findings.map((finding) =>
+    h("h2", title, names.length ? chip("secret", plain(kind)) : [], h("code.muted", `entry ${entry}`)),
+    places.map((place) =>
       h(
         "a.line",
-        { href: runLink(finding.last_run), title: `First on ${minute(finding.first)}` },
-        h("span", chip(finding.direction === "sent" ? "warn" : "quiet", finding.direction)),
-        h("code", marked(oneLine(finding.subject ?? PLACES[finding.where] ?? finding.where))),
-        h("span.muted", finding.directory),
-        h("span", counted(finding.runs, "run")),
-        h("time", minute(finding.last)),
-        h("code.muted", shortId(finding.last_run)),
+        { href: runLink(place.last_run), title: `First on ${minute(place.first)}` },
+        h("span", chip(place.direction === "sent" ? "warn" : "quiet", place.direction)),
+        h("code", marked(oneLine(place.subject ?? PLACES[place.where] ?? place.where))),
+        h("span.muted", place.directory),
+        h("span", counted(place.runs, "run")),
+        h("time", minute(place.last)),
+        h("code.muted", shortId(place.last_run)),
       ),
     ),
   );
