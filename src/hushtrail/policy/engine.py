@@ -133,7 +133,7 @@ class Policy:
                 return found
         actions = self.actions_of(call, places) if actions is None else actions
         # A redirection leaves an empty one behind, which no exception could name.
-        actions = [one for one in actions if one.program or one.paths or one.facts or one.hosts]
+        actions = [a for a in actions if a.program or a.paths or a.facts or a.hosts] or actions
         if not actions:
             return dict.fromkeys(on_call, "")
         settled = set(found)
