@@ -6,7 +6,7 @@ import pytest
 
 from hushtrail.evidence.times import stamp
 from hushtrail.protocol import requests
-from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt, ToolUse
+from hushtrail.protocol.steps import Complete, Decide, End, Mark, Note, Prompt, ToolUse
 from hushtrail.transport.outages import session_hash
 from tests.importing import test_codex as codex
 from tests.importing.test_again import imported
@@ -46,7 +46,7 @@ def decide(call_id, command):
 
 
 def test_a_run_that_hooks_are_writing_stays_open_and_gets_no_call_twice(ledger):
-    run_id = hook_run(ledger, "claude-code", "s1", Prompt("Go on."))
+    run_id = hook_run(ledger, "claude-code", "s1", Prompt("Go on.", mark=Mark("f", "", 0, "")))
     session = steps(1).shell("about to run")
     session.lines.pop()
     session.lines[-1]["timestamp"] = stamp(time.time() + 1)
@@ -71,3 +71,12 @@ def test_a_call_that_hooks_knew_by_another_id_is_not_added(ledger, is_outage):
     ledger.imports(codex.write(ledger, codex.meta(), *codex.ran("pwd", "c0"), *lines))
     assert sorted(ledger.calls()) == ["ls: done" if is_outage else "ls: ok", "pwd: ok"]
     assert ledger.prompts() == ["Go."]
+
+
+def test_an_earlier_prompt_of_the_same_length_is_not_taken_for_the_hooked_one(ledger):
+    hook_run(ledger, "claude-code", "s1", Prompt("Again."), End())
+    session = steps(1).prompt("Again.")
+    for line, ago in zip(session.lines, (9, 8, 7, 0), strict=True):
+        line["timestamp"] = stamp(time.time() - ago)
+    ledger.imports(session.write(ledger.folder))
+    assert ledger.prompts() == ["Again.", "Go on."]

@@ -7,6 +7,7 @@ shares with its source, and a subagent that was first met in its parent's lines.
 from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import inf
 
 from hushtrail.agents.lines import seconds
 from hushtrail.evidence import events
@@ -19,14 +20,13 @@ _HOOKED = (
     *(events.ContextCompacted, events.SubagentStart, events.SubagentStop),
 )
 _LINE_LAG = 2  # seconds between a hook and the line about the same thing
-_PROMPT_LAG = 60
 
 
 @dataclass
 class _HookedPrompt:
     time: float
     size: int | None  # unless the scrub changed it
-    length: int  # of the transcript at that time
+    length: float  # of the transcript at that time
 
 
 class Recorded:
@@ -79,7 +79,7 @@ class Recorded:
         span[1] = time
         if isinstance(data, events.UserPrompt) and data.content:
             size = None if data.content.redacted else data.content.size
-            length = data.transcript.length if data.transcript else 0
+            length = data.transcript.length if data.transcript else inf
             self._prompts.append(_HookedPrompt(time, size, length))
         return span
 
@@ -131,9 +131,8 @@ class Recorded:
         """A prompt has no id. Its hook fired about then, or before its line was written."""
         size = len(str(step.text).encode(errors="replace"))
         for index, hooked in enumerate(self._prompts):
-            lag = abs(time - hooked.time)
-            is_in_place = lag <= _PROMPT_LAG or (hooked.size == size and length >= hooked.length)
-            if is_in_place and hooked.size in (size, None):
+            is_then = abs(time - hooked.time) <= _LINE_LAG and hooked.size in (size, None)
+            if is_then or (hooked.size == size and length >= hooked.length):
                 del self._prompts[index]
                 return True
         return self._was_hooked(time)
