@@ -170,6 +170,13 @@ def test_a_dotenv_file_that_a_script_or_a_slow_command_reads_keeps_no_value(ledg
     assert CANARY.encode() not in ledger.local.box.written()
 
 
+def test_a_script_that_prints_in_another_order_keeps_no_dotenv_value(ledger):
+    code = "a = tools.exec_command({cmd: 'cat .env'}); b = tools.exec_command({cmd: 'ls'})"
+    told = output(f"{DONE}{printed(0, 'a.py')}\n{printed(0, 'MODE=quiet-mode')}")
+    ledger.imports(write(ledger, meta(), custom("exec", code), told))
+    assert ledger.outputs() == ["a.py", "MODE=[REDACTED:dotenv]"]
+
+
 def test_only_the_persons_words_are_a_prompt(ledger):
     context = user(
         "<environment_context>x</environment_context>", '<hook_prompt id="1">x</hook_prompt>'

@@ -18,6 +18,7 @@ from hushtrail.agents.pairing import fingerprint
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import Result, exited, object_in
 from hushtrail.protocol.steps import AnyStep, Called, Complete, ToolUse
+from hushtrail.scrub import mentions_dotenv
 
 CALLS = (
     *("function_call", "custom_tool_call", "local_shell_call"),
@@ -158,7 +159,9 @@ class Calls:
         steps: list[AnyStep] = []
         for number, (tool, args, each) in enumerate(untold, 0 if is_told else 1):
             use = tool_use(f"{script.call_id}.{number}" if number else script.call_id, tool, args)
-            steps += [Called(use), each.of(use)]
+            # The script may print in any order, so a .env file in it counts for each result.
+            is_private = mentions_dotenv(script.args["command"])
+            steps += [Called(use), each.of(replace(use, args=script.args) if is_private else use)]
         if not is_told:
             # The code itself is in the model's message, where the .env rule can see it.
             steps += [Called(ToolUse(script.call_id, script.tool, {}, "other")), result.of(script)]
