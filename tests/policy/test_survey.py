@@ -150,6 +150,8 @@ def test_a_change_to_settings_is_judged_by_what_it_does(tmp_path, name, old, new
     patch = f"*** Update File: {name}\n@@\n-{HOOKED}\n+{HOOKED.replace(old, new)}\n*** End Patch"
     assert decide(project, "Edit", file_path=name, old_string=old, new_string=new) == expected
     assert decide(project, "Write", file_path=name, content=HOOKED.replace(old, new)) == expected
+    edits = [{"oldText": old, "newText": new}]
+    assert decide(project, "Edit", file_path=name, edits=edits, content=HOOKED) == expected
     assert decide(project, "apply_patch", patch=patch) == expected
 
 

@@ -26,6 +26,7 @@ class Call(msgspec.Struct, frozen=True):
 
 
 _PATH_ARGUMENTS = ("file_path", "notebook_path", "path", "paths", "source", "destination")
+_OLD_TEXT = ("old_string", "oldString", "oldText", "old_str")  # each has a twin with "new"
 _PATCH_ARGUMENTS = ("command", "patch", "input")
 
 
@@ -55,12 +56,17 @@ def _texts(call: Call, *names: str) -> Iterator[str]:
 
 def _edits(args: Mapping[str, Any]) -> list[Edit]:
     """What a tool does to its file, or nothing unless the arguments show all of it."""
-    if isinstance(args.get("content"), str):
+    if isinstance(args.get("content"), str) and args.keys().isdisjoint(("edits", *_OLD_TEXT)):
         return [Edit(None, args["content"])]
-    parts = args["edits"] if isinstance(args.get("edits"), list) else [args]
-    pairs = [(p.get("old_string"), p.get("new_string")) for p in parts if isinstance(p, Mapping)]
-    edits = [Edit(o or None, n) for o, n in pairs if isinstance(o, str) and isinstance(n, str)]
-    return edits if len(edits) == len(parts) else []
+    edits = []
+    for part in args["edits"] if isinstance(args.get("edits"), list) else [args]:
+        fields = part if isinstance(part, Mapping) else {}
+        match [(fields[old], fields.get("new" + old[3:])) for old in _OLD_TEXT if old in fields]:
+            case [(str(old), str(new))]:
+                edits.append(Edit(old or None, new))
+            case _:
+                return []
+    return edits
 
 
 def _follow_tool(call: Call, action: Action) -> None:
