@@ -21,6 +21,7 @@ _CALL = re.compile(rb"""[A-Za-z_][\w.:]*+(?:<[\w, ]+>)?[(\[](?:["'].*|[\w., ()\[
 _BUILT = re.compile(  # put together from other values when the program runs
     rb"\$\{\{? ?[\w.]++[}:( ]|\$\([a-z]++[ )]|\{\{ ?[\w.]++[ }]|\A<[\w -]++>|\A![a-z]++ "
     rb"|(?:\A|[:/_-])(?:\$[A-Z_]{3,}+\b|\{[a-z_]++\}|%[sv]\b)|\[REDACTED:"
+    rb"|\A\{[a-z_][\w.]*+\(|\[[^\]]{0,40}(?:a-z|0-9)"
 )
 _PATH = re.compile(rb"[a-z]://|\A[.~]{0,2}/[a-z._-]++(?:/|\Z)")
 _FOR_THE_PUBLIC = re.compile(rb"phc_|pk_(?:live|test)_|pk-lf-|pk\.eyJ|0x[0-9a-fA-F]{40}\Z")
@@ -28,6 +29,12 @@ _VARIABLE = re.compile(
     rb"[A-Z][A-Z0-9]*+(?:_[A-Z][A-Z0-9]*+)++|[a-z]++\d*+(?:[A-Z][a-z]{2,}+)++|!++[a-z]\w*+"
     rb"|[a-z][A-Za-z]*+(?:[?!]?\.[a-z_][A-Za-z_]*+)++"
 )
+# Names in cryptographic code have so many digits that they pass for random.
+_CRYPTO_NAME = re.compile(
+    rb"[\w.]{0,80}(?:P(?:rivate|ublic)Key|[Cc]redentials)[A-Za-z]*+\(?|[a-z_]++(?:\.[a-z_]++){2,}+\w*+"
+)
+_CAPITALISED_WORDS = re.compile(rb"[A-Z]{0,5}(?:[A-Z][a-z]{2,}+){2,}+")
+_PASSWORD_WORDS = frozenset((b"password", b"passphrase", b"passwd", b"pwd"))
 _DECLARED = re.compile(rb"\b(?:const|let|var|val|final|static|return|assert|expect)\b|[({]|\w\.\Z")
 _GIVES = re.compile(rb"""[ \t]*+[:=][\w &:=]*+\\*+["'`]?""")
 _ENDS_MEMBER = re.compile(rb"""["'`]?[,;)}\]]""")
@@ -73,6 +80,8 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
         or _FOR_THE_PUBLIC.match(value)
     ):
         return False
+    if span.start not in scan.settings and _CRYPTO_NAME.fullmatch(value):
+        return False
     if is_generated(value) and not (b" " in value or _CALL.fullmatch(value)):
         if span.trust == POSSIBLE and len(value) < 12:
             return False
@@ -87,7 +96,7 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
     if len(value) < 8 or examples.is_stock(value) or _is_source(value) or is_place(value):
         return False
     if value.isalpha() or value.isdigit():
-        return len(value) >= 16
+        return len(value) >= 16 and not _CAPITALISED_WORDS.fullmatch(value)
     return is_mixed(value) and b" " not in value and not (in_code and is_words(value))
 
 
@@ -107,7 +116,9 @@ def _is_password(value: bytes, name: bytes, in_code: bool, in_dotenv: bool) -> b
     if is_mixed(value, 6) or value.isdigit():
         return True
     # A label or an enum's member repeats its name, and a translation has other letters.
-    is_label = not set(words_in(name)).isdisjoint(words_in(value)) or not value.isascii()
+    is_label = (
+        not _PASSWORD_WORDS.union(words_in(name)).isdisjoint(words_in(value)) or not value.isascii()
+    )
     return not is_label and (is_setting or (len(value) >= 20 and b"pass" in name.lower()))
 
 

@@ -111,8 +111,8 @@ class Job:
         return scan
 
     def learn_from(self, data: bytes) -> None:
-        if self.find(data).has_pads:
-            self.find(utf16.Narrowed(data).data)
+        if (scan := self.find(data)).pads:
+            self.find(utf16.Narrowed(scan).data)
 
     def learn_secrets(self, secrets: Secrets) -> None:
         for value, (name, trust) in secrets.items():
@@ -152,7 +152,7 @@ class Job:
         # nothing more goes, so that scrubbing twice equals scrubbing once.
         for _ in range(_MAX_ROUNDS):
             scan = self.find(data)
-            if scan.has_pads and (padded := self._padded_spans(data)):
+            if scan.pads and (padded := self._padded_spans(scan)):
                 data = replace(data, padded, self.rules)
                 continue
             if not (merged := self._removed(scan)):
@@ -162,8 +162,10 @@ class Job:
                 break
         return text if data is original else data.decode("utf-8", "surrogatepass")
 
-    def _padded_spans(self, data: bytes) -> list[Span]:
-        narrowed = utf16.Narrowed(data)
+    def _padded_spans(self, scan: Scan) -> list[Span]:
+        narrowed = utf16.Narrowed(scan)
+        if not self.may_change(narrowed.changed):
+            return []
         return [narrowed.original(span) for span in self._removed(self.find(narrowed.data))]
 
     def _removed(self, scan: Scan) -> list[Span]:

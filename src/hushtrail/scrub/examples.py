@@ -20,6 +20,7 @@ _STOCK = (
         b"password passwd pass pwd pw secret token key api auth access refresh bearer jwt session"
         b" client private value string user admin root my the some a an new old other super top"
         b" very secure strong long good bad valid correct real live prod production dev local"
+        b" cred creds credential credentials tokens"
         b" default source target bar baz abc xyz sk pk tok ghp pat id db app hash hashed plain"
     ).split(),
 )

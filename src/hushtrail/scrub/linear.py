@@ -10,6 +10,9 @@ Search = Callable[[bytes, int, int], list[tuple[int, int]]]
 """Takes (data, from, to) and gives [(start, end)], which is [(-1, -1)] when nothing matches."""
 
 _MIB = 1 << 20
+# RE2 gives a third of this to a search's states, as it needs them. Real sessions need 30 MiB for
+# the rules' triggers, and with less it would build them again and again.
+_STATES = 160 * _MIB
 
 
 def _options(memory: int) -> Any:
@@ -27,7 +30,7 @@ def _byte_options(memory: int) -> Any:
     return options
 
 
-def searcher(pattern: bytes, memory: int = 64 * _MIB) -> Search:
+def searcher(pattern: bytes, memory: int = _STATES) -> Search:
     """Find the leftmost, longest match. re2.compile is avoided: its cache would keep secrets."""
     compiled = re2._re2.RE2(pattern, _byte_options(memory))
     if not compiled.ok():

@@ -42,10 +42,10 @@ class Scan:
 
     __slots__ = (
         "data",
-        "has_pads",
         "learned",
         "ledger",
         "names",
+        "pads",
         "read_to",
         "settings",
         "settled",
@@ -60,7 +60,7 @@ class Scan:
         self.names: dict[int, tuple[int, bytes]] = {}  # a value's start -> its name's start, text
         self.settings: dict[int, bytes] = {}  # a value's start -> its name, in a .env file
         self.learned: dict[tuple[int, int], bytes] = {}  # a span -> the secret that it is a form of
-        self.has_pads = False  # some of it looks like UTF-16
+        self.pads: list[int] = []  # where text in UTF-16 seems to begin
         self.taken_to = 0
         self.read_to: dict[str, int] = {}  # how far a rule has looked, so that it never looks twice
         self.settled = 0  # spans whose removal cannot change how the text around them reads
