@@ -18,7 +18,7 @@ _NEVER_MATCHES = (
     ("command", r"^\w+=", "a pattern starts with the program, not with a variable"),
     ("command", r"^\^|\\[sbwd]", "a pattern is no regular expression. Use * or 'argument'"),
     ("tool", r"\(", "a tool has no brackets. Put what is in them under 'command' or 'path'"),
-    ("path", r"^(?:\.\./|\$(?!HOME|\{HOME))", "a path starts at /, at ~/ or with a name, "
+    ("path", r"^(?:\.\./|\$\{?(?!HOME\b)[A-Z_]+\}?/)", "a path starts at /, at ~/ or with a name, "
      "not with .. or a variable"),
 )  # fmt: skip
 
