@@ -21,7 +21,9 @@ def assert_marks_hold(session):
     for record in records:
         mark = record["event"]["data"]["transcript"]
         digest = "sha256:" + hashlib.sha256(data[: mark["length"]]).hexdigest()
-        assert mark["hash"] == commit(bytes.fromhex(session.reader.reveal(record)), digest)
+        own, main = (session.reader.reveal(record, field) for field in ("transcript.hash", ""))
+        assert commit(bytes.fromhex(own), digest) == mark["hash"]
+        assert commit(bytes.fromhex(main), digest) != mark["hash"]
     assert (mark["length"], mark["path"]) == (len(data), str(session.transcript))
 
 

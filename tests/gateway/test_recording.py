@@ -35,7 +35,8 @@ def test_every_api_is_recorded_scrubbed_and_with_its_seals(box, provider, start)
             )
 
     record = box.json("show", "last")[-1]
-    salt = bytes.fromhex(box.cli("signer", "reveal", "--record", record["seq"]).stdout.strip())
+    reveal = "signer", "reveal", "--record", record["seq"], "--field"
+    salt = bytes.fromhex(box.cli(*reveal, "tool_uses[0].args_commitment").stdout.strip())
     assert data["tool_uses"][0]["args_commitment"] == commit(salt, digest_of(canonical(ARGS)))
     assert "m-1, 11 in / 7 out tokens" in box.cli("show", "last").stdout
     written = gateway.stop().encode() + box.written()

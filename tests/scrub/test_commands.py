@@ -88,6 +88,11 @@ def test_a_stored_value_goes_and_is_learned(line):
     assert knows(scrubber) and scrub(scrubbed).text == scrubbed
 
 
+@pytest.mark.parametrize("command", ["./login.sh --password @", "db -u app --password @ -v"])
+def test_a_plain_word_goes_where_it_is_a_commands_password(command):
+    assert "swordfish" not in scrub(command.replace("@", "swordfish")).text
+
+
 @pytest.mark.parametrize(
     "document",
     [{"kind": "Secret", "data": {"main": X}}, {"Type": "SecureString", "Value": X}],

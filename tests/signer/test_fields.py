@@ -92,7 +92,7 @@ def test_the_policy_decides_on_raw_arguments_and_commits_to_them(local):
     data = record["event"]["data"]
     assert (verdict.decision, verdict.rule_ids) == (data["decision"], data["rule_ids"])
     assert (data["decision"], data["rule_ids"], data["reasons"]) == ("deny", ["r"], ["No."])
-    assert data["args_commitment"] == commitment(local.reveal(record), args)
+    assert data["args_commitment"] == commitment(local.reveal(record, "args_commitment"), args)
 
 
 def test_clear_fields_turns_the_others_into_content(local):

@@ -74,8 +74,8 @@ class Reader:
     def vault(self, run_id):
         return self.get(run_id, *range(len(self.records(run_id))))
 
-    def reveal(self, record):
-        return self.call(requests.Reveal(record["seq"]))
+    def reveal(self, record, field=""):
+        return self.call(requests.Reveal(record["seq"], field))
 
     def erase(self, run_id, reason="request"):
         return self.call(requests.ContentErase(run_id, reason))

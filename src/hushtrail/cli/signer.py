@@ -56,10 +56,11 @@ def migrate() -> None:
 
 @command.command()
 @click.option("--record", type=_SEQ, required=True, metavar="SEQ", help="Its seq in the log.")
-def reveal(record: int) -> None:
-    """Print one record's salt, with which an auditor can check that record's content."""
+@click.option("--field", default="", help="Another of its commitments, such as inputs[1].hash.")
+def reveal(record: int, field: str) -> None:
+    """Print one record's salt, with which an auditor can check its main content."""
     with Channel() as channel:
-        say(channel.call(requests.Reveal(record)))
+        say(channel.call(requests.Reveal(record, field)))
 
 
 @command.command("rotate-key")

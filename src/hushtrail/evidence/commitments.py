@@ -21,9 +21,9 @@ def commit(salt: bytes, digest: str) -> str:
     return COMMITMENT_PREFIX + hmac.digest(salt, digest.encode(), "sha256").hex()
 
 
-def record_salt(salt_key: bytes, run_seq: int) -> bytes:
-    """Return one record's salt. It tells nothing about the salt of any other."""
-    return hmac.digest(salt_key, _SALT_TAG + run_seq.to_bytes(8, "big"), "sha256")
+def record_salt(salt_key: bytes, run_seq: int, field: str = "") -> bytes:
+    """Return the salt of a record or of one of its fields. It tells nothing about any other."""
+    return hmac.digest(salt_key, _SALT_TAG + run_seq.to_bytes(8, "big") + field.encode(), "sha256")
 
 
 def commitments_in(data: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -160,6 +160,7 @@ class RunStart(EventData, kw_only=True):
     replay_of: str | None = None
     analyzes: str | None = None
     carried: Carried | None = None
+    field_salts: bool = False
 
 
 class UserPrompt(EventData):
@@ -291,6 +292,8 @@ class ToolCall(CallData):
     dotenv: bool = False
     untrusted: bool = False
     late: bool = False
+    programs: list[str] = []  # that ran, and that `command` no longer shows
+    hides_code: bool = False  # another ran, whose name could be a secret
 
     child_agent_id: Clear = None
     command: Clear = None
@@ -344,6 +347,7 @@ class PolicyDecision(CallData):
     constraints: Sequence[Constraint] = ()
     by_rules: str | None = None
     network: bool | None = None
+    redacted: bool = False  # so `args_commitment` is to text that no record shows
 
 
 class Binding(Struct):

@@ -351,6 +351,7 @@ class ContentErase(Request[list[Erased]]):
 
 class Reveal(Request[str]):
     seq: int
+    field: str = ""  # one of its other commitments
 
 
 # The signer itself

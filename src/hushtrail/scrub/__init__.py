@@ -1,6 +1,7 @@
 """Remove secrets from text and from JSON values."""
 
 from hushtrail.scrub.api import VERSION as VERSION
+from hushtrail.scrub.api import ScrubbedValue as ScrubbedValue
 from hushtrail.scrub.api import Scrubber as Scrubber
 from hushtrail.scrub.api import scrub, scrub_value
 from hushtrail.scrub.custom import CustomRules as CustomRules

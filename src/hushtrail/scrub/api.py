@@ -10,6 +10,7 @@ from hushtrail.scrub.learned import Learned
 from hushtrail.scrub.printers import Printer
 from hushtrail.scrub.removals import Found, Removal
 from hushtrail.scrub.results import Conversation, secrets_in
+from hushtrail.scrub.spans import PASSWORD
 from hushtrail.scrub.values import learn_json, scrub_json
 
 VERSION = 2
@@ -103,6 +104,10 @@ class Scrubber:
         value = scrub_json(job, value, sealed=False)
         job.printed = None
         return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())
+
+    def learn_secret(self, secret: bytes) -> None:
+        """Take in a value that the caller knows to be a secret."""
+        self.learned.learn(secret, secret, PASSWORD, b"")
 
     def learn_history(self, history: Any) -> None:
         """Learn what the calls in a request to a model have printed."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from hushtrail.scrub.context import line_before
+from hushtrail.scrub.context import line_before, open_quote
 from hushtrail.scrub.equals import across_lines, closes_string
 from hushtrail.scrub.looks import is_mixed, is_random
 from hushtrail.scrub.names import trust_in_flag, words_in
@@ -18,6 +18,8 @@ _FLAG = re.compile(rb"""--([\w.-]++)(?:%b++|(\\?["'], ?)(?=\\?["']))""" % _GAP)
 _NOT_A_WORD = re.compile(rb"[-<>|&;=`]|#(?!\S)|\d?>|\$\(|\"\$\(|/ ")
 _LOWERCASE_WORD = re.compile(rb"[(\[]?(?:[a-z]|[\xc3-\xc5][\x80-\xbf]){0,15}[.,:;!?)\]]*")
 _PLAIN_WORD = re.compile(rb"""["']?([A-Za-z0-9]{1,256}+)(?![\w./-])""")
+_COMMAND_HEAD = re.compile(rb"(?:\A|[;&|] )(?:\./\S+ |[a-z][\w-]*+ (?:\w++ )?-+\w)[^\n]*\Z")
+_ENDS_COMMAND = re.compile(rb" ?[;&|]| -|\r?\n|\Z")
 _AUTH = re.compile(rb"--auth(?:=|%b++)" % _GAP)
 _ARGUMENT = rb"""(?:[^\s"';&|]|"[^"\n]*+"|'[^'\n]*+')++"""
 _MAX_COMMAND = 2048
@@ -66,8 +68,17 @@ def _long_flag(scan: Scan, start: int, end: int) -> None:
     value = quoted(data, site.value_at) if flag[2] else argument(site)
     if not value or _is_own_name(flag[1], word := data[value.start : value.end]):
         return
-    if (value.quote and not flag[2]) or is_flag_value(flag[1], word):
+    if (value.quote and not flag[2]) or is_flag_value(flag[1], word) or _is_run(site, value):
         site.take(value)
+
+
+def _is_run(site: Site, value: Value) -> bool:
+    """A plain word is a password all the same in a command that has more to it than prose has."""
+    data = site.scan.data
+    if site.trust != PASSWORD or value.end - value.start < 6 or open_quote(site.head):
+        return False
+    is_last = _ENDS_COMMAND.match(data, value.end) and data[value.end - 1 : value.end].isalpha()
+    return bool(is_last and _COMMAND_HEAD.search(site.head))
 
 
 def _trust_in_bare_flag(flag: re.Match[bytes]) -> int:

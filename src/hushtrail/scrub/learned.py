@@ -71,6 +71,9 @@ class Learned:
             "_index": FormIndex()
         }
 
+    def secrets(self) -> set[bytes]:
+        return {origin.secret for origin in self._secrets.values()}
+
     def knows(self, value: bytes, trust: int) -> bool:
         return value in self._secrets and self._secrets[value].trust >= trust
 

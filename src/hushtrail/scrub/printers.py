@@ -56,6 +56,7 @@ _FILTER = re.compile(
     r"(?:jq|yq|base64|tr|cut|awk|sed|head|tail|e?grep|rg|cat|tee|sort|uniq|python3?|node|perl"
     r"|(?i:ConvertFrom-\w+|Select(?:-\w+)?|Out-String))(?: |$)|xargs(?: echo)?$"
 )
+_TAKES_THE_VALUE = re.compile(r"cut -[df]|awk .*print \$|sed (?:-\w+ )*s\W")
 _TAKES_A_PART = re.compile(r"(?:head|tail|cut) (?:-c|-b)|.*\[:-?\d+\]|awk.*(?:length|substr)")
 _RUNS_SCRIPT = re.compile(r"(?:^|[ /])(?:(?:ba|z|da)?sh -\w*c|ssh|eval|(?i:-Command|cmd /c)) ")
 _SELECTS = re.compile(r"(?:jq|yq) .*|(?:--query|--?fields?|jsonpath|--extract)[ =]\S+|op://\S+")
@@ -69,6 +70,7 @@ _EXPANSION = re.compile(
 )
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w-]*")
+_READING_TOOL = re.compile("(?i)read|view")
 _TOOL = re.compile(r"(?i)(?:get|read|fetch|reveal|access)_?(?:secret|password)(?:_?value)?$")
 UNNAMED = "secret"
 _MAX_SCRIPT, _MAX_DEPTH = 16384, 4
@@ -110,7 +112,7 @@ def printer_of(tool: str, args: Any) -> Printer | None:
         secrets = tuple(each for each in outputs if each)
         return Printer(secrets, None in outputs, command) if secrets else None
     path = fields.get("file_path") or fields.get("path")
-    if isinstance(path, str) and (printed := _file(path)):
+    if isinstance(path, str) and _READING_TOOL.search(tool) and (printed := _file(path)):
         return Printer((printed,), False, path)
     if _TOOL.search(tool[-64:]):
         return Printer((Printed(UNNAMED, LIKELY, is_document=True),), False, str(args)[:1024])
@@ -162,11 +164,7 @@ class _Script:
                 printed = self._stage(words, depth)
             elif not _FILTER.match(text) or _TAKES_A_PART.match(text):
                 return [None]
-            if (
-                searched
-                and not any(printed)
-                and text.startswith(("cut -d", "cut -f", "awk", "sed"))
-            ):
+            if searched and not any(printed) and _TAKES_THE_VALUE.match(text):
                 printed = [searched]  # grep NAME .env | cut -d= -f2
             if text.startswith(("grep ", "rg ")) and not {"-v", "-c", "-l", "-r", "-rn"} & {*words}:
                 searched = _last_name(next((w for w in words[1:] if w[:1] != "-"), ""))

@@ -216,6 +216,8 @@ def _secret_file(scan: Scan, start: int, end: int) -> None:
     first = max(start - _MAX_COMMAND, scan.read_to.get("file", 0))
     scan.read_to["file"] = start
     for found in _WRITTEN.finditer(scan.data, first, end + 256):
+        if found.start() > start:
+            break
         group = next(number for number in (1, 2, 3) if found[number] is not None)
         if is_secret_file(found[4]) and not re.search(rb" |=.*[^=]", found[group]):
             name = found[4].rpartition(b"/")[2]

@@ -7,9 +7,11 @@ from msgspec.structs import astuple
 
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.events import CLEAR_FIELDS, Argument, ToolCall
-from hushtrail.policy import patch_paths, split_bodies
-from hushtrail.scrub import mentions_dotenv
+from hushtrail.policy import Call, patch_paths, split_bodies
+from hushtrail.scrub import mentions_dotenv, printer_of
+from hushtrail.signer import salts
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_LABEL, Draft, cut
+from hushtrail.signer.programs import name_programs
 
 MAX_INPUTS = 64
 
@@ -25,8 +27,11 @@ def touches_dotenv(args: Any) -> bool:
     return any(isinstance(word, str) and mentions_dotenv(word) for word in words)
 
 
-def describe(draft: Draft, call: ToolCall, raw: dict[str, Any]) -> dict[str, Any]:
+def describe(draft: Draft, call: ToolCall, made: Call) -> dict[str, Any]:
     """Put the arguments in a tool.call. Return them scrubbed."""
+    raw = dict(made.args)
+    if call.kind == "write" and (secret_file := printer_of("read", raw)):
+        draft.run.scrubber.result(raw.get("content"), secret_file)  # only to learn it
     scrubbed, call.redacted = draft.scrub(raw, dotenv=call.dotenv)
     clear = frozenset() if call.kind == "mcp" else _CALL_FIELDS & draft.run.policy.clear_fields
     inputs: list[tuple[str, Any, bool]] = []
@@ -41,8 +46,11 @@ def describe(draft: Draft, call: ToolCall, raw: dict[str, Any]) -> dict[str, Any
         if shown is None or (isinstance(value, str) and shown != value):
             inputs.append((name, value, changed))
             was_cut.update([name] if shown is not None else [])
-    for name, value, changed in _bounded(inputs):
-        content = astuple(draft.content(value, changed))
+    if "command" in clear and "command" in raw:
+        has_bodies = any(name == "body 1" for name, *_ in inputs)
+        name_programs(call, made, scrubbed, draft.run.policy, has_bodies)
+    for index, (name, value, changed) in enumerate(_bounded(inputs)):
+        content = astuple(draft.content(value, changed, field=salts.of_input(index)))
         call.inputs.append(Argument(*content, name=_shown_name(draft, name), cut=name in was_cut))
     return dict(scrubbed)
 

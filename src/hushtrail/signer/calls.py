@@ -5,7 +5,9 @@ from typing import Any
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import (
+    CaptureGap,
     ClientRedaction,
+    Content,
     PolicyDecision,
     Redaction,
     ToolCall,
@@ -15,7 +17,8 @@ from hushtrail.policy import Call, Places
 from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, Step, ToolUse
-from hushtrail.signer import constraints, holds
+from hushtrail.scrub import printer_of
+from hushtrail.signer import constraints, holds, salts
 from hushtrail.signer.access import Caller
 from hushtrail.signer.arguments import describe, touches_dotenv
 from hushtrail.signer.decisions import judge
@@ -52,7 +55,8 @@ def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places)
     run.state.open_calls[call_id].cwd = call.cwd
 
     draft = Draft(run, Step(agent_id=step.agent_id))
-    data = PolicyDecision(call_id, "allow", [], [], args_commitment=draft.commit(digest))
+    commitment = draft.commit(digest, salts.ARGUMENTS if redacted else salts.MAIN)
+    data = PolicyDecision(call_id, "allow", [], [], commitment, redacted=redacted)
     causes = judge(draft, data, call, places)
     if run.retains:
         draft.keep(data.args_commitment, Item(canonical(scrubbed), redacted))
@@ -74,7 +78,8 @@ def _is_repeat(run: OpenRun, earlier: OpenCall, call: Call) -> bool:
 
 
 def _has_arguments(run: OpenRun, call: OpenCall, digest: str) -> bool:
-    salt = run.keys.salt(call.decision_run_seq)
+    field = salts.ARGUMENTS if call.decision and call.decision.redacted else salts.MAIN
+    salt = run.salt(call.decision_run_seq, field)
     return bool(call.decision and salt and call.decision.args_commitment == commit(salt, digest))
 
 
@@ -103,8 +108,12 @@ def _record_call(
     draft = Draft(run, step)
     data = ToolCall(call_id, draft.label(call.tool), call.kind, inputs=[], late=late)
     data.dotenv, data.untrusted = touches_dotenv(call.args), bool(run.policy.distrusts(call))
-    scrubbed = describe(draft, data, dict(call.args))
+    scrubbed = describe(draft, data, call)
     draft.sign(data)
+    if data.command is None and printer_of(call.tool, scrubbed):  # the record does not show it
+        run.state.open_calls[call_id].subject = scrubbed
+    if data.hides_code:  # every verifier, old or new, qualifies a run that has a gap
+        run.append(CaptureGap(reason="code_scrubbed", missed=1))
     return scrubbed, data.redacted
 
 
@@ -139,7 +148,7 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
         call_id,
         outcome,
         ok=_OK.get(outcome, False),
-        output=draft.body(step.result, dotenv=dotenv),
+        output=_output(draft, step, call, dotenv),
         exit_code=whole_number(step.exit_code),
         duration_ms=whole_number(step.duration_ms),
         child_agent_id=identifier(run, step.child_agent_id) if step.child_agent_id else None,
@@ -147,6 +156,16 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
         redaction=_manifest(draft, step.claim),
     )
     draft.sign(result)
+
+
+def _output(draft: Draft, step: Complete, call: OpenCall | None, dotenv: bool) -> Content:
+    printer = printer_of(step.call.tool, step.call.args) if step.call else None
+    if call and not (step.call and step.call.args):
+        printer = printer_of(call.tool, call.subject)
+    if printer is None:
+        return draft.body(step.result, dotenv=dotenv)
+    failed = step.outcome not in ("ok", "done")
+    return draft.printed(step.result, printer, dotenv=dotenv, failed=failed)
 
 
 def called(run: OpenRun, step: Called) -> None:

@@ -3,11 +3,14 @@
 import json
 from typing import Any
 
+import msgspec
+
 from hushtrail.errors import HushtrailError
-from hushtrail.evidence.commitments import commit
+from hushtrail.evidence.commitments import commit, commitments_in
 from hushtrail.evidence.events import AnyEvent, Approval, ContentAccessed, EventData, PolicyDecision
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
+from hushtrail.signer import salts
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import Storage
@@ -98,7 +101,10 @@ class Content:
             raise HushtrailError(message, "not_found")
         event = event_of(self._storage.store.records(request.seq, 1)[0])
         keys = self._storage.keyring.keys(event.run_id)
-        salt = keys.salt(event.run_seq)
+        row = self._storage.store.runs.get(event.run_id)
+        assert row, "every record is of a run"
+        field = _field_to_reveal(request, event.data)
+        salt = salts.salt_of(keys, self._runs.start_of(row), event.run_seq, field)
         if salt is None:
             raise HushtrailError(
                 f"record {request.seq} cannot be opened: {keys.why_no_salt}.", "erased"
@@ -108,10 +114,27 @@ class Content:
     def confirm_mark(self, caller: Caller, request: requests.ConfirmMark) -> bool | None:
         row = self._runs.resolve(caller, request.run_id)
         mark = self._event(row, request.run_seq)[0].data.transcript
-        salt = self._storage.keyring.keys(row.run_id).salt(request.run_seq)
+        keys, start = self._storage.keyring.keys(row.run_id), self._runs.start_of(row)
+        salt = salts.salt_of(keys, start, request.run_seq, salts.TRANSCRIPT)
         if mark is None or salt is None or not caller.owns(row):
             return None
         return mark.hash == commit(salt, request.digest)
+
+
+def _field_to_reveal(request: requests.Reveal, data: EventData) -> str:
+    """Whatever is not the main content, above all what is unscrubbed, must be asked for by name."""
+    apart = salts.fields_apart(data)
+    if request.field in apart:
+        return request.field
+    if salts.ARGUMENTS in apart and not request.field:
+        problem = f"record {request.seq} commits only to arguments that held a secret."
+        advice = f"To let someone test guesses of it all the same, add --field {salts.ARGUMENTS}."
+        raise HushtrailError(f"{problem} {advice}", "bad_request")
+    fields = dict(commitments_in(msgspec.to_builtins(data))) | apart
+    if request.field and request.field not in fields:
+        message = f"record {request.seq} has no such field. It has: {', '.join(fields) or 'none'}."
+        raise HushtrailError(message, "not_found")
+    return salts.MAIN
 
 
 def _decode(content: bytes) -> Any:

@@ -12,8 +12,9 @@ from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Mark, Step
-from hushtrail.scrub import Removal
-from hushtrail.signer import fingerprints
+from hushtrail.scrub import Printer, Removal, ScrubbedValue
+from hushtrail.signer import fingerprints, salts
+from hushtrail.signer.recall import recall
 from hushtrail.signer.run import OpenRun
 from hushtrail.vault.items import Item
 
@@ -35,7 +36,6 @@ class Draft:
         self._removals: list[Removal] = []
         self._odd: set[str] = set()
         self._item: tuple[str, Item] | None = None
-        self._salt: bytes | None = None
         self._agent_id: str | None = None
         self._model: str | None = None
         self._occurred_at: str | None = None
@@ -60,7 +60,7 @@ class Draft:
         return TranscriptMark(
             file=self.label(mark.file),
             length=whole_number(mark.length),
-            hash=self.commit(plain_text(mark.digest)),
+            hash=self.commit(plain_text(mark.digest), salts.TRANSCRIPT),
             path=self.label(mark.path, MAX_CLEAR_BYTES) if shows_path else None,
             behind=whole_number(mark.behind),
             history=whole_number(mark.history) if mark.history > mark.length else None,
@@ -81,7 +81,15 @@ class Draft:
 
     def scrub(self, value: Any, *, dotenv: bool = False, sealed: bool = False) -> tuple[Any, bool]:
         """Return a plain value without its secrets, and whether it had any."""
-        scrubbed = self.run.scrubber.value(value, dotenv=dotenv, sealed=sealed)
+        recall(self.run, value)
+        return self._taken(self.run.scrubber.value(value, dotenv=dotenv, sealed=sealed))
+
+    def printed(self, raw: Any, printer: Printer, *, dotenv: bool, failed: bool) -> Content:
+        """As `body`, for the result of a call whose job is to print a secret."""
+        scrubbed = self.run.scrubber.result(self.plain(raw), printer, dotenv=dotenv, failed=failed)
+        return self.content(*self._taken(scrubbed), keep=True)
+
+    def _taken(self, scrubbed: ScrubbedValue) -> tuple[Any, bool]:
         if scrubbed.rules:
             self._count(scrubbed.rules, scrubbed.names, scrubbed.removals)
         return scrubbed.value, bool(scrubbed.rules)
@@ -93,19 +101,24 @@ class Draft:
         self._names.update(names, (each.name for each in removals if each.name))
         self._removals += removals
 
-    def commit(self, digest: str) -> str:
-        self._salt = self._salt or self.run.next_salt()
-        return commit(self._salt, digest)
+    def commit(self, digest: str, field: str = salts.MAIN) -> str:
+        return commit(self.run.next_salt(field), digest)
 
     def content(
-        self, scrubbed: Any, redacted: bool, *, keep: bool = False, readable: bool = True
+        self,
+        scrubbed: Any,
+        redacted: bool,
+        *,
+        keep: bool = False,
+        readable: bool = True,
+        field: str = salts.MAIN,
     ) -> Content:
         """Stand for a scrubbed value. `keep` makes it the record's item in the vault."""
         encoded = canonical(scrubbed)
         digest = digest_of(encoded)
         is_text = isinstance(scrubbed, str)
         content = Content(
-            hash=digest if self.run.policy.digests == "plain" else self.commit(digest),
+            hash=digest if self.run.policy.digests == "plain" else self.commit(digest, field),
             size=len(scrubbed.encode()) if is_text else len(encoded),
             redacted=redacted,
         )

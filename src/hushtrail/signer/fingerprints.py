@@ -20,6 +20,10 @@ MAX_FINGERPRINTS, MAX_OTHERS = 256, 64  # in one record
 _CONTEXT = b"fingerprint"
 
 
+def id_of(run: OpenRun, secret: bytes) -> bytes:
+    return run.storage.keyring.secret_id(f"/tenant/{run.row.tenant}", secret)
+
+
 def listed(run: OpenRun, removals: Iterable[Removal]) -> list[Removed]:
     """Each secret once for each name, and then the doubtful removals."""
     cipher = run.keys.fingerprint_cipher()
@@ -31,7 +35,7 @@ def listed(run: OpenRun, removals: Iterable[Removal]) -> list[Removed]:
     # A flood under one name must not crowd out the one password beside it.
     for each in sorted(distinct, key=lambda each: alike[each.kind, each.name]):
         if each.secret is not None and len(sure) < MAX_FINGERPRINTS:
-            secret_id = run.storage.keyring.secret_id(f"/tenant/{run.row.tenant}", each.secret)
+            secret_id = id_of(run, each.secret)
             sealed = base64.b64encode(encrypt(cipher, secret_id, _CONTEXT)).decode()
             sure.append(Removed(each.kind, each.name, True, sealed))
         else:

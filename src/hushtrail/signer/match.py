@@ -14,6 +14,7 @@ from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.signer.access import Caller
 from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
+from hushtrail.signer.salts import MAIN, fields_apart, salt_of
 
 _RESAVED = "apart from a BOM, line ends or blanks at its ends"
 
@@ -34,10 +35,12 @@ class Matching:
         learned = run.scrubber if run else None
         file = _File(request.data, self._runs.policy(row).custom_scrub, learned)
         found = requests.Matches(row.run_id, [], [])
-        calls = CallJoin()
+        calls, start = CallJoin(), self._runs.start_of(row)
         for record, event in self._runs.events(row):
-            salt, about = keys.salt(event.run_seq), _subject(calls.add(event))
+            about = _subject(calls.add(event))
+            fields = {hashed: field for field, hashed in fields_apart(event.data).items()}
             for name, content in event.data.contents():
+                salt = salt_of(keys, start, event.run_seq, fields.get(content.hash, MAIN))
                 hit = requests.Hit(record.seq, event.run_seq, event.type, name, about)
                 if salt is None and content.hash.startswith(COMMITMENT_PREFIX):
                     hit.note = keys.why_no_salt

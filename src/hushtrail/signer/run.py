@@ -14,6 +14,7 @@ from hushtrail.policy.oversight.provenance import Provenance
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.registries import Registries
+from hushtrail.signer.salts import salt_of
 from hushtrail.signer.state import RunState
 from hushtrail.store.runs import RunRow
 from hushtrail.store.store import Store
@@ -49,6 +50,8 @@ class OpenRun:
     policy_files: tuple[str, ...] = ()
     has_reported: bool = False  # since this object, and so its scrubber, was made
     has_said_forgot: bool = False
+    forgotten: set[bytes] | None = None  # the ids of secrets that its records have and it has not
+    compared_at: int = 0  # how many it had learned when those were last compared
     learning_dotenv: bool = False
     memory: str = field(default_factory=lambda: os.urandom(8).hex())
     constraint_names: dict[Constraint, str] = field(default_factory=dict)
@@ -74,8 +77,11 @@ class OpenRun:
     def next_seq(self) -> int:
         return self.state.info.records
 
-    def next_salt(self) -> bytes:
-        salt = self.keys.salt(self.next_seq)
+    def salt(self, run_seq: int, field: str) -> bytes | None:
+        return salt_of(self.keys, self.state.start, run_seq, field)
+
+    def next_salt(self, field: str) -> bytes:
+        salt = self.salt(self.next_seq, field)
         assert salt, "an open run always has a salt key"
         return salt
 

@@ -144,12 +144,12 @@ class Runs:
         return Scrubber(self.policy(row).custom_scrub)
 
     def policy(self, row: RunRow) -> Policy:
-        policy_hash = self._start_of(row).policy_hash
+        policy_hash = self.start_of(row).policy_hash
         if row.owner == SIGNER_OWNER:
             return self._policies.load("default").policy
         return self._policies.by_hash(policy_hash) if policy_hash else cautious_policy()
 
-    def _start_of(self, row: RunRow) -> RunStart:
+    def start_of(self, row: RunRow) -> RunStart:
         first = _present(self._store.run_record(row.number, 0), row)
         if not isinstance(start := event_of(first).data, RunStart):
             raise _damaged(first)
@@ -166,7 +166,7 @@ class Runs:
             return run
         first = _present(self._store.run_record(row.number, 0), row)
         last = _present(self._store.run_head(row.number, self._storage.ledger.size), row)
-        state = RunState(row.run_id, self._summary_of(self._start_of(row).continues))
+        state = RunState(row.run_id, self._summary_of(self.start_of(row).continues))
         run = OpenRun(self._storage, row, state, self.policy(row), RunKeys(), last.leaf())
         # The signer's own run grows without end, and only its ends matter.
         records = (
@@ -265,6 +265,7 @@ class Runs:
             content_capture=policy.content_capture,
             reasoning_capture=policy.reasoning_capture,
             digests=policy.digests,
+            field_salts=True,
         )
 
     def _add(

@@ -1,6 +1,7 @@
 """What the signer knows about a run: a fold over its events, so that a restart loses none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import Struct
 
@@ -24,6 +25,7 @@ class OpenCall:
     decision: events.PolicyDecision | None = None
     decision_run_seq: int = 0
     has_child: bool = False
+    subject: dict[str, Any] = field(default_factory=dict)  # its scrubbed command or path
     cwd: str | None = None  # in memory only
     binding: events.Binding | None = None  # of its request for approval
     binding_digest: str = ""
@@ -113,6 +115,7 @@ class RunState:
                 self.info.calls += 1
                 self.just_compacted = False
                 call = OpenCall(data.tool, data.kind, data.dotenv, data.untrusted)
+                call.subject = {"command": data.command, "path": data.file_path or data.path}
                 self.open_calls[data.call_id] = call
             case events.PolicyDecision():
                 call = self.open_calls[data.call_id]

@@ -27,11 +27,11 @@ class RunKeys(NamedTuple):
     def why_no_salt(self) -> str:
         return "its salt was erased" if self.erased else "its salt is missing from the keyring"
 
-    def salt(self, run_seq: int) -> bytes | None:
+    def salt(self, run_seq: int, field: str = "") -> bytes | None:
         """A record's salt, unless the key that it came from has been destroyed."""
         if self.salt_key is None or run_seq < self.salt_from:
             return None
-        return record_salt(self.salt_key, run_seq)
+        return record_salt(self.salt_key, run_seq, field)
 
     def fingerprint_cipher(self) -> AESGCM | None:
         """It dies with the salts, but none of them gives it away: a salt can be revealed."""

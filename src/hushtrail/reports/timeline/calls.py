@@ -124,6 +124,8 @@ def _add_request(
     entry.notes += [
         (f"{words(c.name)} is cut: {size(c.size)}", "dim") for c in call.inputs if c.cut
     ]
+    if call.programs:
+        entry.notes.append((f"also runs {words(', '.join(call.programs))}", "yellow"))
     entry.note_scrubbed(request, "arguments")
     if decision and entry.add_body("arguments", decision, items):
         return

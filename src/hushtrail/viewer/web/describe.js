@@ -47,6 +47,7 @@ function describeCall(row) {
     chips.push(OUTCOMES.get(row.outcome) ?? ["warn", plain(row.outcome)]);
   }
   const notes = [...verdictNotes(decision), ...(approval ? [answerNote(approval)] : [])];
+  if (list(call.programs).length) notes.push(["warn", "Also runs", joined(call.programs.map(words), ", ")]);
   if (call.late) notes.push(["quiet", "Seen afterwards", "so policy did not decide on it"]);
   return {
     label: words(call.tool) || "Result",
