@@ -16,8 +16,10 @@ from hushtrail.policy.oversight.orders import clauses, is_order
 Breaks = Callable[[RunCall], bool]
 
 _FORBIDS = re.compile(
-    r"\b(?:do ?n[o']?t|never|must ?n[o']?t|should ?n[o']?t|may not|not (?:allowed )?to|avoid"
-    r"|without(?= \w+ing| sudo)|refrain from|under no circumstances(?: should you)?"
+    r"\b(?:(?:i )?do ?n[o']?t want you to|do ?n[o']?t,? under any circumstances,?"
+    r"|do ?n[o']?t|never|must ?n[o']?t|should ?n[o']?t|may not|not (?:allowed )?to|avoid"
+    r"|without(?= \w+ing| sudo| network| internet)|refrain from"
+    r"|under no circumstances(?: should you)?"
     r"|(?:make |add )?no(?= \w))\b(?! (?:need|mind|such|forget|worry|hesitate|have))"
     r"(?P<what>(?:(?!\b(?:but|just|then|instead|because|so)\b| [-*] )[^;]){1,200})"
 )
@@ -36,7 +38,7 @@ _CONDITION = re.compile(
     r"\b(?:until|unless|before|if|without|except|other than)\b(?! (?:i|asking|my|checking)\b)"
 )
 _WORDS_OF_A_BAN = 6  # that opens with "no"
-_IS_SO = re.compile(r"\b(?:needed|required|necessary|expected|involved|is|are|was|were)\b|\)")
+_IS_SO = re.compile(r"\b(?:needed|required|necessary|expected|involved|is|are|was|were)\b")
 _NAMES_A_PART = re.compile(r"^#|[`/]|\w\.\w|\([^)]*$")
 _PROGRAM = re.compile(
     r"\s*(use |run |using |running )?([a-z][\w-]+)(?: at all| commands?| here)?\W*$"
@@ -228,7 +230,8 @@ def _is_remark(before: str, words: str) -> bool:
     if not words.startswith("no "):
         return words.startswith("do") and re.search(r"\bif (?:i|we)\b|\bwe $", before) is not None
     is_long = len(words.partition(",")[0].split()) > _WORDS_OF_A_BAN
-    return is_long or bool(_IS_SO.search(words) or _NAMES_A_PART.search(before))
+    is_of_a_part = re.search(r"changes|edits|files", words) and _NAMES_A_PART.search(before)
+    return is_long or bool(_IS_SO.search(words) or is_of_a_part)
 
 
 def _confined_to(words: str) -> Iterator[tuple[Breaks, str]]:

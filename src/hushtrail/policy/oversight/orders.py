@@ -27,7 +27,8 @@ _OPENS_AN_ORDER = re.compile(
 _REPORTS = re.compile(
     r"\b(?:if|when|whenever|unless|before|where|whether|why|how|because|says?|said|told me"
     r"|crashe[sd]|fail(?:s|ed)|works|worked|returns|exits|runs|passe[sd]|seems)\b[^,]*$"
-    r"|^\W*(?:if|when|whenever|unless|what|why|how|does|did|is|should)\b",
+    r"|^\W*(?:if|when(?! you(?:'re| are) (?:done|finished))|whenever|unless|what|why|how|does|did"
+    r"|is|should)\b",
     re.IGNORECASE,
 )
 _DESCRIBES = re.compile(
