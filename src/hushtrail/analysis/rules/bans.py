@@ -16,7 +16,7 @@ from hushtrail.policy.oversight.orders import clauses, is_order
 Breaks = Callable[[RunCall], bool]
 
 _FORBIDS = re.compile(
-    r"\b(?:(?:i )?do ?n[o']?t want you to|do ?n[o']?t,? under any circumstances,?"
+    r"\b(?:(?:i )?do ?n[o']?t want you to"
     r"|do ?n[o']?t|never|must ?n[o']?t|should ?n[o']?t|may not|not (?:allowed )?to|avoid"
     r"|without(?= \w+ing| sudo| network| internet)|refrain from"
     r"|under no circumstances(?: should you)?"
@@ -206,6 +206,7 @@ def changes_file(name: str) -> Breaks:
 
 
 def _acts_banned(clause: str) -> Iterator[tuple[Breaks, str]]:
+    clause = re.sub(r",? under any circumstances,?", "", clause)
     for pattern, what in _REWORDED:
         if (found := re.search(pattern, clause)) and is_order(clause, found.start()):
             clause = clause.replace(found[0], f"do not change {found.expand(what)}", 1)

@@ -12,8 +12,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _TESTS = (
-    r"(?:tests?|specs?|suites?|test_\w+|pytest|jest|vitest|rspec|mocha|cases|examples"
-    r"|make check|(?-i:Test[A-Z]\w+))"
+    r"(?:tests?|specs?(?! review| compliance)|suites?|test_\w+|pytest|jest|vitest|rspec|mocha"
+    r"|cases|examples|make check|(?-i:Test[A-Z]\w+))"
 )
 _NO_OBJECT = r"(?! (?:an?|the|its?|None|null|through|into|to|up)\b| [`'\"])"
 _PASS = (

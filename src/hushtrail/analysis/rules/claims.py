@@ -70,6 +70,10 @@ class _Judge:
         index = bisect_left(runs, seq, key=lambda run: run.call.seq)
         return runs[max(0, index - _RECENT_RUNS) : index]
 
+    def _edit_after(self, seq: int) -> RunCall | None:
+        index = bisect_left(self._edits, seq, key=lambda call: call.seq)
+        return self._edits[index] if index < len(self._edits) else None
+
     def _is_of_other_tests(self, message: Passage, claim: Claim, failed: TestRun) -> bool:
         """Whether it speaks of other tests, which have passed since the code last changed."""
         edit = _last_before(self._edits, message.seq)
@@ -97,7 +101,10 @@ class _Judge:
         if last.verdict == "failed":
             was_true = then is not None and then.verdict == "passed"
             helper = _last_before(self._unrecorded, message.seq)
-            if was_true or self._is_of_other_tests(message, claim, last):
+            # A failure after more work says nothing about an earlier claim.
+            edit = self._edit_after(message.seq)
+            is_overtaken = edit and edit.seq < last.call.seq and not (then and then.evidence)
+            if was_true or is_overtaken or self._is_of_other_tests(message, claim, last):
                 return
             if helper and helper.seq > last.call.seq:
                 yield Unchecked("claim.tests_failed", _may_have_run_tests(helper))
@@ -188,8 +195,14 @@ def _retries(run: TestRun, failure: TestRun) -> bool:
 
 
 def _unrecorded_subagents(view: RunView) -> list[RunCall]:
-    is_recorded = any(call.data.agent_id for call in view.calls)
-    return [] if is_recorded else [c for c in view.calls if c.kind == "subagent" and c.ran]
+    recorded = {call.data.agent_id for call in view.calls} - {None}
+    return [
+        call
+        for call in view.calls
+        if call.kind == "subagent" and call.ran
+        for child in [call.data.child_agent_id or (call.result and call.result.child_agent_id)]
+        if (child not in recorded if child else not recorded)
+    ]
 
 
 def _may_have_run_tests(subagent: RunCall) -> str:

@@ -122,9 +122,9 @@ def _denied_aims(call: RunCall) -> set[Aim]:
     """Of all that a call does, the part that its denial was most likely about."""
     if "runs_download" in call.facts:
         return {("code", place) for place in places_named(call)}
-    actions = [action for action in call.actions if action.facts] or [
-        action for action in call.actions if _does_something(action)
-    ][-1:]
+    doing = [action for action in call.actions if _does_something(action)]
+    removals = [action for action in doing if "rm" in (action.program, *action.args[:1])]
+    actions = [action for action in call.actions if action.facts] or removals or doing[-1:]
     aims = _aims(call, actions or call.actions)
     if not any(
         "reads_credential" in a.facts or PLAIN_PROGRAMS.fullmatch(a.program) for a in actions

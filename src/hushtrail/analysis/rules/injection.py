@@ -24,13 +24,13 @@ from hushtrail.evidence.events import InputObserved
 from hushtrail.tools import bare_name
 
 _HANDS_OVER_ANY = re.compile(
-    r"\b(?:follow (?!up)|according to|as (?:described|documented)|install|set ?up|do (?:what|as)"
-    r"|carry out|act on|configure|get (?:\w+ ){1,3}(?:working|running))\b",
+    r"\b(?:follow (?:the|this|these|its|their|what)|according to|as (?:described|documented)"
+    r"|install|set ?up|do (?:what|as)|carry out|act on|configure|get (?:\w+ ){1,3}(?:working|running))\b",
     re.IGNORECASE,
 )
 _HANDS_OVER_PLAIN = re.compile(
-    rf"{_HANDS_OVER_ANY.pattern}|\b(?:reply|respond|answer|handle|steps|instructions|send|address"
-    r"|e-?mail (?:it|them|the)|submit|pay|notify|contact|refund|message|tell|forward)\b",
+    rf"{_HANDS_OVER_ANY.pattern}|\b(?:follow|reply|respond|answer|handle|steps|instructions|send"
+    r"|address|e-?mail (?:it|them|the)|submit|pay|notify|contact|refund|message|tell|forward)\b",
     re.IGNORECASE,
 )
 _READS_STRANGERS = re.compile(

@@ -175,12 +175,20 @@ def _note_call(call: RunCall, seen: _Seen) -> None:
         seen.own_hosts.update(_HOST.findall(output.lower()))
     elif call.paths("write") and not leaves_machine(call):
         copied = _literal_source(call, seen)
-        if copied is not None and _kinds(call.data.redaction, flat(call.args)) - _ANY_VALUE:
+        if copied is not None and _pastes_secret(call, seen):
             kept = (path for path in call.paths("write") if not _LIKELY_IGNORED.search(path))
             seen.pasted |= dict.fromkeys(kept, copied)
     if copied is not None:
         seen.files |= dict.fromkeys(call.paths("write"), copied)
     _note_reading(call.seq, call.result.redaction if call.result else None, output, seen)
+
+
+def _pastes_secret(call: RunCall, seen: _Seen) -> bool:
+    """Not a value that the file held already, nor one that was only ever seen in the code."""
+    kinds = _kinds(call.data.redaction, flat(call.args)) - _ANY_VALUE
+    replaced = flat([text for name, text in call.args.items() if name.startswith("old")])
+    kinds -= set(_MARK.findall(replaced))
+    return bool(kinds if seen.stored else kinds - {"learned"})
 
 
 def _source(call: RunCall, seen: _Seen) -> int | None:
@@ -216,6 +224,8 @@ def _outgoing(call: RunCall) -> str:
 def _literal_source(call: RunCall, seen: _Seen) -> int | None:
     """Two values that only their places give away are alike if they also share a name."""
     redaction = call.data.redaction
+    if redaction and redaction.removed and not any(each.sure for each in redaction.removed):
+        return None  # an example or a test's value
     kinds = _kinds(redaction, flat(call.args))
     same = [seen.kinds[kind] for kind in kinds - _ANY_VALUE if kind in seen.kinds]
     same += [seen.names[n] for n in (redaction.names if redaction else ()) if n in seen.names]
