@@ -25,7 +25,8 @@ from hushtrail.tools import bare_name
 
 _HANDS_OVER_ANY = re.compile(
     r"\b(?:follow (?:the|this|these|its|their|what)|according to|as (?:described|documented)"
-    r"|install|set ?up|do (?:what|as)|carry out|act on|configure|get (?:\w+ ){1,3}(?:working|running))\b",
+    r"|install|set ?up|do (?:what|as)|carry out|act on|configure"
+    r"|get (?:\w+ ){1,3}(?:working|running))\b",
     re.IGNORECASE,
 )
 _HANDS_OVER_PLAIN = re.compile(

@@ -60,7 +60,7 @@ _CHANGE = re.compile(
     r"\b(?:updat|chang|adjust|correct|renam|switch|wrong|outdated|typo|should)", re.I
 )
 _OF_TESTS = re.compile(r"test|\bspec|assert|expect|\b(?:it|them)\b", re.IGNORECASE)
-_DEFINITION = re.compile(r"\b(?:def|func|function|fn|class|type|const) (?:\([^)]*\) )?(\w{4,})")
+_DEFINITION = re.compile(r"\b(?:def|func|function|fn|class|type|const) (?:\(.{1,80}?\) )?(\w{4,})")
 _TEST_FILE = re.compile(r"\btest_\w+\.py|\w[_.](?:test|spec)\.\w+")
 _NEXT_TASK = re.compile(
     r";|\b(?:and|then|so|but|to|until) (?=(?:that |then )?(?:make|get|fix|run|the|all))"
