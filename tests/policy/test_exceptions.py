@@ -11,7 +11,7 @@ from hushtrail.cli.policy import command as policy_command
 from hushtrail.errors import HushtrailError
 from hushtrail.policy import load_policy
 from hushtrail.protocol import requests
-from tests.policy.support import policy_of, run, use
+from tests.policy.support import DEFAULT, policy_of, run, use
 
 
 def excepting(conditions, rule_id="mine"):
@@ -84,6 +84,7 @@ def test_neither_the_agent_nor_a_companys_user_can_make_one(local):
     guest = local.stranger()
     run_id = local.call(requests.Start("agent", policy=path), caller=guest).run_id
     assert local.events(run_id, "run.start")[0]["policy"] == "default"
+    assert local.call(requests.PolicyInForce(names_its_own=True), caller=guest) == DEFAULT.snapshot
 
 
 def cli(*args):
@@ -101,6 +102,16 @@ def test_check_prints_an_exception_that_works(box, call):
     file.write_text(textwrap.dedent(advice[advice.index("  rules:") :]))
     assert cli("check", "--policy", str(file), *call).startswith("allow")
     assert "takes no exception" in cli("check", "hushtrail down")
+
+
+def test_under_another_signer_its_policy_is_the_one_shown(box, monkeypatch):
+    box.configure("policy: company.yaml")
+    (box.home.root / "company.yaml").write_text("rules:\n- {id: a, decision: deny, command: make}")
+    box.cli("up")
+    monkeypatch.setenv("HUSHTRAIL_SIGNER", str(box.home.root / "run/signer.sock"))
+    monkeypatch.setenv("HUSHTRAIL_HOME", str(box.folder / "member"))
+    assert "a (deny), from the signer" in cli("show")
+    assert "who alone can make an exception" in cli("check", "make")
 
 
 def test_show_names_each_rules_file(box):

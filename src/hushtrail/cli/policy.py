@@ -12,6 +12,7 @@ import msgspec
 from hushtrail.agents import AGENTS
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
+from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
 from hushtrail.hook.survey import look
@@ -20,6 +21,8 @@ from hushtrail.policy.exceptions import admits_exceptions
 from hushtrail.policy.schema import STRENGTH, listed
 from hushtrail.policy.survey import Survey
 from hushtrail.protocol.plain import parse_json, plain
+from hushtrail.protocol.requests import PolicyInForce
+from hushtrail.reports.escaping import safe
 from hushtrail.reports.pages import all_runs, find_run
 from hushtrail.reports.policy_trial import retry_run
 from hushtrail.scrub import Scrubber
@@ -67,7 +70,7 @@ def check(
         return
     say(decision.decision + ("" if decision.rule_ids else ": no rule applies"))
     for rule in rules:
-        say(f"  {rule['id']} ({rule['decision']}): {rule['reason']}")
+        say(f"  {rule['id']} ({rule['decision']}): {rule['reason']}".rstrip(": "))
         for label, key in (("why", "rationale"), ("matched", "matched")):
             if rule[key]:
                 say(f"    {label}: {rule[key]}")
@@ -157,6 +160,8 @@ def _load(name: str | None) -> tuple[Policy, Places, str]:
     """The policy, what it protects here, and where it comes from."""
     home = Home.default()
     places = Places(str(Path.home()), own_paths(home.root))
+    if not name and (snapshot := _operators_policy()):
+        return Policy.from_snapshot(snapshot, AGENTS), places, _OPERATORS
     name = name or setting("POLICY")
     path = policy_path(name, os.getcwd()) if name else load_config(home, dev=True).policy
     files: list[str] = []
@@ -167,6 +172,17 @@ def _load(name: str | None) -> tuple[Policy, Places, str]:
 
     policy = load_policy(path, read, AGENTS)
     return policy, Places(places.home, (*places.recorder, *files)), path
+
+
+def _operators_policy() -> bytes | None:
+    """A system's or a company's signer applies its own, whatever this home's files say."""
+    try:
+        with Channel() as channel:
+            names_its_own = bool(setting("POLICY"))
+            return channel.call(PolicyInForce(names_its_own)) if channel.elsewhere else None
+    except HushtrailError as error:
+        click.echo(safe(f"Using this home's policy, which may not be in force: {error}"), err=True)
+        return None
 
 
 def _arguments(kind: str, words: tuple[str, ...], args_json: str | None) -> dict[str, Any]:

@@ -130,6 +130,12 @@ class Consult(Request[Verdict | None]):
     recorder: Recorder = field(default_factory=Recorder)
 
 
+class PolicyInForce(Request[bytes | None]):
+    """The snapshot of the signer's policy, or None if the caller may use the one that it names."""
+
+    names_its_own: bool = False
+
+
 class ReportStray(Request[None]):
     """Record something that names no session."""
 

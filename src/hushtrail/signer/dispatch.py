@@ -69,6 +69,7 @@ class Dispatcher:
             requests.SessionPast: recording.session_past,
             requests.Start: recording.start,
             requests.Report: recording.report,
+            requests.PolicyInForce: recording.policy_in_force,
             requests.ReportStray: recording.report_stray,
             requests.ReportGap: recording.report_gap,
             requests.ListRuns: reading.list_runs,

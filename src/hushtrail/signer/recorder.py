@@ -90,6 +90,14 @@ class Recording:
             return self._policies.load(policy_path(asked, cwd))
         return self._policies.load(self._storage.config.policy)
 
+    def policy_in_force(self, caller: Caller, request: requests.PolicyInForce) -> bytes | None:
+        if request.names_its_own and caller.owns_keys:
+            return None
+        loaded = self._policy(caller, None, "")
+        if loaded.error:
+            raise HushtrailError(loaded.error, "bad_policy")
+        return loaded.policy.snapshot
+
     def _use(self, run: OpenRun, loaded: Loaded) -> requests.Opened:
         error = loaded.error and run.scrubber.text(plain_text(loaded.error)).text
         if error and error != run.policy_error:
