@@ -136,7 +136,9 @@ def test_an_analysis_is_not_offered_for_analysis(page, home):
 def test_exposure_names_a_secret_and_leads_to_its_run(page, home):
     page.goto(home.address)
     page.get_by_role("link", name="Exposure").click()
-    found = page.locator(".exposure", has_text="GITHUB_TOKEN").get_by_role("link")
+    places = page.locator(".exposure", has_text="GITHUB_TOKEN").get_by_role("link")
+    expect(places.first).to_contain_text("curl")
+    found = places.last
     expect(found).to_contain_text("/srv/checkout/.env")
     found.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("checkout")

@@ -21,7 +21,7 @@ _CALL = re.compile(rb"""[A-Za-z_][\w.:]*+(?:<[\w, ]+>)?[(\[](?:["'].*|[\w., ()\[
 _BUILT = re.compile(  # put together from other values when the program runs
     rb"\$\{\{? ?[\w.]++[}:( ]|\$\([a-z]++[ )]|\{\{ ?[\w.]++[ }]|\A<[\w -]++>|\A![a-z]++ "
     rb"|(?:\A|[:/_-])(?:\$[A-Z_]{3,}+\b|\{[a-z_]++\}|%[sv]\b)|\[REDACTED:"
-    rb"|\A\{[a-z_][\w.]*+\(|\[[^\]]{0,40}(?:a-z|0-9)"
+    rb"|\A\{[a-z_][\w.]*+\(|\[[^\]]{0,40}(?:a-z|0-9|-\\x)"
 )
 _PATH = re.compile(rb"[a-z]://|\A[.~]{0,2}/[a-z._-]++(?:/|\Z)")
 _FOR_THE_PUBLIC = re.compile(rb"phc_|pk_(?:live|test)_|pk-lf-|pk\.eyJ|0x[0-9a-fA-F]{40}\Z")
@@ -93,8 +93,10 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
     in_code = _is_in_code(scan.data, name_at, name, span)
     if span.trust == PASSWORD or is_chosen(name):
         return _is_password(value, name, in_code, span.start in scan.settings)
-    if len(value) < 8 or examples.is_stock(value) or _is_source(value) or is_place(value):
+    if len(value) < 8 or _is_source(value) or is_place(value):
         return False
+    if examples.is_stock(value):  # as a weak password is, unless it is short enough for a trial
+        return not in_code and is_mixed(value, 16) and b"/" not in value
     if value.isalpha() or value.isdigit():
         return len(value) >= 16 and not _CAPITALISED_WORDS.fullmatch(value)
     return is_mixed(value) and b" " not in value and not (in_code and is_words(value))
