@@ -14,9 +14,6 @@ LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
 TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai grimp hypothesis jsonschema \
 	langchain-anthropic openai opentelemetry-proto playwright pytest pytest-timeout pytest-xdist
 
-# Named, because the SDKs bring plugins that take each worker a second to load.
-PYTEST := $(BIN)/python -m pytest --disable-plugin-autoload -p timeout -p xdist -p hypothesispytest
-
 .PHONY: help demo test test-quick lint bench real faults fuzz agents
 
 help:
@@ -34,10 +31,10 @@ demo: $(VENV)/.product
 	@$(BIN)/hushtrail demo
 
 test: $(VENV)/.test
-	$(PYTEST) -n 4 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
 
 test-quick: $(VENV)/.test
-	$(PYTEST) -n 3 --dist worksteal -m "not agent and not browser" $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist worksteal -m "not agent and not browser" $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -53,7 +50,7 @@ real: $(VENV)/.test
 	$(BIN)/python -m bench.real "$(CORPUS)" $(ARGS)
 
 faults: $(VENV)/.test
-	HUSHTRAIL_TEST_LONG=1 $(PYTEST) --timeout=3600 -v -m faults $(ARGS)
+	HUSHTRAIL_TEST_LONG=1 $(BIN)/python -m pytest --timeout=3600 -v -m faults $(ARGS)
 
 fuzz: $(VENV)/.test
 	@$(INSTALL) atheris

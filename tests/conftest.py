@@ -13,10 +13,6 @@ sys.dont_write_bytecode = False  # or each worker compiles the source and every 
 gc.set_threshold(*SELDOM)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "faults: has a long form, which `make faults` runs")
-
-
 def pytest_itemcollected(item):
     if item.nodeid.startswith("tests/faults/"):
         item.add_marker("faults")

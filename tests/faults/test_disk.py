@@ -41,7 +41,7 @@ def run_inside(test_id, folder):
     unshare = [need("unshare"), "--map-root-user", "--mount"]
     if subprocess.run([*unshare, "true"], capture_output=True).returncode:
         absent("this user may not make a mount namespace")
-    options = ["-q", "--disable-plugin-autoload", "-p", "timeout", f"--basetemp={folder}/inside"]
+    options = ["-q", f"--basetemp={folder}/inside"]
     done = subprocess.run(
         [*unshare, sys.executable, "-m", "pytest", *options, test_id],
         cwd=ROOT,

@@ -67,10 +67,10 @@ def test_an_open_run_and_its_held_call_survive_a_restart_and_a_new_key(either):
     either.cli("verify", "--ledger", "--deep")
 
 
-@pytest.mark.parametrize("name", ["'; DROP TABLE runs; --", "%", "?1 {mine}", "\udcff"])
-def test_a_runs_name_stays_text(either, name):
+def test_a_runs_name_stays_text(either):
     either.cli("up")
-    assert "there is no run" in either.cli("show", name, code=1).stderr
+    for name in ("'; DROP TABLE runs; --", "%", "?1 {mine}", "\udcff"):
+        assert "there is no run" in either.cli("show", name, code=1).stderr
 
 
 @pytest.mark.faults
