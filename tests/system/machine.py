@@ -10,12 +10,13 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import tomllib
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 import hushtrail
-from tests.support.programs import absent, need
+from tests.support.programs import ROOT, absent, need
 from tests.support.sandbox import eventually, reply_of
 
 SCRATCH = "/run/scratch"
@@ -56,7 +57,10 @@ def _installed_with(name):
     """The entries of site-packages that a distribution and all that it needs are made of."""
     distribution = importlib.metadata.distribution(name)
     entries = {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}
-    for needed in map(Requirement, distribution.requires or ()):
+    requires = distribution.requires or ()
+    if name == "hushtrail":  # an editable installation's own list can be out of date
+        requires = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    for needed in map(Requirement, requires):
         if not needed.marker or needed.marker.evaluate({"extra": ""}):
             entries |= _installed_with(needed.name)
     return entries
