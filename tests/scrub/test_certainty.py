@@ -116,13 +116,33 @@ def test_a_dotenv_file_has_secrets_and_settings():
     text = (
         f"PORT=8143\nDB_PASSWORD=admin123\nMAILER={SECRET}\nNEXT_PUBLIC_SITE={SECRET[::-1]}\n"
         f"GH={TOKEN}\nDATABASE_URL=postgres://app:tiger%401987@db/shop\nPG_PASSWORD=postgres\n"
+        "ADMIN_PW=otter47\nPWD=/srv/app\n"
     )
     assert secrets(text, dotenv=True) == [
         ("DB_PASSWORD", "admin123"),
         ("MAILER", SECRET),
         ("GH", TOKEN),
         ("DATABASE_URL", "tiger@1987"),
+        ("ADMIN_PW", "otter47"),
     ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"BASE={generate('commit', '{h40}')}",
+        f"agent=server/{generate('commit', '{h40}')}",
+        '  d="M4 12a8 8 0 018-8V0C5.373 0 0 5.373 0 12h4z"',
+        "MODEL_MAP=gpt-4=my-gpt4,gpt-4o=my-gpt4o",
+        'password = values["password"]',
+        'DB_PASSWORD=env("OTHER_NAME")',
+        "    password=db_password,",
+        "DB_PASSWORD = process.env.DB_PASSWORD",
+        "shared_secret = ECDH(own_key, their_key)",
+    ],
+)
+def test_other_text_that_is_read_as_a_dotenv_file_teaches_nothing(line):
+    assert secrets(line, dotenv=True) == []
 
 
 def test_a_secret_is_the_same_however_it_is_written():

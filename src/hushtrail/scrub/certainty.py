@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes
 from hushtrail.scrub import context, examples
 from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_words
 from hushtrail.scrub.names import is_chosen, words_in
-from hushtrail.scrub.placeholders import is_code
+from hushtrail.scrub.placeholders import ENVIRONMENT_READ, is_code
 from hushtrail.scrub.spans import CERTAIN, DECLARED, DOUBTFUL, PASSWORD, POSSIBLE, Scan, Span
 
 _MAX_VALUE = 16384
@@ -18,6 +18,7 @@ _KEY_LINE = re.compile(rb"[A-Za-z0-9+/]{40,}")
 _WORD = re.compile(rb"""(?<![^\s"'`])[\w+/=.~-]{12,}+(?![^\s"'`,;])""")
 _COMMENT = re.compile(rb"[ \t](?:#|//)")
 _CALL = re.compile(rb"""[A-Za-z_][\w.:]*+(?:<[\w, ]+>)?[(\[](?:["'].*|[\w., ()\[\]]*[)\]])""")
+_LOOKUP = re.compile(rb"""[A-Za-z_][\w.]*+[(\[](?:["']|\w++, )""")
 _BUILT = re.compile(  # put together from other values when the program runs
     rb"\$\{\{? ?[\w.]++[}:( ]|\$\([a-z]++[ )]|\{\{ ?[\w.]++[ }]|\A<[\w -]++>|\A![a-z]++ "
     rb"|(?:\A|[:/_-])(?:\$[A-Z_]{3,}+\b|\{[a-z_]++\}|%[sv]\b)|\[REDACTED:"
@@ -92,7 +93,8 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
     name_at, name = scan.names.get(span.start, (-1, scan.settings.get(span.start, b"")))
     in_code = _is_in_code(scan.data, name_at, name, span)
     if span.trust == PASSWORD or is_chosen(name):
-        return _is_password(value, name, in_code, span.start in scan.settings)
+        in_dotenv = span.start in scan.settings and name.isupper()
+        return _is_password(value, name, in_code, in_dotenv)
     if len(value) < 8 or _is_source(value) or is_place(value):
         return False
     if examples.is_stock(value):  # as a weak password is, unless it is short enough for a trial
@@ -104,7 +106,7 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
 
 def _is_password(value: bytes, name: bytes, in_code: bool, in_dotenv: bool) -> bool:
     """People choose weak ones. What would be a fixture in source code is real in a setting."""
-    if examples.is_default(value):
+    if examples.is_default(value) or ENVIRONMENT_READ.match(value) or _LOOKUP.match(value):
         return False
     if in_dotenv:
         return True

@@ -4,10 +4,11 @@ import re
 from fnmatch import fnmatchcase
 
 from hushtrail.scrub import context
+from hushtrail.scrub.looks import is_random
 from hushtrail.scrub.names import names_no_secret
 from hushtrail.scrub.placeholders import is_placeholder
 from hushtrail.scrub.sites import trust_in
-from hushtrail.scrub.spans import DOUBTFUL, POSSIBLE, Scan
+from hushtrail.scrub.spans import DOUBTFUL, PASSWORD, POSSIBLE, Scan
 from hushtrail.scrub.words import MAX_LINE_BREAKS, Value, line_end, quoted, word_end
 
 # The second branch is a file; the first steps over an object in code that has an env of its own.
@@ -36,6 +37,10 @@ _STARTS_STRING = re.compile(rb"""(?:["']|\\n)(?:export )?\Z""")
 _INSIDE = {
     quote: re.compile(rb"(?:[^\\\r\n\0%b]|\\[^nr\r\n])*+" % quote) for quote in (b'"', b"'", b"`")
 }
+_LONE_TOKEN = re.compile(  # and no commit's id
+    rb"""["']?+(?![0-9a-f]{40}\b)([^\s,"']{12,4096}+)["']?(?:[ \t]++#|\Z)"""
+)
+_LONG_TOKEN = re.compile(rb"(?=.*[A-Z])[A-Za-z0-9][\w+/-]{15,}={0,2}")
 
 
 def mentions_dotenv(text: str) -> bool:
@@ -62,9 +67,19 @@ def read_dotenv(scan: Scan) -> None:
 
 
 def _take(scan: Scan, name: bytes, value: Value) -> None:
-    trust = trust_in(name[-64:]) or (DOUBTFUL if names_no_secret(name[-64:]) else POSSIBLE)
+    trust = trust_in(name[-64:]) or _trust_in_other(name[-64:], scan.data, value)
     scan.take(value.start, value.end, "dotenv", trust)
     scan.settings[value.start] = name
+
+
+def _trust_in_other(name: bytes, data: bytes, value: Value) -> int:
+    """A call that mentions a .env file prints much else too, so only a lone token counts."""
+    if name.endswith((b"_PW", b"_PWD")):
+        return PASSWORD
+    token = _LONE_TOKEN.match(data, value.start, value.end)
+    if not token or names_no_secret(name) or not is_random(token[1]):
+        return DOUBTFUL
+    return POSSIBLE if name.isupper() or _LONG_TOKEN.fullmatch(token[1]) else DOUBTFUL
 
 
 def _line_value(data: bytes, at: int) -> Value:
