@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import wheel
-from tests.support.local import of, types
+from tests.support.local import of, password, types
 from tests.support.programs import ROOT, agents_prefix
 
 RIG = ROOT / "tests" / "rig"
@@ -119,3 +119,14 @@ def test_an_mcp_calls_arguments_are_content(box, play):
     assert "PRIVATE WORDS" in report["steps"][0]["result"]
     assert of(events, "tool.call")[0]["kind"] == "mcp" and outcomes(events) == ["ok"]
     assert b"private words" not in box.written(box.folder / "run.trail").lower()
+
+
+def test_a_printed_secret_and_one_in_utf16_reach_no_record(box, play):
+    printed, in_file = password(), password()
+    (box.project / "app.conf").write_bytes(f"DB_PASSWORD={in_file}\r\n".encode("utf-16"))
+    commands = ["cat app.conf", "echo $REDIS_PASSWORD", f"echo admin {printed} {in_file}"]
+    script = {"prompt": "Log in.", "steps": [{"shell": command} for command in commands]}
+    _, events = play(script, env={"REDIS_PASSWORD": printed})
+    assert of(events, "tool.call")[-1]["command"] == "echo admin" + " [REDACTED:learned]" * 2
+    vault = (box.folder / "vault.jsonl").read_text().replace("\\u0000", "").replace(" ", "")
+    assert printed not in vault and in_file not in vault

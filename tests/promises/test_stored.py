@@ -12,7 +12,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.protocol import requests, steps
 from tests.promises.freeze import AGENTS, OWN_SETTINGS, SCRATCH, SECRET, bash, claude_command
 from tests.promises.thaw import HOME_ONLY, RELEASES, thaw
-from tests.support.local import of
+from tests.support.local import commitment, of
 from tests.support.sandbox import Sandbox
 from tests.support.session import decision_of
 
@@ -170,3 +170,13 @@ def test_the_first_frozen_home_and_bundle_open_whole(box):
     box.cli("verify", "--ledger", "--deep")
     box.cli("export", "--since", "2001-01-01", "-o", "again.trail")
     box.cli("verify", "again.trail")
+
+
+def test_an_old_records_salt_still_opens_it(box, said):
+    records = said["show"]["oversight"]
+    record = next(each for each in records if each["event"]["type"] == "policy.decision")
+    reveal = ("signer", "reveal", "--record", record["seq"])
+    salt = box.cli(*reveal).stdout.strip()
+    get = ("signer", "content", "get", "--run", said["runs"]["oversight"], "--purpose", "test")
+    item = json.loads(box.cli(*get, "--seq", record["event"]["run_seq"]).stdout)
+    assert commitment(salt, item["content"]) == record["event"]["data"]["args_commitment"]

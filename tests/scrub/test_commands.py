@@ -70,6 +70,10 @@ az login --service-principal -u app -p @
 sqlcmd -U sa -P '@'
 apiVersion: v1⏎kind: Secret⏎metadata:⏎  name: db⏎stringData:⏎  main: @⏎
 apiVersion: v1⏎data:⏎  main: "@"⏎kind: Secret⏎
+kind: Secret⏎stringData:⏎  main: |⏎    @⏎type: Opaque
+gh variable set API_KEY --body @
+ssh-keygen -t ed25519 -N '@'
+openssl enc -aes256 -k @
 1→kind: Secret⏎2→data:⏎3→  main: @⏎
 {"apiVersion":"v1","data":{"main":"@"},"kind":"Secret"}
 resource "github_actions_secret" "a" {⏎  plaintext_value = "@"⏎}
@@ -117,6 +121,7 @@ def test_a_parsed_document_loses_what_it_stores(document):
         "vault login -method=oidc role=reader2",
         "The secrets set by GitHub Actions are masked, as is the secret set --body flag.",
         "kind: ConfigMap\ndata:\n  mode: fast1\n---\nkind: Secret\nmetadata:\n  name: db2\n",
+        "ssh-keygen -t ed25519 -N '' -f key2",
         'echo "rotated" > token_log.md',
         "1 2 3 4 5 6 7 8 and a b c d e f g h",
     ],
@@ -175,6 +180,8 @@ cat /run/secrets/db
     ("aws ssm get-parameter --name /db --with-decryption | jq .Parameter.Value", '"@"'),
     ("aws ssm get-parameter --name /db --with-decryption --output text", "PARAMETER\t/db\t@\t1"),
     ("aws secretsmanager get-secret-value", json.dumps({"SecretString": json.dumps({"a": X})})),
+    ("aws secretsmanager get-secret-value --query SecretString --output text", '{"main": "@"}'),
+    ("aws secretsmanager get-secret-value --query SecretString", json.dumps('{"main": "@"}')),
     ("vault kv get secret/db", "=== Data ===\nKey     Value\n---     -----\nmain    @"),
     ("kubectl get secret db -o yaml", f"data:\n  main: {X64}\nkind: Secret"),
     ("kubectl get secret db -o jsonpath={.data.main}", X64),

@@ -186,7 +186,7 @@ LEDGER_RULES = (
     _program(rb"cmdkey", rb"/pass:"),
     Rule(
         rb" -(?:(?:src|dest)?(?:store|key)pass|(?:[A-Z][a-z]{1,15})?Password|(?:Nu[Gg]et)?ApiKey"
-        rb"|(?:Access)?Token|ClientSecret) | -pass(?:in|out|word)? pass:",
+        rb"|(?:Access)?Token|ClientSecret|SecretString) | -pass(?:in|out|word)? pass:",
         _single_dash_flag,
     ),
 )

@@ -186,7 +186,7 @@ class _Script:
         if _RUNS_SCRIPT.search(text) and " " in words[-1]:
             return self.outputs(words[-1].replace('\\"', '"'), depth + 1)
         if found := re.search(_FETCHES, text):
-            names = (_last_name(word) for word in reversed(words[1:]) if word[:1] != "-")
+            names = (_last_name(w) for w in reversed(words[1:]) if not w.startswith(("-", "get-")))
             named = next(filter(None, names), Printed(UNNAMED, LIKELY))
             is_password = "password" in (found[1] or "password")
             trust = PASSWORD if is_password else max(named.trust, LIKELY)

@@ -21,7 +21,7 @@ Secrets = dict[bytes, tuple[bytes, int]]  # each value with its name and trust
 _MAX_TEXT, _MAX_SECRETS, _MAX_DEPTH, _MAX_WAITING = 1 << 18, 256, 12, 64
 _WRAPPING = re.compile(r"\A(?:[^\n]*+\n){0,8}?Output:\s*+|\n(?:Process Group PGID|</\w+>).*+")
 _MARGIN = re.compile(r"\x1b\[[0-9;]*+m|\A\s*+\d++(?:\t|→)|\ufeff")
-_JSON_START = re.compile(r"(?m)^[{\[]")
+_JSON_START = re.compile(r'(?m)^(?:[{\[]|"\{)')
 _HOLDS_OUTPUT = re.compile(
     r"(?i)(?:std)?out(?:put)?|text|content|result|response|functionResponse|file"
 )
@@ -88,9 +88,8 @@ class _Reader:
                 if field is None and _HOLDS_OUTPUT.fullmatch(key):
                     yield from self.of(item, None, depth + 1)
                 elif self._document and not is_setting(key.encode(errors="replace")):
-                    is_value = field or _HOLDS_VALUE.fullmatch(key)
-                    yield from self.of(item, key if is_value else "", depth + 1)
-        elif isinstance(value, str) and field != "":
+                    yield from self.of(item, key, depth + 1)
+        elif isinstance(value, str):
             yield from self._text(value[:_MAX_TEXT], field, depth)
 
     def _text(self, text: str, field: str | None, depth: int) -> Iterator[tuple[str, str, int]]:
@@ -99,11 +98,8 @@ class _Reader:
             with suppress(ValueError, RecursionError):
                 document, end = json.JSONDecoder().raw_decode(text, start.start())
                 yield from self.of(document, field, depth + 1)
-                yield from (
-                    self._text(text[: start.start()] + text[end:], field, depth + 4)
-                    if depth < _MAX_DEPTH
-                    else ()
-                )
+                rest = text[: start.start()] + text[end:]
+                yield from self.of(rest, field, depth + 2)
                 return
         if field and self._document:
             yield from self._member(self._document, field, text)
@@ -118,10 +114,13 @@ class _Reader:
                 yield from self._among_others(line)
 
     def _member(self, secret: Printed, key: str, text: str) -> Iterator[tuple[str, str, int]]:
-        if _HOLDS_VALUE.fullmatch(key) and "\n" not in text:
+        trust = trust_in(key.encode(errors="replace"))
+        if "\n" in text:
+            return
+        if trust >= LIKELY:
+            yield text, key, trust
+        elif _HOLDS_VALUE.fullmatch(key) or (_stands_out(text) and not _UUID.fullmatch(text)):
             yield text, secret.name, secret.trust
-        elif _stands_out(text) or (trust_in(key.encode(errors="replace")) and "\n" not in text):
-            yield text, key, max(trust_in(key.encode(errors="replace")), LIKELY)
 
     def _among_others(self, line: str) -> Iterator[tuple[str, str, int]]:
         for secret in self._secrets[:16]:

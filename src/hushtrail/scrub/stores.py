@@ -29,6 +29,8 @@ _SWITCHES = re.compile(
     rb"|(?i:-AsPlainText|-Force|-String)"
 )
 
+_NEVER = rb"(?!)"
+
 
 class Store(NamedTuple):
     """Where a command takes the secret, besides its standard input."""
@@ -59,7 +61,10 @@ _STORES = (
     Store(rb"pulumi (?:config|env) set", place=-1, only_with=b"--secret"),
     Store(rb"netlify env:set|convex env set", place=1, only_with=b"--secret"),
     Store(rb"glab variable set", b"-v --value", place=1, only_with=b"--masked|--hidden| -m "),
-    Store(rb"vercel env (?:add|update)", b"--value", only_with=b"--sensitive"),
+    Store(rb"vercel env (?:add|update)", b"--value"),
+    Store(rb"gh variable set", b"-b --body", only_with=_NEVER),
+    Store(rb"ssh-keygen", b"-N -P"),
+    Store(rb"openssl (?:enc|aes-\d{3}-[a-z]{3})", b"-k"),
     Store(
         rb"eas env:create|variable(?:-group variable)? create",
         b"--value",
@@ -152,7 +157,10 @@ _DATA_BLOCK = re.compile(
     rb"""(?m)^%b( *+)"?(?:data|stringData)"?:[ \t{]*+\r?\n((?:%b\1 [^\n]*+\n?|%b\r?\n)++)"""
     % (_MARGIN, _MARGIN, _MARGIN)
 )
-_MEMBER = re.compile(rb"""(?m)^%b( ++)"?([\w.-]++)"?: ++(?![|>][-+]?\s|#)""" % _MARGIN)
+_MEMBER = re.compile(rb"""(?m)^%b( ++)"?([\w.-]++)"?: ++(?!#)""" % _MARGIN)
+_BLOCK_SCALAR = re.compile(
+    rb"%b( ++)\S++ ++[|>][-+]?\r?\n%b\1 ++([^\r\n]++(?:\r?\n%b\1 [^\r\n]*+)*+)" % ((_MARGIN,) * 3)
+)
 _DATA_OBJECT = re.compile(rb'\\?"(?:data|stringData)\\?": ?\{([^{}\n]*+)\}')
 _JSON_MEMBER = re.compile(rb'"([\w.-]++)\\?": ?(?=\\?")')
 _OTHER_DOCUMENT = re.compile(rb"""(?m)^%b(?:---|[ -]*+"?apiVersion"?:)|\A\Z""" % _MARGIN)
@@ -169,11 +177,17 @@ def _manifest(scan: Scan, start: int, end: int) -> None:
     last = scan.read_to["manifest"] = following.start() if following else end + _MAX_DOCUMENT
     for block in _DATA_BLOCK.finditer(data, first, last):
         for member in _MEMBER.finditer(data, *block.span(2)):
-            stop = line_end(data, member.end())
-            _take(scan, member[2], quoted(data, member.end()) or Value(member.end(), stop, stop))
+            _take(scan, member[2], _member_value(data, member))
     for block in _DATA_OBJECT.finditer(data, first, last):
         for member in _JSON_MEMBER.finditer(data, *block.span(1)):
             _take(scan, member[1], quoted(data, member.end()))
+
+
+def _member_value(data: bytes, member: re.Match[bytes]) -> Value:
+    at = member.end()
+    if block := _BLOCK_SCALAR.match(data, member.start()):
+        return Value(block.start(2), block.end(2), block.end(2))
+    return quoted(data, at) or Value(at, line_end(data, at), line_end(data, at))
 
 
 def _take(scan: Scan, name: bytes, value: Value | None, trust: int = NEVER) -> None:
