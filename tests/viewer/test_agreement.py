@@ -16,6 +16,7 @@ from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.oversight import matches_any
 from hushtrail.verify import read_keys, verify_bundle
 from hushtrail.viewer.page import report_page
+from tests.support.fixtures import local  # noqa: F401
 from tests.verify import test_alterations as altered
 from tests.verify.logs import Log, key_of, sign_again, write_zip
 
@@ -236,3 +237,11 @@ def test_globs_mean_the_same(scripted):
     pairs = [("".join(pick("aAb.-]", k=n % 4)), "".join(pick(parts, k=n % 5))) for n in range(2000)]
     match = '(pairs) => JSON.parse(pairs).map((p) => modules["verify/globs.js"].matchesAny(...p))'
     assert scripted.evaluate(match, json.dumps(pairs)) == [matches_any(*pair) for pair in pairs]
+
+
+@pytest.mark.parametrize(("program", "verdict"), [("mv", "verified"), ("./own", "qualified")])
+def test_a_removal_that_covers_code(verify, local, program, verdict):  # noqa: F811
+    with local.run() as run:
+        run.decide("c1", "Bash", {"command": f'API_TOKEN="k$({program} a b)"'})
+    keys = read_keys(local.home.public_keys.read_bytes())
+    assert verify(local.export(run.id).read_bytes(), keys).verdict == verdict
