@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 
+import hushtrail
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.bundle import CHECKPOINT, MANIFEST, PROOFS
 from hushtrail.evidence.canonical import canonical
@@ -16,7 +17,6 @@ from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.oversight import matches_any
 from hushtrail.verify import read_keys, verify_bundle
 from hushtrail.viewer.page import report_page
-from tests.support.fixtures import local  # noqa: F401
 from tests.verify import test_alterations as altered
 from tests.verify.logs import Log, key_of, sign_again, write_zip
 
@@ -240,8 +240,9 @@ def test_globs_mean_the_same(scripted):
 
 
 @pytest.mark.parametrize(("program", "verdict"), [("mv", "verified"), ("./own", "qualified")])
-def test_a_removal_that_covers_code(verify, local, program, verdict):  # noqa: F811
-    with local.run() as run:
+def test_a_removal_that_covers_code(verify, box, program, verdict):
+    with hushtrail.Client() as client, client.run("test") as run:
         run.decide("c1", "Bash", {"command": f'API_TOKEN="k$({program} a b)"'})
-    keys = read_keys(local.home.public_keys.read_bytes())
-    assert verify(local.export(run.id).read_bytes(), keys).verdict == verdict
+    box.cli("export", run.id, "-o", bundle := box.folder / "code.trail")
+    keys = read_keys(box.home.public_keys.read_bytes())
+    assert verify(bundle.read_bytes(), keys).verdict == verdict
