@@ -230,7 +230,7 @@ def test_what_a_run_has_learned_is_a_small_value():
     scrubber, secrets = Scrubber(), many(512)
     scrubber.text("\n".join(f"TOKEN={secret}" for secret in secrets))
     pickled = pickle.dumps(scrubber.learned)
-    assert len(pickled) < 40_000
+    assert len(pickled) < 200_000
     assert all(map(partial(knows, Scrubber(learned=pickle.loads(pickled))), secrets))
 
 

@@ -19,7 +19,6 @@ from hushtrail.evidence.notes import NoteError, VerifierKey, open_note
 from hushtrail.home.witnesses import Witness
 from hushtrail.protocol import requests, wire
 from hushtrail.protocol.requests import Answer, Request
-from hushtrail.protocol.steps import End
 from hushtrail.signer import notes
 from hushtrail.signer.access import Caller
 from hushtrail.signer.dispatch import Dispatcher
@@ -193,7 +192,7 @@ class CosignatureCollector:
 
 def _is_milestone(request: object) -> bool:
     if isinstance(request, requests.Report):
-        return any(isinstance(step, End) for step in request.steps)
+        return request.ends
     return isinstance(request, requests.RotateKey | requests.ContentErase)
 
 

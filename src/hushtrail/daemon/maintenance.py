@@ -40,7 +40,7 @@ class Maintenance:
                 self._retained_at = now
         if not self._is_first_turn:
             with suppress(HushtrailError):
-                await self._signer.do(lambda dispatcher: dispatcher.end_what_is_overdue())
+                await self._signer.end_what_is_overdue()
         self._is_first_turn = False
 
     async def sign_gaps(self) -> None:

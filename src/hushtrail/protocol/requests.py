@@ -4,7 +4,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
-from hushtrail.protocol.steps import AnyStep, Note, ToolUse
+from hushtrail.protocol.steps import AnyStep, End, Note, ToolUse
 
 Answer = TypeVar("Answer")
 Origin = Literal["hook", "sdk", "gateway", "import", "router"]
@@ -117,6 +117,14 @@ class Report(Request[Verdict | None]):
     caught_up: bool | None = None  # whether all of the transcript has now been given; None: no file
     recorder: Recorder | None = None
     memory: str | None = None  # refuse as `stale` unless Find would still give this run and memory
+
+    @property
+    def count(self) -> int:
+        return len(self.steps)
+
+    @property
+    def ends(self) -> bool:
+        return bool(self.steps) and isinstance(self.steps[-1], End)
 
 
 class Consult(Request[Verdict | None]):

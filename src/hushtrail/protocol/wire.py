@@ -3,12 +3,16 @@
 import functools
 import operator
 import typing
-from typing import Any, cast
+from contextlib import suppress
+from typing import Any, Literal, cast
 
 import msgspec
 
 from hushtrail.errors import HushtrailError
-from hushtrail.protocol.requests import Answer, Request
+from hushtrail.protocol.requests import Answer, Recorder, Report, Request
+from hushtrail.protocol.steps import End
+
+_PACKED_BYTES = 64 * 1024  # a smaller report never goes to a worker
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode_reply = msgspec.msgpack.Decoder(tuple[str | None, msgspec.Raw]).decode
@@ -21,11 +25,64 @@ class Ticket(msgspec.Struct, array_like=True):
     retry: bool = False
 
 
+class PackedReport(Report):
+    """A large report, whose steps and lesson are left for a worker to decode."""
+
+    body: bytes = b""
+    step_count: int = 0
+    last_step: str = ""
+
+    @property
+    def count(self) -> int:
+        return self.step_count
+
+    @property
+    def ends(self) -> bool:
+        return self.last_step == End.__name__
+
+
+class _Kind(msgspec.Struct, gc=False):
+    step: str
+
+
+class _Outline(msgspec.Struct):
+    """What the signer must know of a report before a worker has it."""
+
+    type: Literal["Report"]
+    run_id: str
+    steps: list[_Kind]
+    cwd: str = ""
+    home: str = ""
+    recorder: Recorder | None = None
+    memory: str | None = None
+
+
+_decode_outline = msgspec.msgpack.Decoder(tuple[Ticket, _Outline]).decode
+
+
 def encode_request(ticket: Ticket, request: Request[Any]) -> bytes:
     return _encode((ticket, request))
 
 
 def decode_request(body: bytes) -> tuple[Ticket, Request[Any]]:
+    if len(body) >= _PACKED_BYTES:
+        with suppress(ValueError, RecursionError):  # another request, or one that is refused below
+            ticket, outline = _decode_outline(body)
+            report = PackedReport(outline.run_id, [], outline.cwd, outline.home, body=body)
+            report.recorder, report.memory = outline.recorder, outline.memory
+            report.step_count = len(outline.steps)
+            report.last_step = outline.steps[-1].step if outline.steps else ""
+            return ticket, report
+    return _decode_whole(body)
+
+
+def unpacked(report: Report) -> Report:
+    if isinstance(report, PackedReport):
+        return cast(Report, _decode_whole(report.body)[1])
+    return report
+
+
+def _decode_whole(body: bytes) -> tuple[Ticket, Request[Any]]:
     try:
         return cast(tuple[Ticket, Request[Any]], _request_decoder().decode(body))
     except (ValueError, RecursionError) as error:

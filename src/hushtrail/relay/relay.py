@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hushtrail.agents.dialect import Dialect, HookEvent
-from hushtrail.agents.registry import DIALECTS
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt
 from hushtrail.relay import tracing
 from hushtrail.relay.gaps import sign_gaps
-from hushtrail.relay.hook import Hook, HookGone, SignerCall, is_too_large, parse_event
+from hushtrail.relay.hook import Hook, HookGone, SignerCall, is_too_large
+from hushtrail.relay.parser import Parser
 from hushtrail.relay.session import Session
 from hushtrail.transport.outages import session_hash
+from hushtrail.workers import Workers
 
 _MAX_SESSIONS = 512
 _LONGEST_PAUSE = 0.05
@@ -25,7 +26,8 @@ _NO_ONE_TO_CONSULT = ("unreachable", "stale")  # a stale report is made again
 
 
 class Relay:
-    def __init__(self, home: str, fail_mode: str) -> None:
+    def __init__(self, home: str, fail_mode: str, workers: Workers | None = None) -> None:
+        self._parser = Parser(workers)
         self._home = home
         self.fail_mode = fail_mode
         self._sessions: dict[str, Session] = {}  # by run, the least recently used first
@@ -37,10 +39,7 @@ class Relay:
         self, hook: Hook, call: SignerCall, ends: tracing.TurnEnds | None = None
     ) -> None:
         """Raises if the event could not be recorded; the hook has then not been answered."""
-        dialect = DIALECTS.get(hook.agent)
-        if dialect is None:
-            raise HushtrailError("this signer does not know that agent. Upgrade Hushtrail.")
-        dialect, hook_event = parse_event(dialect, hook)
+        dialect, hook_event = await self._parser.parse(hook)
         for step in hook_event.steps:
             if isinstance(step, Decide):
                 await hook.survey(step.call, hook_event.cwd or hook.cwd)

@@ -1,5 +1,6 @@
 """The user's own patterns and allow-list."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -20,11 +21,15 @@ class CustomRules:
     """
 
     def __init__(self, patterns: Mapping[str, str], allow: Sequence[str]) -> None:
+        self._sources = tuple(patterns.items()), tuple(allow)
         self._patterns = {kind: _secret_pattern(kind, text) for kind, text in patterns.items()}
         self._allow = [
             _compile(f"allow-list entry {number}", text, whole=True)
             for number, text in enumerate(allow, start=1)
         ]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _compiled, self._sources
 
     def allows(self, value: bytes) -> bool:
         return any(search(value, 0, len(value))[0][0] >= 0 for search in self._allow)
@@ -41,6 +46,11 @@ class CustomRules:
             starts = {span.start for span in scan.spans}
             scan.names = {at: name for at, name in scan.names.items() if at in starts}
             scan.settled = 0
+
+
+@functools.lru_cache(8)
+def _compiled(patterns: tuple[tuple[str, str], ...], allow: tuple[str, ...]) -> CustomRules:
+    return CustomRules(dict(patterns), allow)
 
 
 def _compile(what: str, pattern: str, *, whole: bool = False) -> Search:

@@ -103,6 +103,9 @@ class FormIndex:
         self._by_word: dict[int, tuple[_Entry, ...]] = {}
         self._search: Search | None = None
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_search": None}
+
     def __len__(self) -> int:
         return len(self._entries)
 

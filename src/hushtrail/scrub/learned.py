@@ -54,7 +54,7 @@ class _Origin(NamedTuple):
 
 
 class Learned:
-    """A bounded set of secrets, held in memory only. A pickle has the secrets without the index."""
+    """A bounded set of secrets, held in memory only."""
 
     __slots__ = ("_index", "_secrets", "_size", "added", "forgot", "texts")
 
@@ -67,9 +67,9 @@ class Learned:
         self.forgot = False
 
     def __getstate__(self) -> tuple[None, dict[str, object]]:
-        return None, {name: getattr(self, name) for name in self.__slots__} | {
-            "_index": FormIndex()
-        }
+        """With its index whole, so that the process that takes it in need not build it."""
+        self._complete_index()
+        return None, {name: getattr(self, name) for name in self.__slots__}
 
     def secrets(self) -> set[bytes]:
         return {origin.secret for origin in self._secrets.values()}
@@ -127,7 +127,10 @@ class Learned:
     def _find(self, data: bytes) -> Iterator[tuple[int, int, bytes]]:
         if not self._secrets or len(data) < MIN_SIZE:
             return iter(())
+        self._complete_index()
+        return self._index.find(data)
+
+    def _complete_index(self) -> None:
         if len(self._index) < len(self._secrets):
             for secret in islice(self._secrets, len(self._index), None):
                 self._index.add(secret)
-        return self._index.find(data)

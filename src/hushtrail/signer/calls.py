@@ -60,11 +60,18 @@ def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places)
     causes = judge(draft, data, call, places)
     if run.retains:
         draft.keep(data.args_commitment, Item(canonical(scrubbed), redacted))
-    decision = draft.sign(data)
+    draft.sign(data)
     if data.decision == "ask":
         asking = [cause.rule_id for cause in causes if cause.decision == "ask"]
         shown = {"arguments": scrubbed, "cwd": draft.label(call.cwd, MAX_CLEAR_BYTES)}
-        holds.request(run, caller, step, decision, asking, shown)
+        run.write(
+            holds.request,
+            caller,
+            asking,
+            canonical(shown),
+            can_prompt=step.can_prompt,
+            patience_s=step.patience_s,
+        )
     return holds.verdict_on(run.state.open_calls[call_id])
 
 

@@ -21,12 +21,13 @@ MAX_CONSTRAINTS = 64
 
 def take_from_prompt(run: OpenRun, prompt: str) -> None:
     """The prompt is scrubbed already. A name is committed to with a salt, under any policy."""
-    for forbids, name in stated_in(prompt, _names(run).values()):
-        same = [constraint for constraint, known in _names(run).items() if known == name]
+    for forbids, name in stated_in(prompt, names(run).values()):
+        same = [constraint for constraint, known in names(run).items() if known == name]
         if forbids and not same:
             if len(run.state.constraints) >= MAX_CONSTRAINTS:
                 _lift(run, run.state.constraints[0], "too_many")
-            run.storage.keyring.keep_name(run.id, run.next_seq, name)
+            run.write(_keep_name, run.next_seq, name)
+            names(run)[Constraint(run.id, run.next_seq)] = name
             draft = Draft(run)
             draft.sign(ConstraintSet(Commitment(draft.commit(digest_of(canonical(name))))))
         elif same and not forbids:
@@ -35,30 +36,33 @@ def take_from_prompt(run: OpenRun, prompt: str) -> None:
 
 def lift_the_nameless(run: OpenRun) -> None:
     """A constraint ends with its name, when that is erased, and a record says so."""
-    names = _names(run)
-    for constraint in [each for each in run.state.constraints if each not in names]:
+    known = names(run)
+    for constraint in [each for each in run.state.constraints if each not in known]:
         _lift(run, constraint, "erased")
 
 
 def broken_by(run: OpenRun, actions: Sequence[Action]) -> Iterator[Constraint]:
     changed = {change for action in actions for change in _changes(action)}
     project = actions[0].world.project if actions else "/"
-    for constraint, name in _names(run).items() if changed else ():
+    for constraint, name in names(run).items() if changed else ():
         if any(covers(name, path, project, use == "delete") for use, path in changed):
             yield constraint
 
 
-def _names(run: OpenRun) -> dict[Constraint, str]:
-    known = run.constraint_names
-    for constraint in run.state.constraints:
-        if constraint not in known and (name := run.storage.keyring.name(*astuple(constraint))):
-            known[constraint] = name
-    return known
+def names(run: OpenRun) -> dict[Constraint, str]:
+    if run.constraint_names is None:
+        kept = {c: run.storage.keyring.name(*astuple(c)) for c in run.state.constraints}
+        run.constraint_names = {constraint: name for constraint, name in kept.items() if name}
+    return run.constraint_names
+
+
+def _keep_name(run: OpenRun, run_seq: int, name: str) -> None:
+    run.storage.keyring.keep_name(run.id, run_seq, name)
 
 
 def _lift(run: OpenRun, constraint: Constraint, reason: str) -> None:
     run.append(ConstraintLifted(constraint.run_id, constraint.run_seq, reason))
-    run.constraint_names.pop(constraint, None)
+    names(run).pop(constraint, None)
 
 
 def _changes(action: Action) -> Iterator[tuple[str, str]]:

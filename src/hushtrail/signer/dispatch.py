@@ -1,7 +1,7 @@
 """The signer's parts, opened together, and which of them answers each request."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -9,7 +9,7 @@ from hushtrail.descriptor import Descriptor
 from hushtrail.evidence.checkpoints import default_origin
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
-from hushtrail.protocol import requests
+from hushtrail.protocol import requests, wire
 from hushtrail.protocol.steps import End
 from hushtrail.signer.access import Caller
 from hushtrail.signer.approvals import Approvals
@@ -22,7 +22,7 @@ from hushtrail.signer.match import Matching
 from hushtrail.signer.policies import Policies
 from hushtrail.signer.queries import Reading
 from hushtrail.signer.quotas import Quotas
-from hushtrail.signer.recorder import Recording
+from hushtrail.signer.recorder import Recorder
 from hushtrail.signer.refusals import Refusals
 from hushtrail.signer.registries import Registries
 from hushtrail.signer.run import Storage
@@ -60,18 +60,19 @@ class Dispatcher:
             self._losses.notice(home)
             self.close = opened.pop_all().close
         self._approvals = Approvals(self.storage, runs)
-        recording = Recording(self.storage, runs, policies, home.root, Quotas(config))
+        self.recorder = recorder = Recorder(self.storage, runs, policies, home.root, Quotas(config))
         reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
         self.refusals = Refusals(config, runs, policies, home.root)
         exposure = Exposure(self.storage, runs)
         self.handlers: dict[type, Handler] = {
-            requests.Find: recording.find,
-            requests.SessionPast: recording.session_past,
-            requests.Start: recording.start,
-            requests.Report: recording.report,
-            requests.PolicyInForce: recording.policy_in_force,
-            requests.ReportStray: recording.report_stray,
-            requests.ReportGap: recording.report_gap,
+            requests.Find: recorder.find,
+            requests.SessionPast: recorder.session_past,
+            requests.Start: recorder.start,
+            requests.Report: recorder.report,
+            requests.PolicyInForce: recorder.policy_in_force,
+            wire.PackedReport: recorder.report,
+            requests.ReportStray: recorder.report_stray,
+            requests.ReportGap: recorder.report_gap,
             requests.ListRuns: reading.list_runs,
             requests.Resolve: reading.resolve,
             requests.ReadRun: reading.read_run,
@@ -103,11 +104,11 @@ class Dispatcher:
         """Every log whose checkpoints go to witnesses."""
         return [self.storage.ledger, *(each for each in self.storage.registries.all() if each.size)]
 
-    def end_what_is_overdue(self) -> None:
+    def end_what_is_overdue(self, busy: Collection[str] = ()) -> None:
         """Deny the held calls that nobody answered, and end the runs that have gone silent."""
         waiting = {run.id for run, _ in self._approvals.pending()}
         for row in self.runs.idle():
-            if row.run_id not in waiting:
+            if row.run_id not in waiting and row.run_id not in busy:
                 self.runs.end(self.runs.opened(row), End(reason="idle"))
 
     def _rotate_key(self, caller: Caller, request: requests.RotateKey) -> str:

@@ -8,7 +8,6 @@ from hushtrail import scrub
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import Content, EventData, Redaction, RuleCount, TranscriptMark
-from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Mark, Step
@@ -148,7 +147,7 @@ class Draft:
             removed=fingerprints.listed(self.run, self._removals) if self._removals else [],
         )
 
-    def sign(self, data: EventData) -> Record:
+    def sign(self, data: EventData) -> None:
         """Add the fields that all events share, and append the record."""
         data.agent_id, data.occurred_at = self._agent_id, self._occurred_at
         data.transcript = self._transcript
@@ -159,11 +158,7 @@ class Draft:
         if self._odd:
             data.odd = sorted(self._odd)
             data.opaque |= "too_deep" in self._odd
-        run_seq = self.run.next_seq
-        record = self.run.append(data)
-        if self._item:
-            self.run.keep(record, run_seq, *self._item)
-        return record
+        self.run.append(data, self._item)
 
 
 def identifier(run: OpenRun, text: str) -> str:
@@ -173,7 +168,7 @@ def identifier(run: OpenRun, text: str) -> str:
         return text  # it is in the ledger already, and must go on naming the same call
     if len(text) <= MAX_LABEL and not run.scrubber.text(text, learn=False).rules:
         return text
-    return run.storage.keyring.keyed_id(text)
+    return run.ids.of_text(text)
 
 
 def rule_counts(rules: dict[str, int]) -> list[RuleCount]:

@@ -22,7 +22,7 @@ class Exposure:
         ids = fingerprints.opened(keyring.keys(row.run_id), request.fingerprints)
         if not caller.owns_keys and "content_read" not in caller.grants:
             # Otherwise one could record a guess, and compare it with a colleague's secret.
-            ids = [each and keyring.secret_id(f"/owner/{row.owner}", each) for each in ids]
+            ids = [each and keyring.ids.of_secret(f"/owner/{row.owner}", each) for each in ids]
         return requests.Identities(
             [each.hex() if each else None for each in ids], self._rotated(row.run_id)
         )

@@ -21,7 +21,7 @@ _CONTEXT = b"fingerprint"
 
 
 def id_of(run: OpenRun, secret: bytes) -> bytes:
-    return run.storage.keyring.secret_id(f"/tenant/{run.row.tenant}", secret)
+    return run.ids.of_secret(f"/tenant/{run.row.tenant}", secret)
 
 
 def listed(run: OpenRun, removals: Iterable[Removal]) -> list[Removed]:

@@ -2,15 +2,13 @@
 
 import os
 import time
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
-from hushtrail.evidence.canonical import canonical, encode_event
+from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.events import Approval, ApprovalRequested, Binding, Identity
-from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.requests import Verdict
-from hushtrail.protocol.steps import Decide
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft, whole_number
 from hushtrail.signer.run import OpenRun
@@ -29,33 +27,37 @@ _WHY_DENIED = {
 def request(
     run: OpenRun,
     caller: Caller,
-    step: Decide,
-    decision: Record,
     asking: list[str],
-    shown: dict[str, Any],
+    shown: bytes,
+    *,
+    can_prompt: bool,
+    patience_s: float | None,
 ) -> None:
-    """Hold the call just decided. `asking` are the rules that hold it; `shown` is for approvers."""
+    """Hold the call just decided. `asking` are the rules that hold it; `shown` is for approvers.
+
+    The request cites the decision's hash, so it is made only once that record is in the log.
+    """
     call_id = next(reversed(run.state.open_calls))
     call, settings = run.state.open_calls[call_id], run.policy.approvals
     assert call.decision
     # Under a signer of another user, the agent's prompt would be the agent approving itself.
-    by_prompt = step.can_prompt and settings.agent_prompt and caller.owns_keys
+    by_prompt = can_prompt and settings.agent_prompt and caller.owns_keys
     seconds = settings.timeout_s
-    if step.patience_s is not None:
-        seconds = max(0, min(seconds, step.patience_s - _ANSWER_MARGIN_S))
+    if patience_s is not None:
+        seconds = max(0, min(seconds, patience_s - _ANSWER_MARGIN_S))
     binding = Binding(
         approval_id=os.urandom(6).hex(),
         run_id=run.id,
         call_id=call_id,
         tool=call.tool,
         rule_ids=asking,
-        decision_hash=decision.hash.hex(),
+        decision_hash=run.record(call.decision_run_seq).hash.hex(),
         args_commitment=call.decision.args_commitment,
         policy_hash=run.policy.hash,
         expires_at=None if by_prompt else stamp(time.time() + seconds),
     )
     if not by_prompt:
-        run.storage.keyring.hold(binding.approval_id, run.id, canonical(shown))
+        run.storage.keyring.hold(binding.approval_id, run.id, shown)
     run.append(ApprovalRequested(call_id, binding, digest_of(encode_event(binding))))
     call.runs_out_at = time.monotonic() + seconds
 
@@ -89,7 +91,11 @@ def answer(
     )
     draft.sign(approval)
     if binding.expires_at:
-        run.storage.keyring.release(binding.approval_id)
+        run.write(_release, binding.approval_id)
+
+
+def _release(run: OpenRun, approval_id: str) -> None:
+    run.storage.keyring.release(approval_id)
 
 
 def is_quarantined(run: OpenRun) -> bool:

@@ -28,17 +28,21 @@ _WORDS = [
 
 def recall(run: OpenRun, value: Any) -> None:
     """Learn the secrets in this value that the session has shown before."""
-    if run.forgotten is None:
-        run.forgotten = set(_shown_before(run)) if run.state.has_shown_secrets else set()
-    if not run.forgotten:
+    if not (lost := forgotten(run)):
         return
     learned = run.scrubber.learned
     if run.compared_at != learned.added:  # a transcript may have taught them all again
-        run.forgotten.difference_update(fingerprints.id_of(run, s) for s in learned.secrets())
+        lost.difference_update(fingerprints.id_of(run, s) for s in learned.secrets())
         run.compared_at = learned.added
-    for word in _words(value) if run.forgotten else ():
-        if fingerprints.id_of(run, word) in run.forgotten:
+    for word in _words(value) if lost else ():
+        if fingerprints.id_of(run, word) in lost:
             run.scrubber.learn_secret(word)
+
+
+def forgotten(run: OpenRun) -> set[bytes]:
+    if run.forgotten is None:
+        run.forgotten = set(_shown_before(run)) if run.state.has_shown_secrets else set()
+    return run.forgotten
 
 
 def _shown_before(run: OpenRun) -> Iterator[bytes]:

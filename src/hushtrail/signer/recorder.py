@@ -1,20 +1,18 @@
 """The requests that write to a run."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from hushtrail.db.database import StorageError
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import policy_path
 from hushtrail.policy import Places
-from hushtrail.protocol import requests, steps
+from hushtrail.protocol import requests, steps, wire
 from hushtrail.protocol.plain import plain_text
-from hushtrail.scrub import mentions_dotenv
-from hushtrail.signer import calls, exchanges, notes
+from hushtrail.signer import holds, notes, recording
 from hushtrail.signer.access import Caller
 from hushtrail.signer.faults import describe_fault
+from hushtrail.signer.jobs import OUTDATED, Done, Job
 from hushtrail.signer.policies import Loaded, Policies, own_paths
 from hushtrail.signer.quotas import Quotas
 from hushtrail.signer.run import OpenRun, Storage
@@ -22,21 +20,9 @@ from hushtrail.signer.runs import Runs
 from hushtrail.store.runs import SIGNER_OWNER, Scope
 
 _ORIGINS: dict[str, requests.Origin] = {"gateway": "gateway", "sdk": "sdk"}
-# The steps that need nothing but their run.
-_RECORDERS: dict[type, Callable[[OpenRun, Any], None]] = {
-    steps.Called: calls.called,
-    steps.Prompt: notes.prompt,
-    steps.Observe: notes.observe,
-    steps.Message: notes.message,
-    steps.WriteState: notes.write_state,
-    steps.Note: notes.note,
-    steps.Exchange: exchanges.exchange,
-    steps.Finding: notes.finding,
-    steps.Effects: notes.effects,
-}
 
 
-class Recording:
+class Recorder:
     def __init__(
         self, storage: Storage, runs: Runs, policies: Policies, home: Path, quotas: Quotas
     ) -> None:
@@ -106,23 +92,40 @@ class Recording:
         return requests.Opened(run.id, run.memory, run.state.marks, error)
 
     def report(self, caller: Caller, request: requests.Report) -> requests.Verdict | None:
+        request = wire.unpacked(request)
+        run, context = self.admit(caller, request)
+        recording.begin(run, request)
+        return self._record(run, request.steps, context)
+
+    def admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
+        """The run that a report may be recorded in. This does not look into its steps."""
         run = self._runs.for_writing(caller, request.run_id)
         if request.memory and not self._is_as_found(caller, run, request.memory):
             raise HushtrailError("the run is no longer as it was found. Find it again.", "stale")
-        if any(isinstance(step, steps.End) for step in request.steps[:-1]):
-            raise HushtrailError("a run's end must be its last step.", "bad_request")
-        self._quotas.spend(caller, sum(not isinstance(s, steps.End) for s in request.steps))
-        if request.learn:
-            # A call that names a .env file can end one piece of transcript, and its result open
-            # the next.
-            after_mention, run.learning_dotenv = run.learning_dotenv, mentions_dotenv(request.learn)
-            run.scrubber.learn(request.learn, dotenv=after_mention or run.learning_dotenv)
-        if request.steps:
-            _own_up_to_forgetting(run, request.caught_up)
+        self._quotas.spend(caller, request.count - request.ends)  # a run can always be ended
+        return run, recording.Context(caller, request.cwd, self._places(run, caller, request))
+
+    def finish(self, job: Job, done: Done) -> requests.Verdict | None:
+        """Record what a worker has made of a report, and the steps that it had to leave."""
+        run = self._runs.for_writing(job.context.caller, job.run.id)
+        if run is not job.run or job.is_outdated():
+            raise HushtrailError("the run has changed meanwhile.", OUTDATED)
+        run.take_over(done.run)
+        verdict = done.verdict
+        if verdict and verdict.decision == "ask":  # it is held only now
+            verdict = holds.verdict_on(run.state.open_calls[verdict.call_id])
+        return self._record(run, done.left, job.context) or verdict
+
+    def _record(
+        self, run: OpenRun, reported: list[steps.AnyStep], context: recording.Context
+    ) -> requests.Verdict | None:
         verdict = None
-        for step in request.steps:
+        for step in reported:
             try:
-                verdict = self._record(run, caller, step, request) or verdict
+                if isinstance(step, steps.End):
+                    self._runs.end(run, step)
+                else:
+                    verdict = recording.record(run, step, context) or verdict
             except (StorageError, OSError):
                 raise
             except Exception as error:
@@ -144,21 +147,6 @@ class Recording:
         if not run.policy_files and name.startswith("/"):  # since a restart
             run.policy_files = tuple(self._policies.load(name).files)
         return Places(request.home, (*self._own_paths, *run.policy_files), os.getpid())
-
-    def _record(
-        self, run: OpenRun, caller: Caller, step: steps.AnyStep, request: requests.Report
-    ) -> requests.Verdict | None:
-        match step:
-            case steps.Decide():
-                places = self._places(run, caller, request)
-                return calls.decide(run, caller, step, request.cwd, places)
-            case steps.Complete():
-                calls.complete(run, caller, step)
-            case steps.End():
-                self._runs.end(run, step)
-            case _:
-                _RECORDERS[type(step)](run, step)
-        return None
 
     def report_stray(self, caller: Caller, request: requests.ReportStray) -> None:
         if request.note.type != "input.opaque":
@@ -187,17 +175,3 @@ class Recording:
             return self._runs.opened(row)
         start = requests.Start(agent, _ORIGINS.get(agent, "hook"), session)
         return self._start(caller, start, self._policy(caller, None, ""))
-
-
-def _own_up_to_forgetting(run: OpenRun, caught_up: bool | None) -> None:
-    """Learned secrets live in memory. Say so if this scrubber knows fewer than the run showed."""
-    if not run.has_reported:
-        run.has_reported = True
-        if caught_up is False:
-            notes.forgot(run, "transcript_not_yet_read")
-        elif run.state.subagent_has_shown_secrets:
-            notes.forgot(run, "shown_to_a_subagent")
-        elif caught_up is None and run.state.has_shown_secrets:
-            notes.forgot(run, "no_transcript")
-    if run.scrubber.forgot:
-        notes.forgot(run, "too_many_secrets")

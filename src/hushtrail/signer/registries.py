@@ -91,7 +91,9 @@ class Registries:
     def of(self, tenant: str) -> Registry:
         if tenant not in self._by_name:
             # Keyed, so that a witness cannot test guesses of a tenant's name.
-            new = Tenant(len(self._by_name) + 1, tenant, self._keyring.keyed_id(f"tenant/{tenant}"))
+            new = Tenant(
+                len(self._by_name) + 1, tenant, self._keyring.ids.of_text(f"tenant/{tenant}")
+            )
             self._store.registries.add_tenant(new)
             self._by_name[tenant] = Registry(self._store, self._ledger, new)
         return self._by_name[tenant]

@@ -1,9 +1,18 @@
-"""An open run: its place in its chain, its keys, its policy and its scrubber."""
+"""An open run: its place in its chain, its keys, its policy and its scrubber.
+
+A copy of a run can record in a worker, which has no storage. So code that records a step reads only
+the run, and writes only through `append` and `write`.
+"""
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec
 
+import msgspec
+
+from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.events import AnyEvent, Constraint, Event, EventData, Incident, RunStart
 from hushtrail.evidence.incidents import Detector
 from hushtrail.evidence.records import GENESIS, Record
@@ -21,7 +30,10 @@ from hushtrail.store.store import Store
 from hushtrail.vault.items import TOO_LARGE, Item, Place, seal_item
 from hushtrail.vault.keyring import Keyring, RunKeys
 
-_PROVENANCE_KEY = os.urandom(32)  # of this process alone
+P = ParamSpec("P")
+_Write = tuple[Callable[..., None], tuple[Any, ...], dict[str, Any]]
+
+_PROVENANCE_KEY = os.urandom(32)  # never stored
 
 
 @dataclass(frozen=True)
@@ -54,12 +66,25 @@ class OpenRun:
     compared_at: int = 0  # how many it had learned when those were last compared
     learning_dotenv: bool = False
     memory: str = field(default_factory=lambda: os.urandom(8).hex())
-    constraint_names: dict[Constraint, str] = field(default_factory=dict)
+    constraint_names: dict[Constraint, str] | None = None  # until they are read from the keyring
+    unwritten: list[_Write] | None = None  # only a copy has this list
 
     def __post_init__(self) -> None:
         self.scrubber = Scrubber(self.policy.custom_scrub)
         self.provenance = Provenance(_PROVENANCE_KEY, self.policy.provenance_kinds)
         self.detector = Detector(())
+        self.ids = self.storage.keyring.ids
+        config, self._log_id = self.storage.config, self.storage.ledger.log_id
+        self._largest_item = config.max_record_bytes if config.retain else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("storage", "policy")}
+
+    def take_over(self, copy: "OpenRun") -> None:
+        """Become what a copy of this run has become, and do the writes that it left."""
+        vars(self).update(copy.__getstate__(), unwritten=None)
+        for job, args, named in copy.unwritten or ():
+            job(self, *args, **named)
 
     def apply(self, event: AnyEvent) -> list[Incident]:
         """Take in one of the run's events. Return the incidents that it gives rise to."""
@@ -85,22 +110,49 @@ class OpenRun:
         assert salt, "an open run always has a salt key"
         return salt
 
-    def append(self, data: EventData) -> Record:
-        event = Event(data.TYPE, self.id, self.next_seq, self.head.hex(), stamp(time.time()), data)
-        record, self.head = self.storage.ledger.append(event, self.row.number)
-        for incident in self.apply(event):
-            self.append(incident)
-            self.storage.new_incidents.append((self.id, incident))
+    def record(self, run_seq: int) -> Record:
+        record = self.storage.store.run_record(self.row.number, run_seq)
+        assert record, "it has just been appended"
         return record
 
     @property
     def retains(self) -> bool:
-        return self.storage.config.retain and self.keys.cipher is not None
+        return self._largest_item is not None and self.keys.vault_key is not None
 
-    def keep(self, record: Record, run_seq: int, commitment: str, item: Item) -> None:
-        """Put the content of a record in the vault, if the vault takes it."""
-        if self.retains and self.keys.cipher:
-            place = Place(self.storage.ledger.log_id, self.id, run_seq, commitment)
-            fits = len(item.content) <= self.storage.config.max_record_bytes
-            sealed = seal_item(self.keys.cipher, place, item) if fits else TOO_LARGE
-            self.storage.store.add_item(record.seq, sealed)
+    def append(self, data: EventData, kept: tuple[str, Item] | None = None) -> None:
+        """`kept` is the record's content for the vault, after the commitment to it."""
+        event = Event(data.TYPE, self.id, self.next_seq, "", stamp(time.time()), data)
+        sealed = self._sealed(*kept) if kept else None
+        self.write(_chain, event.type, event.run_seq, event.time, encode_event(data), sealed)
+        for incident in self.apply(event):
+            self.append(incident)
+            self.write(_announce, incident)
+
+    def _sealed(self, commitment: str, item: Item) -> bytes | None:
+        if self._largest_item is None or (cipher := self.keys.cipher) is None:
+            return None
+        if len(item.content) > self._largest_item:
+            return TOO_LARGE
+        return seal_item(cipher, Place(self._log_id, self.id, self.next_seq, commitment), item)
+
+    def write(
+        self, job: Callable[Concatenate["OpenRun", P], None], *args: P.args, **named: P.kwargs
+    ) -> None:
+        """Call a function that needs the run's storage: at once, or when this copy is back."""
+        if self.unwritten is None:
+            job(self, *args, **named)
+        else:
+            self.unwritten.append((job, args, named))
+
+
+def _chain(
+    run: OpenRun, kind: str, run_seq: int, at: str, data: bytes, sealed: bytes | None
+) -> None:
+    event: Event[Any] = Event(kind, run.id, run_seq, run.head.hex(), at, msgspec.Raw(data))
+    record, run.head = run.storage.ledger.append(event, run.row.number)
+    if sealed is not None:
+        run.storage.store.add_item(record.seq, sealed)
+
+
+def _announce(run: OpenRun, incident: Incident) -> None:
+    run.storage.new_incidents.append((run.id, incident))

@@ -110,7 +110,7 @@ class Runs:
         return run or self.opened(row)
 
     def session_id(self, caller: Caller, session: str) -> str:
-        return self._storage.keyring.keyed_id(f"{caller.tenant}\0{caller.principal}\0{session}")
+        return self._storage.keyring.ids.of_text(f"{caller.tenant}\0{caller.principal}\0{session}")
 
     def loaded(self, run_id: str) -> OpenRun | None:
         return self._open.get(run_id)
@@ -203,7 +203,7 @@ class Runs:
         if run := self._open.get(run_id):
             run.keys = self._keys(run.row, run.state, run.policy)
         for run in self._open.values():  # a run that continues the erased one knows its names too
-            run.constraint_names.clear()
+            run.constraint_names = None
 
     # Starting and ending
 
@@ -234,7 +234,8 @@ class Runs:
         start.session, start.continues = session, continues
         start.replay_of, start.analyzes = sources.get("replay_of"), sources.get("analyzes")
         start.carried = summary.carried if summary else None
-        self._storage.registries.of(caller.tenant).register(draft.sign(start))
+        draft.sign(start)
+        self._storage.registries.of(caller.tenant).register(run.record(0))
         return run
 
     def _follows_an_erasure(self, session: str | None, sources: Iterable[str]) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -18,16 +19,19 @@ from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests, wire
 from hushtrail.protocol.requests import Answer, Request
+from hushtrail.signer import jobs
 from hushtrail.signer.access import Caller
 from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.faults import describe_fault
 from hushtrail.transport.launch import SIGNER_LOCK
+from hushtrail.workers import CORES, NoWorker, Workers
 
 T = TypeVar("T")
 
 _DATABASE_RESTART_SECONDS = 8  # less than a hook waits
 _RECONNECT_SECONDS = 0.2
 _LONGEST_WAIT = 1.0  # also how late a timeout can be noticed
+_MAX_WORKERS = CORES + 6  # an import takes one for each core, and live runs must not wait for it
 
 # Not ContentGet: its answer must not be stored, and a second read is a second access.
 _RECORDED_ONCE = (
@@ -43,7 +47,10 @@ _RECORDED_ONCE = (
 
 
 class Signer:
-    """One thread does everything, so the requests of one turn of the loop share an fsync."""
+    """One thread orders, signs and stores, so the requests of one turn of its loop share an fsync.
+
+    It also does the whole of a small report. A large one is first recorded in a worker.
+    """
 
     def __init__(
         self,
@@ -61,6 +68,10 @@ class Signer:
         self._failed: Dispatcher | None = None
         self._approval_answered = asyncio.Event()
         self._waiting: list[asyncio.Future[None]] = []
+        self._agents = agents
+        self.workers = Workers(_MAX_WORKERS)
+        # For each run that has a report at a worker, or one that waits behind it.
+        self._turns: WeakValueDictionary[tuple[Caller, str], asyncio.Lock] = WeakValueDictionary()
 
     async def call(
         self, caller: Caller, request: Request[Answer], ticket: wire.Ticket | None = None
@@ -69,10 +80,11 @@ class Signer:
         if isinstance(request, requests.Consult):
             return cast(Answer, self._consult(caller, request))
         ticket = ticket or wire.Ticket(os.urandom(16))
-
-        def work(dispatcher: Dispatcher) -> Answer:
-            return _answer(dispatcher, caller, request, ticket)
-
+        if isinstance(request, requests.Report):
+            return cast(Answer, await self._report(caller, request, ticket))
+        work = functools.partial(_answer, caller, request, ticket)
+        if isinstance(request, requests.Start) and request.session and self._turns:
+            await self._wait_for_session(caller, request.session)
         answered = self._approval_answered
         answer = await self._outlasting_a_restart(work, ticket)
         if isinstance(request, requests.AnswerApproval):
@@ -83,6 +95,56 @@ class Signer:
                 await asyncio.wait_for(answered.wait(), min(_LONGEST_WAIT, request.seconds))
             answer = await self.do(work)
         return answer
+
+    async def _report(
+        self, caller: Caller, report: requests.Report, ticket: wire.Ticket
+    ) -> requests.Verdict | None:
+        work = functools.partial(_answer, caller, report, ticket)
+        is_large = self.workers.should_take(jobs.size_of(report))
+        if not is_large and (caller, report.run_id) not in self._turns:
+            return await self._outlasting_a_restart(work, ticket)
+        async with self._turns.setdefault((caller, report.run_id), asyncio.Lock()):
+            while is_large:
+                try:
+                    return await self._report_by_worker(caller, report, ticket)
+                except NoWorker:
+                    break
+                except HushtrailError as error:
+                    if error.code != jobs.OUTDATED:
+                        raise
+            return await self._outlasting_a_restart(work, ticket)
+
+    async def _report_by_worker(
+        self, caller: Caller, report: requests.Report, ticket: wire.Ticket
+    ) -> requests.Verdict | None:
+        """Nothing is written until the worker is done, so one that dies leaves nothing undone."""
+
+        def hand_out(dispatcher: Dispatcher) -> jobs.Job | bytes:
+            earlier = _earlier_answer(dispatcher, caller, ticket)
+            return earlier or jobs.Job(*dispatcher.recorder.admit(caller, report))
+
+        job = await self._outlasting_a_restart(hand_out, ticket)
+        if isinstance(job, bytes):
+            return wire.decode_answer(report, job)
+        done = await asyncio.wrap_future(job.submit(self.workers, report, self._agents))
+
+        def take_back(dispatcher: Dispatcher) -> requests.Verdict | None:
+            finish = functools.partial(dispatcher.recorder.finish, job, done)
+            return _answer_once(dispatcher, caller, report, ticket, finish)
+
+        return await self._outlasting_a_restart(take_back, ticket)
+
+    async def _wait_for_session(self, caller: Caller, session: str) -> None:
+        """A new run ends the session's last one, which must first get what was sent to it."""
+        run = self._dispatcher.runs.remembered(caller, session) if self._dispatcher else None
+        if run and (turn := self._turns.get((caller, run.id))):
+            async with turn:
+                pass
+
+    async def end_what_is_overdue(self) -> None:
+        self.workers.end_idle()
+        busy = {run_id for _, run_id in self._turns}
+        await self.do(lambda dispatcher: dispatcher.end_what_is_overdue(busy))
 
     def _consult(self, caller: Caller, request: requests.Consult) -> requests.Verdict | None:
         """A dispatcher that has lost its store still has the policies and the open runs."""
@@ -154,7 +216,7 @@ class Signer:
     def _abandon(self, fault: HushtrailError) -> None:
         """After a failed write only the disk knows the log, so everything is read from it anew."""
         self._failed = self._dispatcher or self._failed
-        self.close()
+        self._close_dispatcher()
         self._release(fault)
 
     def _release(self, fault: HushtrailError | None) -> None:
@@ -168,6 +230,10 @@ class Signer:
                 committed.set_result(None)
 
     def close(self) -> None:
+        self._close_dispatcher()
+        self.workers.close()
+
+    def _close_dispatcher(self) -> None:
         dispatcher, self._dispatcher = self._dispatcher, None
         if dispatcher:
             dispatcher.close()
@@ -182,19 +248,38 @@ def _is_still_held(answer: object) -> bool:
 
 
 def _answer(
-    dispatcher: Dispatcher, caller: Caller, request: Request[Answer], ticket: wire.Ticket
+    caller: Caller, request: Request[Answer], ticket: wire.Ticket, dispatcher: Dispatcher
 ) -> Answer:
-    handler = dispatcher.handlers[type(request)]
-    if type(request) not in _RECORDED_ONCE:
-        return cast(Answer, handler(caller, request))
-    store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
-    request_id = f"{caller.tenant}\0{caller.principal}\0".encode() + ticket.id[:64]
-    if ticket.retry and (earlier := store.answer(request_id)):
+    handle: Callable[[], Any] = functools.partial(
+        dispatcher.handlers[type(request)], caller, request
+    )
+    if isinstance(request, _RECORDED_ONCE):
+        return _answer_once(dispatcher, caller, cast(Request[Answer], request), ticket, handle)
+    return cast(Answer, handle())
+
+
+def _answer_once(
+    dispatcher: Dispatcher,
+    caller: Caller,
+    request: Request[Answer],
+    ticket: wire.Ticket,
+    handle: Callable[[], Answer],
+) -> Answer:
+    if earlier := _earlier_answer(dispatcher, caller, ticket):
         return wire.decode_answer(request, earlier)
+    store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
     size = ledger.size
-    answer = handler(caller, request)
+    answer = handle()
     if ledger.size > size:
-        store.remember_answer(size, request_id, wire.encode_answer(answer))
+        store.remember_answer(size, _request_id(caller, ticket), wire.encode_answer(answer))
     if isinstance(request, requests.RotateKey):
         ledger.finish_rotation()  # with its answer in the same commit, so that it happens once
-    return cast(Answer, answer)
+    return answer
+
+
+def _earlier_answer(dispatcher: Dispatcher, caller: Caller, ticket: wire.Ticket) -> bytes | None:
+    return dispatcher.storage.store.answer(_request_id(caller, ticket)) if ticket.retry else None
+
+
+def _request_id(caller: Caller, ticket: wire.Ticket) -> bytes:
+    return f"{caller.tenant}\0{caller.principal}\0".encode() + ticket.id[:64]

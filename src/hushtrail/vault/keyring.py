@@ -20,8 +20,12 @@ KEY_BYTES = 32
 class RunKeys(NamedTuple):
     salt_key: bytes | None = None
     salt_from: int = 0
-    cipher: AESGCM | None = None
+    vault_key: bytes | None = None
     erased: bool = False
+
+    @property
+    def cipher(self) -> AESGCM | None:
+        return AESGCM(self.vault_key) if self.vault_key else None
 
     @property
     def why_no_salt(self) -> str:
@@ -38,6 +42,22 @@ class RunKeys(NamedTuple):
         if self.salt_key is None:
             return None
         return AESGCM(hmac.digest(self.salt_key, b"hushtrail/fingerprint-key/v1", "sha256"))
+
+
+class KeyedIds:
+    """Stable ids, from which nobody without content.key can test a guess."""
+
+    def __init__(self, master: bytes) -> None:
+        self._master = master
+        self._text_key = hmac.digest(master, b"hushtrail/keyed-id/v1", "sha256")
+
+    def of_text(self, text: str) -> str:
+        return hmac.digest(self._text_key, text.encode(), "sha256")[:16].hex()
+
+    def of_secret(self, scope: str, secret: bytes) -> bytes:
+        """Under a key of its own: clients can have ids of text made."""
+        key = hmac.digest(self._master, b"hushtrail/secret-id/v1" + scope.encode(), "sha256")
+        return hmac.digest(key, secret, "sha256")[:16]
 
 
 class Erasure(NamedTuple):
@@ -57,11 +77,12 @@ class Keyring:
         self._home = home
         self._db = db
         try:
-            self._master = self._load_master_key()
+            master = self._load_master_key()
         except BaseException:
             self._db.close()
             raise
-        self._wrapper = AESGCM(self._master)
+        self._wrapper = AESGCM(master)
+        self.ids = KeyedIds(master)
 
     def _load_master_key(self) -> bytes:
         path = self._home.content_key
@@ -89,23 +110,13 @@ class Keyring:
     def is_displaced(self) -> bool:
         return self._db.is_displaced()
 
-    def keyed_id(self, text: str) -> str:
-        """A stable id for text, from which nobody without content.key can test a guess."""
-        key = hmac.digest(self._master, b"hushtrail/keyed-id/v1", "sha256")
-        return hmac.digest(key, text.encode(), "sha256")[:16].hex()
-
-    def secret_id(self, scope: str, secret: bytes) -> bytes:
-        """The same for a secret, under a key of its own: clients can have keyed ids made."""
-        key = hmac.digest(self._master, b"hushtrail/secret-id/v1" + scope.encode(), "sha256")
-        return hmac.digest(key, secret, "sha256")[:16]
-
     def keys(self, run_id: str) -> RunKeys:
         sql = "SELECT salt_key, salt_from, vault_key, erased FROM runs WHERE {mine} AND run_id = ?"
         for salt_key, salt_from, vault_key, erased in self._db.run(sql, run_id):
             return RunKeys(
                 self._unwrap(salt_key, run_id, "salt") if salt_key else None,
                 salt_from or 0,
-                AESGCM(self._unwrap(vault_key, run_id, "vault")) if vault_key else None,
+                self._unwrap(vault_key, run_id, "vault") if vault_key else None,
                 bool(erased),
             )
         return RunKeys()
@@ -117,7 +128,7 @@ class Keyring:
             self._db.insert("runs", run_id, None, None, None, None, 0, if_new=True)
             sql = "UPDATE runs SET salt_key = ?, salt_from = ? WHERE {mine} AND run_id = ?"
             self._db.run(sql, self._new_key(run_id, "salt"), run_seq, run_id)
-        if vault_at is not None and keys.cipher is None and not keys.erased:
+        if vault_at is not None and keys.vault_key is None and not keys.erased:
             sql = "UPDATE runs SET vault_key = ?, vault_stored_at = ? WHERE {mine} AND run_id = ?"
             self._db.run(sql, self._new_key(run_id, "vault"), vault_at, run_id)
         self._db.commit()

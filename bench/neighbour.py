@@ -1,0 +1,91 @@
+"""One session's decisions, while another's large result is being recorded."""
+
+import json
+import os
+import random
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import hushtrail
+from bench import workload
+from bench.rows import Row
+from bench.scratch import cli, scratch
+from hushtrail.client.channel import Channel
+from hushtrail.reports.pages import all_runs, run_records
+
+MEGABYTES, TOKENS = 20, 300_000
+USUAL_CALLS = 100
+DENIED, ALLOWED = "hushtrail uninstall", "pytest -q tests/test_{}.py"  # decided on, never run
+
+IsDenied = Callable[[int, str], bool]
+
+
+def large_result() -> str:
+    rng, width = random.Random(0), MEGABYTES * workload.MB // TOKENS - 1
+    lines = (f"row {n} has ghp_{rng.randbytes(18).hex()} in it" for n in range(TOKENS))
+    return "\n".join(line.ljust(width, ".") for line in lines)
+
+
+def payload(home: Path, session: str, number: int, command: str, **fields: object) -> bytes:
+    event = "PostToolUse" if fields else "PreToolUse"
+    call = {"tool_name": "Bash", "tool_use_id": f"c{number}", "tool_input": {"command": command}}
+    known = {"session_id": session, "cwd": str(home), "hook_event_name": event}
+    return json.dumps(known | call | fields).encode()
+
+
+def beside(home: Path, hook: str, is_denied: IsDenied) -> tuple[float, float]:
+    """The slowest decision's milliseconds beside the large result, and the usual without it."""
+    numbers = count()
+
+    def decide() -> float:
+        number, start = next(numbers), time.perf_counter()
+        should_deny = number % 10 == 0
+        if is_denied(number, DENIED if should_deny else ALLOWED.format(number)) != should_deny:
+            raise SystemExit("bench: a decision was wrong")
+        return (time.perf_counter() - start) * 1000
+
+    large = home / "large.json"
+    large.write_bytes(
+        payload(home, "large", 0, "cat rows", tool_response={"stdout": large_result()})
+    )
+    os.sync()  # or the signer's next fsync would wait for that file
+    usual, slowest = median(decide() for _ in range(USUAL_CALLS)), 0.0
+    with large.open("rb") as stdin, subprocess.Popen(hook, shell=True, stdin=stdin):
+        while not has_large_result():
+            slowest = max(slowest, *(decide() for _ in range(USUAL_CALLS)))
+    return slowest, usual
+
+
+def has_large_result() -> bool:
+    with Channel() as channel:
+        runs = (run for run in all_runs(channel) if run.scrubbed)
+        events = (record["event"] for run in runs for record in run_records(channel, run.run_id))
+        return any(e["data"].get("redaction", {}).get("count", 0) >= TOKENS for e in events)
+
+
+def measure(*, by_hook: bool) -> tuple[float, float]:
+    with scratch(vault=True) as home, hushtrail.Client() as client, client.run("bench") as run:
+        cli("setup", "--agent", "claude-code")
+        hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
+        hook = hooks["PreToolUse"][0]["hooks"][0]["command"]
+
+        def ask_hook(number: int, command: str) -> bool:
+            sent = payload(home, "small", number, command)
+            return (
+                b"deny" in subprocess.run(hook, shell=True, input=sent, capture_output=True).stdout
+            )
+
+        def ask_client(number: int, command: str) -> bool:
+            return run.decide(f"c{number}", "Bash", {"command": command}).decision == "deny"
+
+        return beside(home, hook, ask_hook if by_hook else ask_client)
+
+
+def run() -> Iterator[Row]:
+    for who, by_hook in (("a hook's", True), ("a client's", False)):
+        what = f"{who} slowest decision beside a result of {MEGABYTES} MB"
+        yield Row(what, *measure(by_hook=by_hook), "ms", "the usual", "<= 20")

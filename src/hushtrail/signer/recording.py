@@ -1,0 +1,81 @@
+"""Record a report's steps in their run. This is the same on the signer's thread and in a worker."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from hushtrail.errors import HushtrailError
+from hushtrail.policy import Places
+from hushtrail.protocol import steps
+from hushtrail.protocol.requests import Report, Verdict
+from hushtrail.scrub import mentions_dotenv
+from hushtrail.signer import calls, exchanges, notes
+from hushtrail.signer.access import Caller
+from hushtrail.signer.run import OpenRun
+
+_PIECE = 128 * 1024  # of a lesson: how far the mention of a .env file reaches
+# The steps that need nothing but their run.
+_RECORDERS: dict[type, Callable[[OpenRun, Any], None]] = {
+    steps.Called: calls.called,
+    steps.Prompt: notes.prompt,
+    steps.Observe: notes.observe,
+    steps.Message: notes.message,
+    steps.WriteState: notes.write_state,
+    steps.Note: notes.note,
+    steps.Exchange: exchanges.exchange,
+    steps.Finding: notes.finding,
+    steps.Effects: notes.effects,
+}
+
+
+class Context(NamedTuple):
+    """Who reports, and from where."""
+
+    caller: Caller
+    cwd: str
+    places: Places
+
+
+def begin(run: OpenRun, report: Report) -> None:
+    """Do what comes before a report's first step."""
+    if any(isinstance(step, steps.End) for step in report.steps[:-1]):
+        raise HushtrailError("a run's end must be its last step.", "bad_request")
+    for piece in _pieces(report.learn):
+        # A call that names a .env file can end one piece of transcript, and its result open
+        # the next.
+        after_mention, run.learning_dotenv = run.learning_dotenv, mentions_dotenv(piece)
+        run.scrubber.learn(piece, dotenv=after_mention or run.learning_dotenv)
+    if report.steps:
+        _own_up_to_forgetting(run, report.caught_up)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def record(run: OpenRun, step: steps.AnyStep, context: Context) -> Verdict | None:
+    match step:
+        case steps.Decide():
+            return calls.decide(run, context.caller, step, context.cwd, context.places)
+        case steps.Complete():
+            calls.complete(run, context.caller, step)
+        case _:
+            _RECORDERS[type(step)](run, step)
+    return None
+
+
+def _own_up_to_forgetting(run: OpenRun, caught_up: bool | None) -> None:
+    """Learned secrets live in memory. Say so if this scrubber knows fewer than the run showed."""
+    if not run.has_reported:
+        run.has_reported = True
+        if caught_up is False:
+            notes.forgot(run, "transcript_not_yet_read")
+        elif run.state.subagent_has_shown_secrets:
+            notes.forgot(run, "shown_to_a_subagent")
+        elif caught_up is None and run.state.has_shown_secrets:
+            notes.forgot(run, "no_transcript")
+    if run.scrubber.forgot:
+        notes.forgot(run, "too_many_secrets")
