@@ -159,7 +159,10 @@ def check(file, trusted):
     digests = {name: sha256(data).hexdigest() for name, data in members.items()}
     require(manifest["members"] == {name: f"sha256:{digests[name]}" for name in members})
     require(
-        all(name in (*REQUIRED, "otel.json", f"policies/{digests[name]}.json") for name in members)
+        all(
+            name in (*REQUIRED, "otel.json", "statement.json", f"policies/{digests[name]}.json")
+            for name in members
+        )
     )
 
     leaves, runs, heads = read_records(members["records.jsonl"], manifest, keys)

@@ -26,6 +26,8 @@ _SECTIONS = {
         "show": "Show a run as a timeline.",
         "view": "Look at runs, or at a bundle, in a browser.",
         "exposure": "List the secrets that your agents saw, never their values.",
+        "diff": "Print what a run changed, as a patch.",
+        "blame": "Say which run wrote each line of a file.",
         "match": "Find the records that commit to a file's text.",
     },
     "Explain": {
@@ -34,6 +36,7 @@ _SECTIONS = {
     },
     "Prove": {
         "export": "Write runs to a bundle that anyone can verify.",
+        "attest": "Write a receipt for commits: the runs behind them.",
         "key": "Print the log's public keys.",
         "verify": "Check a bundle, or this home's ledger.",
     },

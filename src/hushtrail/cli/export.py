@@ -57,8 +57,7 @@ def command(
             runs, period = (*runs, *listing.run_ids), (start, listing.until)
         found = {info.run_id: info for info in (find_run(channel, run) for run in runs)}
         if output:
-            html = html or output.suffix.lower() in (".html", ".htm")
-            _write(channel, found, output, html, chain, otel, period)
+            write_bundle(channel, found, output, html=html, chain=chain, otel=otel, period=period)
         if endpoint:
             _send(channel, list(found), endpoint)
 
@@ -70,15 +69,18 @@ def _time(text: str) -> str:
         raise click.UsageError("Write a time as 2026-03-01 or 2026-03-01T09:30+01:00.") from None
 
 
-def _write(
+def write_bundle(
     channel: Channel,
     runs: dict[str, requests.RunInfo],
     output: Path,
-    html: bool,
-    chain: bool,
-    otel: bool,
-    period: tuple[str, str] | None,
+    *,
+    html: bool = False,
+    chain: bool = False,
+    otel: bool = False,
+    period: tuple[str, str] | None = None,
+    statement: bytes = b"",
 ) -> None:
+    html = html or output.suffix.lower() in (".html", ".htm")
     cosigning = find_cosigned(channel, runs.values())
     with _bundle_for(output, html) as bundle, counting("records written") as progress:
         count = export(
@@ -87,6 +89,7 @@ def _write(
             bundle,
             chain=chain,
             otel=otel,
+            statement=statement,
             cosigned=cosigning.note,
             period=period,
             progress=progress,

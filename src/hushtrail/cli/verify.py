@@ -25,6 +25,8 @@ from hushtrail.verify.report import Progress
 @click.option("--record", type=int, metavar="SEQ", help="Also check this record against --content.")
 @click.option("--salt", metavar="HEX", help="That record's salt, from `signer reveal`.")
 @click.option("--content", type=Path, metavar="FILE", help="What it is said to commit to.")
+@click.option("--commits", metavar="RANGE", help="Also check that it is a receipt for this change.")
+@click.option("--markdown", is_flag=True, help="With --commits, print a pull request's summary.")
 @json_option
 def command(
     file: Path | None,
@@ -36,13 +38,15 @@ def command(
     record: int | None,
     salt: str | None,
     content: Path | None,
+    commits: str | None,
+    markdown: bool,
     as_json: bool,
 ) -> None:
     """Check a bundle, with no signer and no network.
 
     \b
     Exit 0: intact, complete, and signed by a trusted key.
-    Exit 1: altered, or --content is not what --record commits to.
+    Exit 1: altered, not for --commits, or --content is not what --record commits to.
     Exit 2: unreadable, or bad usage.
     Exit 3: intact, but open, with a gap, not seen first-hand, under an unknown key,
             or short of its quorum.
@@ -52,6 +56,8 @@ def command(
     opening = (record, salt, content)
     if opening != (None, None, None) and (ledger or None in opening):
         raise click.UsageError("--record, --salt and --content go together, with a bundle.")
+    if (commits is not None and (ledger or content)) or (markdown and (commits is None or as_json)):
+        raise click.UsageError("Check a receipt as: verify FILE --commits main..topic [--markdown]")
     trusted = _trusted(key_files)
     quorum = Quorum.of(read_key_files(witness_files, COSIGNATURE), needed)
     with counting("records checked") as progress:
@@ -62,6 +68,9 @@ def command(
                 _print(other, None, None, as_json)
         else:
             report = verify_bundle(file, trusted, quorum=quorum, deep=deep, progress=progress)
+    if file and commits is not None:
+        _check_receipt(file, report, commits, markdown, as_json)
+        raise SystemExit(report.exit_code)
     opened = None
     if file and record is not None and salt is not None and content and not report.problems:
         opened = check_opening(file, record, _salt(salt), content.read_bytes()).opened
@@ -103,6 +112,33 @@ def _check_ledgers(
             )
             for store in stores
         ]
+
+
+def _check_receipt(file: Path, report: Report, commits: str, markdown: bool, as_json: bool) -> None:
+    from hushtrail.authorship.change import change_of
+    from hushtrail.authorship.receipt import check_receipt
+    from hushtrail.authorship.repository import Repository
+
+    change, is_intact = change_of(Repository(Path.cwd()), commits), not report.problems
+    statement = check_receipt(file, report, change) if is_intact else None
+    predicate = statement.predicate if statement else None
+    if markdown:
+        from hushtrail.authorship import summary
+
+        for line in summary.markdown(file, report, predicate):
+            say(line)
+    elif as_json:
+        say_json(msgspec.to_builtins(report) | {"receipt": predicate})
+    elif is_intact and predicate is None:
+        say(f"NO MATCH: the receipt is intact, but it is not for {commits}.")
+        for problem in report.problems:
+            say(f"  {problem.message}")
+    else:
+        if predicate:
+            lines, added = predicate.lines_by_run(), sum(each.added for each in predicate.files)
+            share = f"Runs wrote {lines.total():,} of the {added:,} lines that it adds."
+            say(f"MATCH: the receipt is for the change in {commits}. {share}")
+        _print(report, None, None, as_json)
 
 
 def _salt(text: str) -> bytes:

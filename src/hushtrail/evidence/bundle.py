@@ -24,6 +24,7 @@ RECORDS = "records.jsonl"
 CHECKPOINT = "checkpoint"
 PROOFS = "proofs.json"
 OTEL = "otel.json"
+STATEMENT = "statement.json"
 REQUIRED_MEMBERS = (MANIFEST, RECORDS, CHECKPOINT, PROOFS)
 
 MAX_MEMBER_BYTES = 96 * 2**20
@@ -87,7 +88,7 @@ def policy_hash_of(member: str) -> str | None:
 
 
 def is_member(name: str) -> bool:
-    return name in REQUIRED_MEMBERS or name == OTEL or policy_hash_of(name) is not None
+    return name in (*REQUIRED_MEMBERS, OTEL, STATEMENT) or policy_hash_of(name) is not None
 
 
 def manifest_signed_bytes(fields: dict[str, Any]) -> bytes:
@@ -114,7 +115,7 @@ def seal_bundle(
 
     `key` is the log's current key and `handovers` the data of all its `key.rotated` records, in
     order. They and the heads lie below `size`. `digests` has `digest_of` each member that the
-    exporter wrote: records.jsonl, and any policies and otel.json.
+    exporter wrote: records.jsonl, and any policies, otel.json and statement.json.
     """
     _check_digests(digests)
     runs = [
@@ -141,10 +142,11 @@ def seal_bundle(
 def _check_digests(digests: Mapping[str, str]) -> None:
     """The exporter is a client, so the key signs nothing of its choosing but digests."""
     if RECORDS not in digests or not all(
-        _DIGEST.fullmatch(digest) and (name in (RECORDS, OTEL) or policy_hash_of(name) == digest)
+        _DIGEST.fullmatch(digest)
+        and (name in (RECORDS, OTEL, STATEMENT) or policy_hash_of(name) == digest)
         for name, digest in digests.items()
     ):
         raise HushtrailError(
-            f"an export must give the digest of {RECORDS}, and besides only of {OTEL} and policies",
+            f"an export must give the digest of {RECORDS}, and besides only of optional members",
             "invalid",
         )

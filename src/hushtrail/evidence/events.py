@@ -248,6 +248,15 @@ class EffectsObserved(EventData):
     paths: list[str] | None = None
 
 
+class FileChanged(EventData):
+    TYPE = "file.changed"
+    status: str
+    path: str | None = None
+    added: Count = 0
+    removed: Count = 0
+    no_text: str | None = None
+
+
 class Citation(Struct):
     run_seq: Count
     hash: str

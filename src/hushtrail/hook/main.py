@@ -148,9 +148,9 @@ def _serve(signer: link.Link) -> bytes:
 
             signer.send(host.facts_frame(words[0]))
         elif kind == link.EFFECTS:
-            from . import effects
+            from . import tree
 
-            signer.send(effects.look(message[1:]))
+            signer.send(tree.look(message[1:]))
         elif kind == link.SURVEY:
             from . import survey
 

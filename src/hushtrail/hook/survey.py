@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .effects import SECONDS, Git
+from .git import SECONDS, Git
 
 _MAX_FILE = 1 << 20
 _MAX_NEIGHBOURS = 200

@@ -305,6 +305,52 @@ class MarkRotated(Request[None]):
     sighting: tuple[Count, Count]  # a record's run_seq, and a place in its manifest
 
 
+class Writing(Struct, array_like=True):
+    """Where and when a run wrote to a file."""
+
+    path: str  # absolute, on the agent's machine
+    run_seq: int
+    since: float  # the earliest that it can have been
+    at: float
+    how: str  # an `edit` or a `write` of the whole by a call, or seen in the `tree`
+    model: str | None
+    prompt_seq: int | None
+
+
+class FoundEdit(Struct):
+    run_id: str
+    writing: Writing
+    lines: dict[int, int]  # from 0, each with the number of characters that bear it out
+    repeats: set[int]  # for an imported run, the other lines that equal one of its own
+
+
+class Writer(Struct):
+    run_id: str
+    agent: str
+    cwd: str | None
+    repo: str | None
+    commit: str | None
+
+
+class FoundEdits(Struct):
+    edits: list[FoundEdit]
+    writers: list[Writer]
+    earlier: list[str]  # the paths of new files that had much the same text
+    scrubbed: dict[int, str]  # the lines that the scrub changes
+
+
+class FindEdits(Request[FoundEdits]):
+    """The edits whose lines stand in a file's text."""
+
+    paths: Annotated[list[str], Meta(min_length=1, max_length=1000)]  # its own, then former ones
+    text: str
+    born: Annotated[float, Meta(ge=0, le=2**40)]  # it existed by then
+
+
+class FingerprintOlderRuns(Request[int]):
+    """Take on some of the runs that have no line fingerprints yet. Answer how many remain."""
+
+
 # Approvals
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 Outcome = Literal["ok", "failed", "done", "denied", "rejected", "interrupted", "no_result"]
 TRANSCRIPT_SOURCE = "transcript"  # the source of a prompt as the transcript has it
+NoText = Literal["binary", "too_large", "unreadable", "secret"]
 NoteType = Literal[
     "subagent.start",
     "subagent.stop",
@@ -145,6 +146,18 @@ class Effects(Step):
     baseline: bool = False  # they were so before the agent began
 
 
+class Changed(Step):
+    """A file in the working tree, before and after a turn. `occurred_at` is its last change."""
+
+    root: str
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    since: str  # when the turn began
+    old: str = ""
+    new: str = ""
+    no_text: NoText | None = None
+
+
 class End(Step):
     reason: str = "ended"
 
@@ -161,6 +174,7 @@ AnyStep = (
     | Exchange
     | Finding
     | Effects
+    | Changed
     | End
 )
 

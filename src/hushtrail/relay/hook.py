@@ -73,7 +73,8 @@ class Hook:
         return {}
 
     async def effects(self, question: bytes) -> bytes:
-        return await self._ask(link.EFFECTS + question, _FACTS_SECONDS)
+        """A hook that is too old for surveys would not understand this question either."""
+        return await self._ask(link.EFFECTS + question, _FACTS_SECONDS) if self._surveys else b""
 
     async def survey(self, use: steps.ToolUse, cwd: str) -> None:
         """Add to a call what its decision needs to know of the agent's disk."""

@@ -12,6 +12,7 @@ from hushtrail.evidence.events import (
     Approval,
     EffectsObserved,
     EventData,
+    FileChanged,
     RunStart,
     ToolCall,
     TranscriptChange,
@@ -67,7 +68,7 @@ class _Seen:
                 self._count(_NOTE, data.note)
             case EffectsObserved():
                 self._count("path", data.paths)
-            case TranscriptChange():
+            case TranscriptChange() | FileChanged():
                 self._count("path", data.path)
         if data.transcript:
             self._count("path", data.transcript.path)

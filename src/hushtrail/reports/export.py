@@ -10,7 +10,14 @@ from pathlib import Path
 
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
-from hushtrail.evidence.bundle import CHECKPOINT, MAX_MEMBER_BYTES, OTEL, RECORDS, policy_member
+from hushtrail.evidence.bundle import (
+    CHECKPOINT,
+    MAX_MEMBER_BYTES,
+    OTEL,
+    RECORDS,
+    STATEMENT,
+    policy_member,
+)
 from hushtrail.evidence.checkpoints import claimed_size, cosignatures_of, text_of
 from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.files import replacing
@@ -38,6 +45,7 @@ def export(
     *,
     chain: bool = False,
     otel: bool = False,
+    statement: bytes = b"",
     cosigned: str = "",
     period: tuple[str, str] | None = None,
     progress: Progress = lambda _: None,
@@ -58,6 +66,8 @@ def export(
             if otel:  # first, so that one past the limit is refused early
                 pieces = _within_limit(document(spans(channel, run_ids, size)))
                 digests[OTEL], _ = _write(archive, OTEL, pieces, progress)
+            if statement:
+                digests[STATEMENT], _ = _write(archive, STATEMENT, [statement], progress)
             lines = _lines(channel, run_ids, size, chain)
             digests[RECORDS], count = _write(archive, RECORDS, lines, progress)
             for policy_hash, snapshot in channel.call(requests.PolicySnapshots([*run_ids])).items():

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import (
@@ -18,7 +20,7 @@ from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, Step, ToolUse
 from hushtrail.scrub import printer_of
-from hushtrail.signer import constraints, holds, salts
+from hushtrail.signer import constraints, edits, holds, salts
 from hushtrail.signer.access import Caller
 from hushtrail.signer.arguments import describe, touches_dotenv
 from hushtrail.signer.decisions import judge
@@ -116,6 +118,7 @@ def _record_call(
     data = ToolCall(call_id, draft.label(call.tool), call.kind, inputs=[], late=late)
     data.dotenv, data.untrusted = touches_dotenv(call.args), bool(run.policy.distrusts(call))
     scrubbed = describe(draft, data, call)
+    edits.note_call(run, replace(call, args=scrubbed), call_id, run.next_seq, step.occurred_at)
     draft.sign(data)
     if data.command is None and printer_of(call.tool, scrubbed):  # the record does not show it
         run.state.open_calls[call_id].subject = scrubbed
@@ -163,6 +166,7 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
         redaction=_manifest(draft, step.claim),
     )
     draft.sign(result)
+    edits.note_result(run, call_id, outcome, draft.kept)
 
 
 def _output(draft: Draft, step: Complete, call: OpenCall | None, dotenv: bool) -> Content:
@@ -204,6 +208,7 @@ def close_call(run: OpenRun, call_id: str) -> None:
     """Give an outcome to a call whose result will not come."""
     call = run.state.open_calls[call_id]
     holds.settle(run, call, None, None)
+    run.file_calls.pop(call_id, None)
     outcome: Outcome = "denied" if call.denied else "no_result"
     draft = Draft(run)
     draft.sign(ToolResult(call_id, outcome, _OK.get(outcome, False), redaction=draft.manifest()))

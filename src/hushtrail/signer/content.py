@@ -50,7 +50,7 @@ class Content:
         items, size = [], 0
         for run_seq in request.seqs:
             exists = 0 <= run_seq < end
-            item, item_size = self._item(row, keys, run_seq) if exists else (_NOT_RETAINED, 0)
+            item, item_size = self.item(row, keys, run_seq) if exists else (_NOT_RETAINED, 0)
             items.append(item)
             if (size := size + item_size) > _MAX_ANSWER_BYTES:
                 message = (
@@ -64,7 +64,7 @@ class Content:
         draft.sign(ContentAccessed(caller.principal, row.run_id, request.seqs, purpose))
         return items
 
-    def _item(self, row: RunRow, keys: RunKeys, run_seq: int) -> tuple[dict[str, Any], int]:
+    def item(self, row: RunRow, keys: RunKeys, run_seq: int) -> tuple[dict[str, Any], int]:
         """An item as it is handed out, and the size of its content."""
         event, seq = self._event(row, run_seq)
         commitment = _item_commitment(event.data)

@@ -13,12 +13,14 @@ from hushtrail.protocol import requests, wire
 from hushtrail.protocol.steps import End
 from hushtrail.signer.access import Caller
 from hushtrail.signer.approvals import Approvals
+from hushtrail.signer.blame import Blaming
 from hushtrail.signer.content import Content
 from hushtrail.signer.erasure import Erasure
 from hushtrail.signer.exposure import Exposure
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import Matching
+from hushtrail.signer.older_edits import OlderEdits
 from hushtrail.signer.policies import Policies
 from hushtrail.signer.queries import Reading
 from hushtrail.signer.quotas import Quotas
@@ -88,6 +90,8 @@ class Dispatcher:
             requests.Match: Matching(self.storage, runs).match,
             requests.Identify: exposure.identify,
             requests.MarkRotated: exposure.mark_rotated,
+            requests.FindEdits: Blaming(self.storage, runs, policies).find_edits,
+            requests.FingerprintOlderRuns: OlderEdits(self.storage, runs, content).fingerprint,
             requests.ConfirmMark: content.confirm_mark,
             requests.ContentGet: content.get,
             requests.Reveal: content.reveal,

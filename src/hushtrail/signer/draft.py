@@ -31,6 +31,7 @@ class Draft:
     ) -> None:
         self.run = run
         self.removed: Counter[str] = Counter()
+        self.kept: Any = None  # the main content, scrubbed
         self._names: set[str] = set()
         self._removals: list[Removal] = []
         self._odd: set[str] = set()
@@ -124,6 +125,7 @@ class Draft:
         if readable and self.run.policy.content_capture == "full":
             content.text, content.json = scrubbed if is_text else encoded.decode(), not is_text
         if keep:
+            self.kept = scrubbed
             self.keep(content.hash, Item(encoded))
         return content
 

@@ -100,6 +100,8 @@ class Erasure:
         for number, run_id, keys, reason, by in self._storage.keyring.erasures_after(signed):
             if row := store.runs.get(run_id):  # a crash can leave keys whose run was not committed
                 store.delete_items(row.number)
+                if "salt" in keys:
+                    store.edits.delete(row.number)
                 store.add_erased_keys(run_id, keys)
                 self._runs.signer_run(row.tenant).append(ContentErased(run_id, reason, by, keys))
                 erased.append(requests.Erased(run_id, keys))

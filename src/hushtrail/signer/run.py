@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 import msgspec
 
@@ -18,7 +18,7 @@ from hushtrail.evidence.incidents import Detector
 from hushtrail.evidence.records import GENESIS, Record
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import Config
-from hushtrail.policy import Policy
+from hushtrail.policy import Call, Policy
 from hushtrail.policy.oversight.provenance import Provenance
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.ledger import Ledger
@@ -49,6 +49,14 @@ class Storage:
     new_incidents: list[tuple[str, Incident]] = field(default_factory=list)
 
 
+class FileCall(NamedTuple):
+    """A call that reads or writes a file, and has no result yet."""
+
+    call: Call
+    run_seq: int
+    at: float
+
+
 @dataclass
 class OpenRun:
     storage: Storage
@@ -67,6 +75,8 @@ class OpenRun:
     learning_dotenv: bool = False
     memory: str = field(default_factory=lambda: os.urandom(8).hex())
     constraint_names: dict[Constraint, str] | None = None  # until they are read from the keyring
+    file_calls: dict[str, FileCall] = field(default_factory=dict)
+    known_files: dict[str, str] = field(default_factory=dict)  # scrubbed, as last read or written
     unwritten: list[_Write] | None = None  # only a copy has this list
 
     def __post_init__(self) -> None:

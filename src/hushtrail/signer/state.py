@@ -66,6 +66,7 @@ class RunState:
         self.info = RunInfo(run_id, agent="", origin="", started="")
         self.start = events.RunStart(agent="", origin="")
         self.model: str | None = None
+        self._prompts: list[tuple[int, str]] = []  # the last two, by run_seq and time
         self.open_calls: dict[str, OpenCall] = {}
         self.closed_calls: dict[str, bool] = {}  # the latest, and whether each touched a .env file
         self.marks: dict[str, MarkRef] = {}
@@ -91,6 +92,11 @@ class RunState:
             self.subagent_has_shown_secrets,
             Carried(constraints, incidents) if constraints or incidents else None,
         )
+
+    def prompt_at(self, moment: float) -> int | None:
+        """A turn's changes can be reported after the next prompt."""
+        earlier = (seq for seq, time in self._prompts[::-1] if seconds_of(time) <= moment)
+        return next(earlier, self._prompts[0][0] if self._prompts else None)
 
     def apply(self, event: AnyEvent) -> None:
         data = event.data
@@ -142,6 +148,8 @@ class RunState:
                 self.info.ended = event.happened_at
             case events.UserPrompt():
                 self.just_compacted = False
+                if data.agent_id is None:
+                    self._prompts = [*self._prompts[-1:], (event.run_seq, event.happened_at)]
             case events.ContextCompacted():
                 self.just_compacted = True
             case events.SubagentStart():

@@ -45,6 +45,9 @@ class RunTables:
     def get(self, run_id: str) -> RunRow | None:
         return self._first("run_id = ?", run_id) if run_id.isprintable() else None
 
+    def numbered(self, number: int) -> RunRow | None:
+        return self._first("number = ?", number)
+
     def starting(self, prefix: str, scope: Scope) -> list[RunRow]:
         """Up to two runs whose id has this prefix: enough to tell whether it is unique."""
         where = f"{_IN_SCOPE} AND run_id >= ?3 AND run_id < ?4 LIMIT 2"

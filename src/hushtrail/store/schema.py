@@ -2,7 +2,7 @@
 
 TABLES = (
     *("meta", "records", "subtrees", "checkpoints", "handovers", "policies"),
-    *("tenants", "registry", "runs", "derived_runs", "items", "answers"),
+    *("tenants", "registry", "runs", "derived_runs", "items", "answers", "edits"),
 )
 
 SQLITE = (
@@ -51,6 +51,15 @@ SQLITE = (
 
     CREATE TABLE items (seq INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
     CREATE TABLE answers (seq INTEGER PRIMARY KEY, request BLOB NOT NULL, answer BLOB NOT NULL);
+    """,
+    """
+    CREATE TABLE edits (
+        run INTEGER NOT NULL, name TEXT NOT NULL, at_ms INTEGER NOT NULL, creates INTEGER NOT NULL,
+        sealed BLOB NOT NULL
+    );
+    CREATE INDEX edits_of_run ON edits (run);
+    CREATE INDEX edits_by_name ON edits (name, at_ms);
+    CREATE INDEX creations ON edits (at_ms) WHERE creates = 1;
     """,
 )
 
@@ -113,15 +122,24 @@ POSTGRES = (
         PRIMARY KEY (log, seq)
     );
     """,
+    """
+    CREATE TABLE edits (
+        log bigint NOT NULL, run bigint NOT NULL, name text NOT NULL, at_ms bigint NOT NULL,
+        creates bigint NOT NULL, sealed bytea NOT NULL
+    );
+    CREATE INDEX edits_of_run ON edits (log, run);
+    CREATE INDEX edits_by_name ON edits (log, name, at_ms);
+    CREATE INDEX creations ON edits (log, at_ms) WHERE creates = 1;
+    """,
 )
 
 POSTGRES_GRANTS = """
     GRANT USAGE ON SCHEMA hushtrail TO {signer}, {reader};
     GRANT SELECT ON ALL TABLES IN SCHEMA hushtrail TO {signer};
     GRANT INSERT ON meta, records, subtrees, checkpoints, handovers, policies, tenants, registry,
-        runs, derived_runs, items, answers TO {signer};
+        runs, derived_runs, items, answers, edits TO {signer};
     GRANT UPDATE (summary) ON runs TO {signer};
-    GRANT DELETE ON meta, items, answers TO {signer};
+    GRANT DELETE ON meta, items, answers, edits TO {signer};
     GRANT SELECT ON version, meta, records, subtrees, checkpoints, handovers, policies, tenants,
         registry, runs, derived_runs TO {reader};
 """

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hushtrail.db.database import Database
 from hushtrail.evidence.records import Record
+from hushtrail.store.edits import EditTables
 from hushtrail.store.registries import RegistryTables
 from hushtrail.store.runs import RunTables
 
@@ -17,6 +18,7 @@ class Store:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.runs = RunTables(db)
+        self.edits = EditTables(db)
         self.registries = RegistryTables(db)
         # An edit by hand can turn bytes into text, and the verifier must still get to see it.
         fields = (f"CAST({c} AS {db.bytes_type})" for c in ("prev_hash", "hash", "sig", "event"))

@@ -18,7 +18,7 @@ MAX_EMBEDDED_BYTES = 128 * 2**20
 # The `page_digest` of each release's report. Add to it, so that older reports still verify.
 OWN_PAGES = {
     "b93bf1b5cbb1220537789cd2b422b4ae35cd43d3ad63eb6850332b315969c13b",  # 0.1.0
-    "8312f4cb8e12a201b1d11649630ddb198ca88258cb1ea2f75d9178e38db5eb0b",
+    "3c6f42c1857ab475df103c2f59b20cb63fa797b705ac27d49395b5dc21f1964e",
 }
 
 _MAX_ENCODED_BYTES = MAX_EMBEDDED_BYTES * 3 // 2  # base64, with its line ends

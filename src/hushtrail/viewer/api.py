@@ -1,10 +1,13 @@
 """What the live page may ask. Each question takes a JSON object and gives JSON."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from hushtrail.authorship.blame import Blamer
+from hushtrail.authorship.repository import Repository
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
@@ -78,8 +81,18 @@ class Exposure(_Question):
         return {"runs": len(runs), "entries": [entry.as_json() for entry in found if entry.is_due]}
 
 
+class Blame(_Question):
+    """Only of the project's own files: the page is no way to read the rest of the disk."""
+
+    path: str
+
+    def answer(self, channel: Channel) -> object:
+        repository = Repository(Path.cwd())
+        return Blamer(channel, repository).file(repository.own_file(self.path))
+
+
 _decode: Callable[[bytes], Any] = msgspec.json.Decoder(
-    Runs | Run | Records | Content | Held | Answer | Exposure
+    Runs | Run | Records | Content | Held | Answer | Exposure | Blame
 ).decode
 
 

@@ -144,6 +144,9 @@ def _remark(data: events.EventData) -> Entry | None:
             named = [*map(words, (data.paths or [])[:_PATHS_NAMED])]
             more = "…" if named and data.count > len(named) else ""
             return _plain(f"{counted(data.count, 'path')} changed", joined(*named, more))
+        case events.FileChanged():
+            lines = words(data.no_text).replace("_", " ") or f"+{data.added} -{data.removed}"
+            return _plain(f"File {words(data.status)}", joined(words(data.path), lines))
         case events.ConstraintSet():
             return _plain("The prompt puts a file off limits")
         case events.ConstraintLifted():

@@ -30,7 +30,7 @@ export class Shell {
     const { signal } = (this.#leaving = new AbortController());
     try {
       const parts = location.hash.split("/").slice(1).map(decodeURIComponent);
-      const current = parts[0] === "exposure" ? "#/exposure" : "#/";
+      const current = ["exposure", "blame"].includes(parts[0]) ? `#/${parts[0]}` : "#/";
       for (const link of this.#nav.children) link.ariaCurrent = link.hash === current ? "page" : null;
       await route(this.main, signal, ...parts);
     } catch (error) {

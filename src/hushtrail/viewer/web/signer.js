@@ -18,6 +18,7 @@ export class SignerSource {
   run = (run) => this.#ask({ ask: "run", run });
   content = (run, seq) => this.#ask({ ask: "content", run, seq });
   answer = (id, approve, note) => this.#ask({ ask: "answer", id, approve, note });
+  blame = (path) => this.#ask({ ask: "blame", path });
   exposure = () => this.#ask({ ask: "exposure" });
   runs = (signal) => this.#changes({ ask: "runs" }, SLOW_MS, signal);
   held = () => this.#changes({ ask: "held" }, QUICK_MS);

@@ -97,7 +97,7 @@ async function listMembers(zip) {
   for (const name of REQUIRED) await at(name, () => need(members.has(name), "it is missing"));
   for (const entry of zip.entries) {
     const { name, size } = entry;
-    const isKnown = REQUIRED.includes(name) || name === "otel.json" || POLICY.test(name);
+    const isKnown = REQUIRED.includes(name) || ["otel.json", "statement.json"].includes(name) || POLICY.test(name);
     await at(name.slice(0, 100) || "a member", () => {
       need(isKnown, "it was added: a bundle has no such member");
       need(members.get(name) === entry, "it is in the zip more than once");

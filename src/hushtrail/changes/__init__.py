@@ -1,0 +1,1 @@
+"""Changes to files, as lines: compare them, fingerprint them and find them again. No I/O."""
