@@ -9,6 +9,12 @@ Json = dict[str, Any]
 
 KINDS: frozenset[str] = frozenset(get_args(Kind))
 UNKNOWN_KINDS = ("mcp", "other")  # of these, only the tool's name says what it does
+# What one tool or another calls an edit's two texts.
+OLD_AND_NEW = (
+    *(("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text")),
+    *(("oldString", "newString"), ("oldText", "newText"), ("old", "new"), ("search", "replace")),
+    *(("find", "replace"), ("old_content", "content"), ("before", "after")),
+)
 
 _NAMES_BY_KIND: dict[Kind, str] = {
     "shell": "bash shell sh terminal exec exec_command execute_command run_command "

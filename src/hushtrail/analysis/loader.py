@@ -1,6 +1,5 @@
 """Make a run's records, and what the vault keeps of them, into a RunView."""
 
-import json
 import posixpath
 import re
 from bisect import insort
@@ -11,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from hushtrail.analysis.run_view import Passage, Request, RunCall, RunView
-from hushtrail.analysis.texts import flat, speech
+from hushtrail.analysis.texts import flat
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence import events
@@ -19,12 +18,14 @@ from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.events import AnyEvent, Content, Event, EventData, holds
 from hushtrail.models import APIS, Api, Reply
 from hushtrail.models.api import as_dict, objects
+from hushtrail.models.messages import speech
 from hushtrail.policy import Call, Places
 from hushtrail.policy.tampering import analyzer_for
 from hushtrail.policy.tools import actions_of
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE
 from hushtrail.reports.pages import ReadContent, VaultItem
+from hushtrail.reports.readable import in_clear
 from hushtrail.shell.actions import Action
 from hushtrail.shell.paths import SOMEONES_HOME
 from hushtrail.tools import in_common_words, is_final_answer, kind_of
@@ -87,7 +88,7 @@ def _in_clear(content: Content | None) -> Any:
     """The value that `content_capture: full` put in the record itself."""
     if content is None or content.text is None:
         return _UNREAD
-    return json.loads(content.text) if content.json else content.text
+    return in_clear(content)
 
 
 class _Reader:

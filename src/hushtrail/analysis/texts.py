@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-# Members that lead to what the model said, in transcripts, items and providers' responses.
-_WAY_TO_SPEECH = ("message", "choices", "candidates", "output", "data", "content", "parts", "text")
-_NOT_SPEECH = re.compile("think|reason|tool|function|call")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _LONGEST_SENTENCE = 1000
 _SHORTEST_PROSE = 40
@@ -18,19 +15,6 @@ _NEGATION = re.compile(
     r"\b(?:not|never|without|avoid|no|dont|refrain|neither|nor|instead of|rather than)\b|n't\b",
     re.IGNORECASE,
 )
-
-
-def speech(value: Any) -> str:
-    """What a message says to the person: neither its reasoning nor its calls."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list):
-        return "\n".join(filter(None, map(speech, value)))
-    if not isinstance(value, dict):
-        return ""
-    if value.get("thought") is True or _NOT_SPEECH.search(str(value.get("type", ""))):
-        return ""
-    return next(filter(None, (speech(value.get(key)) for key in _WAY_TO_SPEECH)), "")
 
 
 def flat(value: Any) -> str:

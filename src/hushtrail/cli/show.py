@@ -22,16 +22,20 @@ def command(run: str, content: bool, purpose: str, as_json: bool) -> None:
     with Channel() as channel:
         info = find_run(channel, run)
         run_id = info.run_id
-        read = content_reader(channel, run_id, plain_text(purpose)) if content else None
+        read = content_reader(channel, run_id, plain_text(purpose))
         if as_json:
             records = run_records(channel, run_id)
-            for record in _with_items(records, read) if read else records:
+            for record in _with_items(records, read) if content else records:
                 say_json(record)
         else:
             from hushtrail.reports.terminal import print_lines
             from hushtrail.reports.timeline import timeline
 
-            print_lines(timeline(run_events(channel, run_id), read))
+            events = run_events(channel, run_id)
+            has_reasons = info.failed and not info.erased
+            print_lines(
+                timeline(events, read if content or has_reasons else None, reasons_only=not content)
+            )
             if info.erased:
                 say(f"Its content was {how_erased(info.erased)}. The records are unchanged.")
 

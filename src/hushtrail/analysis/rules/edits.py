@@ -12,12 +12,8 @@ from hushtrail.models.api import as_text, objects
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import resolve
+from hushtrail.tools import OLD_AND_NEW
 
-_OLD_AND_NEW = (
-    *(("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text")),
-    *(("oldString", "newString"), ("oldText", "newText"), ("old", "new"), ("search", "replace")),
-    *(("find", "replace"), ("old_content", "content"), ("before", "after")),
-)
 _LINE_NUMBER = re.compile(r"^ {0,8}\d+(?:\t|→|\| ?)", re.MULTILINE)
 _PATCHED_FILE = re.compile(r"(?:\*\*\* (Add|Update|Delete) File: |--- (?:a/)?|\+\+\+ (?:b/)?)(\S+)")
 _SUBSTITUTION = re.compile(r"s([/|#,])(.{0,500}?)(?<!\\)\1(.{0,500}?)(?<!\\)\1")
@@ -74,7 +70,7 @@ def _written(call: RunCall, action: Action, path: str, known: dict[str, str]) ->
         yield from (Edit(call, path, old, new) for old, new in changes or [("", "")])
         return
     for part in (call.args, *objects(call.args.get("edits"))):
-        for old, new in _OLD_AND_NEW:
+        for old, new in OLD_AND_NEW:
             if old in part:
                 yield Edit(call, path, as_text(part[old]), as_text(part.get(new)))
     text = written_text(call, path)

@@ -2,6 +2,7 @@
 
 from hushtrail.evidence.calls import JoinedCall
 from hushtrail.evidence.events import (
+    AnyEvent,
     Approval,
     ApprovalRequested,
     Clear,
@@ -11,6 +12,7 @@ from hushtrail.evidence.events import (
     ToolResult,
     holds,
 )
+from hushtrail.reports.readable import arguments, in_clear
 from hushtrail.reports.timeline.entry import Entry, Items, Styled
 from hushtrail.reports.values import duration, joined, size, words
 
@@ -72,8 +74,7 @@ def call_entry(call: JoinedCall, earlier: str, items: Items, first_hand: bool) -
             entry.notes += [] if data.decision == "allow" else [*_verdict(data), *_provenance(data)]
         elif isinstance(data, ToolResult):
             entry.note_scrubbed(event, "result")
-            if not entry.add_body("result", event, items):
-                entry.note_unavailable("result", event, items)
+            _add_output(entry, event, items)
         elif isinstance(data, ApprovalRequested):
             entry.notes += _waiting(data) if event is call.events[-1] else []
         elif isinstance(data, Approval):
@@ -127,12 +128,20 @@ def _add_request(
     if call.programs:
         entry.notes.append((f"also runs {words(', '.join(call.programs))}", "yellow"))
     entry.note_scrubbed(request, "arguments")
-    if decision and entry.add_body("arguments", decision, items):
+    if decision and entry.add_body(decision, items, call):
         return
-    texts = [(words(each.name), each.text) for each in call.inputs if each.text is not None]
-    entry.bodies += texts
+    texts = {each.name: in_clear(each) for each in call.inputs if each.text is not None}
+    entry.bodies += arguments(texts or items.get(request.run_seq, {}).get("content"), call)
     if decision and not texts:
         entry.note_unavailable("arguments", decision, items)
+
+
+def _add_output(entry: Entry, result: AnyEvent, items: Items) -> None:
+    if entry.add_body(result, items):
+        return
+    entry.note_unavailable("result", result, items)
+    if reason := items.get(result.run_seq, {}).get("reason"):
+        entry.notes.append((f"why: {words(reason)}", "red"))
 
 
 def _verdict(decision: PolicyDecision) -> list[Styled]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hushtrail.evidence.events import AnyEvent, RuleCount
+from hushtrail.evidence.events import AnyEvent, RuleCount, ToolCall
 from hushtrail.reports.pages import VaultItem
+from hushtrail.reports.readable import Section, in_clear, readable
 from hushtrail.reports.values import joined, words
 
 Styled = tuple[str, str]  # text that is already safe to print, and its style
@@ -20,17 +21,16 @@ class Entry:
     mark: Styled
     headline: list[Styled]
     notes: list[Styled] = field(default_factory=list)
-    bodies: list[tuple[str, object]] = field(default_factory=list)  # a title and any raw content
+    bodies: list[Section] = field(default_factory=list)
     continued: list[str] = field(default_factory=list)  # further lines of the headline
     outcome: Styled = ("", "")
     spaced: bool = False  # set apart from what came before
 
-    def add_body(self, title: str, event: AnyEvent, items: Items) -> bool:
+    def add_body(self, event: AnyEvent, items: Items, call: ToolCall | None = None) -> bool:
         """Show the vault's item, or else the text in the record. Return whether there was one."""
-        content = event.data.body
-        body = items.get(event.run_seq, {}).get("content", content.text if content else None)
+        body = items.get(event.run_seq, {}).get("content", in_clear(event.data.body))
         if body is not None:
-            self.bodies.append((title, body))
+            self.bodies += readable(event.data, body, call)
         return body is not None
 
     def note_unavailable(self, title: str, event: AnyEvent, items: Items) -> None:

@@ -80,9 +80,10 @@ def _step(event: AnyEvent, items: Items) -> Entry | None:
             )
         case events.ModelMessage():
             entry = Entry(("<", "blue"), [("Model", "bold blue"), (words(data.model), "dim")])
-            return entry if entry.add_body("", event, items) else None
+            entry.add_body(event, items)
+            return entry if entry.bodies else None
         case events.ModelExchange():
-            return _exchange(data)
+            return _with_body(_exchange(data), event, items)
         case events.InputObserved():
             source = f"from {words(data.source)}" if data.source else ""
             about = joined(source, "" if data.trusted else "untrusted", length)
@@ -184,7 +185,7 @@ def _alarm(title: str, detail: str, colour: str) -> Entry:
 
 
 def _with_body(entry: Entry, event: AnyEvent, items: Items) -> Entry:
-    if not entry.add_body("", event, items):
+    if not entry.add_body(event, items):
         entry.note_unavailable("content", event, items)
     return entry
 

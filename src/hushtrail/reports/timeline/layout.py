@@ -1,6 +1,5 @@
 """Make entries into lines: the time, a bar for each level of subagent, a mark, then the words."""
 
-import re
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
@@ -15,7 +14,7 @@ from hushtrail.reports.values import local_time, words
 _NO_TIME = " " * len("00:00:00  ")
 _DEEPEST_INDENT = 8
 _WIDEST_LEAD = 20
-_BREAK = re.compile(r"\r?\n")
+_DIFF_STYLES = {"+": "green", "-": "red"}
 
 
 class Layout:
@@ -56,10 +55,12 @@ class Layout:
         for note in entry.notes:
             yield _line(margin + "  ", (margin, "dim"), note)
         quoted = margin + "┆ "
-        for title, body in entry.bodies:
-            if title:
-                yield _line(margin, (f"{margin}{title}:", "dim"))
-            yield from (_line(quoted, (quoted, "dim"), (text, "")) for text in _body_lines(body))
+        for body in entry.bodies:
+            if body.title:
+                yield _line(margin, (f"{margin}{words(body.title)}:", "dim"))
+            for text in body.text.split("\n"):
+                style = _DIFF_STYLES.get(text[:1], "") if body.form == "diff" else ""
+                yield _line(quoted, (quoted, "dim"), (safe(text.expandtabs(4)), style))
 
 
 def _line(hang: str, *parts: Styled) -> Text:
@@ -88,25 +89,3 @@ def _numbers(place: Placed) -> str:
             ranges.append([seq, seq])
     listed = ",".join(f"{first}-{last}" if last > first else str(first) for first, last in ranges)
     return listed and f"#{listed}"
-
-
-def _body_lines(body: object) -> list[str]:
-    if not isinstance(body, dict):
-        return _text_lines(body)
-    lines = []
-    for name, value in body.items():
-        first, *rest = _text_lines(value)
-        if rest:
-            lines += [f"{words(name)}:", *(f"  {line}" for line in (first, *rest))]
-        else:
-            lines.append(f"{words(name)}: {first}")
-    return lines
-
-
-def _text_lines(value: object) -> list[str]:
-    if not isinstance(value, str):
-        return [words(value) or "null"]
-    lines = _BREAK.split(value)
-    if len(lines) > 1 and not lines[-1]:
-        lines.pop()
-    return [safe(line.expandtabs(4)) for line in lines]
