@@ -4,7 +4,10 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 MAX_DEPTH = 200
 MAX_INTEGER = 2**53 - 1
@@ -18,6 +21,8 @@ _PARSED_DEPTH = MAX_DEPTH + 20  # room for the envelope, so that plain() still s
 
 def parse_json(raw: bytes) -> Any:
     """Parse an agent's JSON, however deep. Raises ValueError if it is not JSON."""
+    with suppress(msgspec.DecodeError, ValueError, RecursionError):  # quicker, if it is flawless
+        return msgspec.json.decode(raw)
     text = raw.decode("utf-8-sig", "replace")
     try:
         return _decode(text)

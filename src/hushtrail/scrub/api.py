@@ -11,7 +11,7 @@ from hushtrail.scrub.printers import Printer
 from hushtrail.scrub.removals import Found, Removal
 from hushtrail.scrub.results import Conversation, secrets_in
 from hushtrail.scrub.spans import PASSWORD
-from hushtrail.scrub.values import learn_json, scrub_json
+from hushtrail.scrub.values import Learner, scrub_json
 
 VERSION = 2
 
@@ -116,7 +116,7 @@ class Scrubber:
     def learn(self, text: str, *, dotenv: bool = False) -> None:
         """Only learn: from plain text, or from JSON lines, of which the outer two may be cut."""
         job = self._job(dotenv, True, None)
-        plain = []
+        plain, learner = [], Learner(job)
         for line in text.encode("utf-8", "surrogatepass").split(b"\n"):
             if not line.startswith(b'{"'):
                 plain.append(line)
@@ -130,7 +130,7 @@ class Scrubber:
             if prints:
                 job.learn_secrets(self._conversation.read(value))
             if has_candidate:
-                learn_json(job, value)
+                learner.learn(value)
         job.learn_from(b"\n".join(plain))
 
     def _job(self, dotenv: bool, learn: bool, found: dict[Found, None] | None) -> Job:

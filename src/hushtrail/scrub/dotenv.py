@@ -16,7 +16,10 @@ _MENTION = re.compile(
     r"(?<![\w/-])(?:(?:process|import\\?\.meta|self|this)\\?\.env|(?:deno|bun)\.env\.[gs]et)"
     r"|(\.env(?:rc)?)(?![a-z0-9(])"
 )
-_DOT_GLOB = re.compile(r"(?<![\w*?\].\\])\.(?=[e?\[])[env*?\[\]a-z-]{1,16}+(?![\w.])")
+_LONGEST_OBJECT = 16
+# These begin with their dot, which lets `re` skip to it.
+_ENV = re.compile(r"\.env(?:rc)?(?![a-z0-9(])")
+_DOT_GLOB = re.compile(r"\.(?<![\w*?\].\\]\.)(?=[e?\[])[env*?\[\]a-z-]{1,16}+(?![\w.])")
 _BRACE_GLOB = re.compile(r"\.\{(?:[\w.]{1,20},){0,20}env[,.}]")
 
 _COLOURS = rb"(?:\x1b\[[0-9;]{0,16}+[mK])*+"
@@ -43,10 +46,15 @@ _LONE_TOKEN = re.compile(  # and no commit's id
 _LONG_TOKEN = re.compile(rb"(?=.*[A-Z])[A-Za-z0-9][\w+/-]{15,}={0,2}")
 
 
+def _is_file(text: str, dot: int) -> bool:
+    mentions = _MENTION.finditer(text, max(0, dot - _LONGEST_OBJECT))
+    return next(mention[1] for mention in mentions if mention.end() > dot) is not None
+
+
 def mentions_dotenv(text: str) -> bool:
     """Whether a command, a path or a pattern mentions a .env file."""
     text = text.lower()
-    if ".env" in text and any(_MENTION.findall(text)):
+    if any(_is_file(text, found.start()) for found in _ENV.finditer(text)):
         return True
     if ".{" in text and _BRACE_GLOB.search(text):
         return True

@@ -44,10 +44,6 @@ def scrub_json(job: Job, value: Any, sealed: bool) -> Any:
     return value
 
 
-def learn_json(job: Job, value: Any) -> None:
-    _Learner(job, sealed=False).of(value)
-
-
 def _nodes(value: Any) -> list[Any]:
     """The value, and every key and item inside it."""
     nodes = [value]
@@ -101,6 +97,7 @@ class _Copy:
         self.pending: _Pending = []
         self.commands: list[list[str]] = []
         self.plain_keys: set[str] = set()
+        self.labels: dict[str, tuple[bytes, int, str]] = {}  # most keys come many times
         self.harmless: set[int] = set()  # items known to hold no literal, so not searched again
 
     def of(self, value: Any) -> Any:
@@ -135,11 +132,18 @@ class _Copy:
             if sealed and _is_sealed(source, key):
                 continue
             label = _label_of_value(source) if key in ("value", "Value") else key
-            name, trust = (b"secret", LIKELY) if key in stored else _name_in(label)
-            if not self._take_named(copy, place, name, trust):
+            name, trust, header = self._read_label(label if isinstance(label, str) else "")
+            if key in stored:
+                name, trust = b"secret", LIKELY
+            if not (trust and self._take_named(copy, place, name, trust)):
                 sealed_inside = sealed and not _is_tool_data(source, key)
-                self.pending.append((copy, place, _header_in(label), sealed_inside))
+                self.pending.append((copy, place, header, sealed_inside))
         return copy
+
+    def _read_label(self, label: str) -> tuple[bytes, int, str]:
+        if label not in self.labels:
+            self.labels[label] = *_name_in(label), _header_in(label)
+        return self.labels[label]
 
     def _key(self, key: Any, source: dict[Any, Any], copy: dict[Any, Any]) -> Any:
         """The scrubbed key, numbered if it would take another's place."""
@@ -206,9 +210,21 @@ class _Copy:
         return True
 
 
-class _Learner(_Copy):
+class Learner(_Copy):
+    """Learns from many values. A transcript repeats its texts, and each is read only once."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, sealed=False)
+        self.seen: set[str] = set()
+
+    def learn(self, value: Any) -> None:
+        self.pending, self.commands, self.harmless = [], [], set()
+        self.of(value)
+
     def text(self, text: str) -> str:
-        self.job.learn_from(text.encode("utf-8", "surrogatepass"))
+        if text not in self.seen:
+            self.seen.add(text)
+            self.job.learn_from(text.encode("utf-8", "surrogatepass"))
         return text
 
 

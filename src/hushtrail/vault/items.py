@@ -4,6 +4,7 @@ import os
 import zlib
 from typing import NamedTuple
 
+import zstandard
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -13,8 +14,9 @@ from hushtrail.evidence.canonical import encode_event
 TOO_LARGE = b""  # stored in place of an item that was over the limit
 
 _NONCE_BYTES = 12
-_COMPRESSED, _NO_SALT = 1, 2
+_DEFLATED, _NO_SALT, _ZSTANDARD = 1, 2, 4  # earlier versions deflated
 _WORTH_COMPRESSING = 100
+_compress = zstandard.ZstdCompressor(level=1).compress  # for one thread at a time
 
 
 class Place(NamedTuple):
@@ -46,15 +48,8 @@ def decrypt(cipher: AESGCM, sealed: bytes, context: bytes) -> bytes | None:
 def seal_item(cipher: AESGCM, place: Place, item: Item) -> bytes:
     flags, body = _NO_SALT * item.withholds_salt, item.content
     if len(body) >= _WORTH_COMPRESSING:
-        flags, body = flags | _COMPRESSED, _compress(body)
+        flags, body = flags | _ZSTANDARD, _compress(body)
     return encrypt(cipher, bytes([flags]) + body, encode_event(place._asdict()))
-
-
-def _compress(data: bytes) -> bytes:
-    """With tables no larger than the data needs: clearing them is most of a small item's cost."""
-    bits = max(9, min(len(data).bit_length(), 15))
-    compressor = zlib.compressobj(1, zlib.DEFLATED, -bits, bits - 7)
-    return compressor.compress(data) + compressor.flush()
 
 
 def open_item(cipher: AESGCM, place: Place, sealed: bytes) -> Item:
@@ -66,4 +61,8 @@ def open_item(cipher: AESGCM, place: Place, sealed: bytes) -> Item:
             "bad_item",
         )
     flags, body = plaintext[0], plaintext[1:]
-    return Item(zlib.decompress(body, -15) if flags & _COMPRESSED else body, bool(flags & _NO_SALT))
+    if flags & _ZSTANDARD:
+        body = zstandard.decompress(body)
+    elif flags & _DEFLATED:
+        body = zlib.decompress(body, -15)
+    return Item(body, bool(flags & _NO_SALT))
