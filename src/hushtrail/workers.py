@@ -56,6 +56,10 @@ class Workers:
         return bool(self._idle) or self._load == WORTH_A_START
 
     @property
+    def is_busy(self) -> bool:
+        return len(self._all) > len(self._idle)
+
+    @property
     def pids(self) -> list[int]:
         with self._lock:
             return [worker.process.pid for worker in self._all]
@@ -111,7 +115,7 @@ class Workers:
             self._is_closed, workers = True, list(self._all)
         for worker in workers:
             worker.process.kill()
-        self._threads.shutdown()
+        self._threads.shutdown(cancel_futures=True)
         for worker in workers:
             self._end(worker)
 

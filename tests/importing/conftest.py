@@ -1,6 +1,6 @@
 import pytest
 
-from hushtrail.importer import session
+from hushtrail.importer import schedule, session
 from hushtrail.importer.sources import Finder
 from tests.support.fixtures import local  # noqa: F401
 from tests.support.local import of
@@ -19,7 +19,7 @@ class Ledger:
         finder = Finder(None)
         for path in paths or [self.folder]:
             list(finder.add(path))
-        outcomes = list(session.import_sessions(self, finder.sessions(), lambda _: None))
+        outcomes = list(schedule.import_sessions(self, finder.sessions(), lambda _: None))
         return [outcome.skipped for outcome in outcomes + finder.skipped]
 
     def events(self, event_type, runs=None):

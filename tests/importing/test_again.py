@@ -4,7 +4,7 @@ import pytest
 
 from hushtrail.client.channel import Channel
 from hushtrail.importer import batches
-from hushtrail.importer.session import import_sessions
+from hushtrail.importer.schedule import import_sessions
 from hushtrail.importer.sources import Finder
 from hushtrail.protocol.requests import Report
 from hushtrail.transport import launch

@@ -9,9 +9,11 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from hushtrail import HushtrailError
+from hushtrail.client.channel import read_content
 from hushtrail.db.database import StorageError
 from hushtrail.evidence.canonical import canonical
 from hushtrail.protocol import requests
+from hushtrail.signer import content
 from hushtrail.store.store import Store
 from hushtrail.vault.items import Item, Place, open_item, seal_item
 from tests.support.local import commitment, secret
@@ -172,3 +174,32 @@ def test_a_lost_keyring_is_named_as_the_cause(local, is_open):
         local.get(run.id, 1)
     with pytest.raises(HushtrailError, match="keyring"):
         local.call(requests.Reveal(1))
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "rest", "accesses"),
+    [("nothing", ["b", "c"], 1), ("restart", ["b", "c"], 2), ("erasure", ["erased"] * 2, 1)],
+)
+def test_a_long_read_comes_a_page_at_a_time(local, monkeypatch, meanwhile, rest, accesses):
+    monkeypatch.setattr(content, "_PAGE_BYTES", 1)
+    run = local.run()
+    for value in "abc":
+        run.observe(value)
+    items = read_content(local, requests.ContentGet(run.id, [1, 2, 3, 9], "why"))
+    assert next(items)["content"] == "a"
+    if meanwhile == "restart":
+        local.restart()
+    elif meanwhile == "erasure":
+        local.erase(run.id)
+    assert [item.get("content") or item["state"] for item in items] == [*rest, "not_retained"]
+    assert len(local.own("content.accessed")) == accesses
+
+
+def test_a_page_goes_only_to_its_reader_and_only_once(local, monkeypatch):
+    monkeypatch.setattr(content, "_PAGE_BYTES", 1)
+    run, more = local.run(), requests.ContentMore("mine", 1)
+    for value in "abc":
+        run.observe(value)
+    local.call(requests.ContentGet(run.id, [1, 2, 3], "why", "mine"))
+    assert local.call(more, caller=local.stranger()) == []
+    assert [local.call(more)[0]["content"], local.call(more)] == ["b", []]

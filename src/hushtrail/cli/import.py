@@ -7,7 +7,7 @@ import click
 
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import PacedChannel
-from hushtrail.importer.session import import_sessions
+from hushtrail.importer.schedule import import_sessions
 from hushtrail.importer.sources import HISTORIES, Finder
 from hushtrail.importer.summary import summary
 
@@ -36,7 +36,7 @@ def command(agent: str | None, paths: tuple[Path, ...], as_json: bool) -> None:
     sessions = finder.sessions()
     size = sum(source.size for sources in sessions for source in sources)
     with PacedChannel() as channel, _progress_bar(size) as show:
-        outcomes = [*finder.skipped, *import_sessions(channel, sessions, show)]
+        outcomes = [*finder.skipped, *import_sessions(channel, sessions, show, PacedChannel)]
 
     if as_json:
         for outcome in outcomes:

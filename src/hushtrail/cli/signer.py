@@ -2,7 +2,7 @@ import click
 
 from hushtrail.cli import tokens
 from hushtrail.cli.output import counting, json_option, say, say_json
-from hushtrail.client.channel import Channel
+from hushtrail.client.channel import Channel, read_content
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import MAX_INTEGER, plain_text
@@ -95,7 +95,8 @@ def get(run: str, seqs: tuple[int, ...], more: tuple[int, ...], purpose: str) ->
     """Print records' content as JSON, one item a line, in the order asked for."""
     with Channel() as channel:
         run_id = find_run(channel, run).run_id
-        for item in channel.call(requests.ContentGet(run_id, [*seqs, *more], plain_text(purpose))):
+        request = requests.ContentGet(run_id, [*seqs, *more], plain_text(purpose))
+        for item in read_content(channel, request):
             say_json(item)
 
 

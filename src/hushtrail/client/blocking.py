@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import msgspec
 
-from hushtrail.client.channel import Channel
+from hushtrail.client.channel import Channel, read_content
 from hushtrail.client.run import Run
 from hushtrail.client.session import Session, start_here
 from hushtrail.errors import HushtrailError
@@ -53,4 +53,4 @@ class Client:
         except msgspec.ValidationError as error:
             advice = "Give run_id, a list of seqs, and a purpose."
             raise HushtrailError(f"content_get: {error}. {advice}", "bad_request") from None
-        return self._channel.call(message)
+        return list(read_content(self._channel, message))

@@ -3,9 +3,9 @@
 import functools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hushtrail.client.sizes import encode_within_limit
 from hushtrail.errors import HushtrailError
@@ -14,7 +14,7 @@ from hushtrail.home.layout import Home
 from hushtrail.home.outages import gap_request
 from hushtrail.home.version import installed_version
 from hushtrail.protocol import wire
-from hushtrail.protocol.requests import Answer, LogSize, ReportGap, Request
+from hushtrail.protocol.requests import Answer, ContentGet, ContentMore, LogSize, ReportGap, Request
 from hushtrail.protocol.wire import Ticket
 from hushtrail.transport import environment, launch, link, outages, routes
 
@@ -157,6 +157,20 @@ class Channel:
             unusable = f"cannot use {error.filename} ({error.strerror}). Check its disk and owner."
             cause = unusable if error.filename else error
             raise HushtrailError(f"cannot start the signer: {cause}", "unreachable") from None
+
+
+def read_content(channel: Channel, request: ContentGet) -> Iterator[dict[str, Any]]:
+    """A read of the vault, in flat memory. If the signer loses it, the rest is read anew."""
+    seqs = request.seqs
+    while True:
+        cursor, start = os.urandom(16).hex(), 0
+        page = channel.call(ContentGet(request.run_id, seqs, request.purpose, cursor))
+        while page:
+            yield from page
+            if (start := start + len(page)) >= len(seqs):
+                return
+            page = channel.call(ContentMore(cursor, start))
+        seqs = seqs[start:]
 
 
 def _ask(connection: link.Link, gap: ReportGap, ticket: wire.Ticket) -> None:

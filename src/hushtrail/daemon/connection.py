@@ -13,6 +13,7 @@ from hushtrail.transport import link
 _STALL_SECONDS = 60
 _GREETING_BYTES = 64 * 1024
 _GREETING_SECONDS = 30
+_PIECE = 1024 * 1024
 
 
 def own_uid() -> int:
@@ -39,7 +40,11 @@ class Connection:
         return await self._receive_body(size)
 
     async def _receive_body(self, size: int) -> bytes:
-        return await self._reader.readexactly(size)
+        if size <= _PIECE:
+            return await self._reader.readexactly(size)
+        sizes = (min(_PIECE, size - start) for start in range(0, size, _PIECE))
+        pieces = [await self._reader.readexactly(each) for each in sizes]
+        return await asyncio.to_thread(b"".join, pieces)  # a long copy, which lets the loop go on
 
     def send(self, body: bytes) -> None:
         if not self._writer.is_closing():

@@ -1,4 +1,4 @@
-"""Group entries into requests that are short enough for live hooks to get in between."""
+"""Group entries into requests that are worth a worker, and that the signer can sign in a moment."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,8 +6,8 @@ from hushtrail.evidence.times import stamp
 from hushtrail.importer.entries import MAX_REQUEST, Entry
 from hushtrail.protocol.steps import AnyStep, End
 
-_STEPS = 48
-_BYTES = 128 * 1024
+_STEPS = 256
+_BYTES = 1024 * 1024
 
 
 def batches(entries: Iterable[Entry]) -> Iterator[list[AnyStep]]:

@@ -1,4 +1,4 @@
-"""Import sessions: each one's main transcript and its subagents', merged by time into one run."""
+"""Import a session: its main transcript and its subagents', merged by time into one run."""
 
 import heapq
 import os
@@ -7,12 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import IO
 
 from hushtrail.agents import lines
 from hushtrail.agents.history import Source
 from hushtrail.client.channel import Channel
-from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import policy_path
 from hushtrail.importer.batches import batches
@@ -23,15 +21,14 @@ from hushtrail.importer.past import Past
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Called, Complete, Message
-from hushtrail.transport import launch
 from hushtrail.transport.environment import setting
 
-_LESSON_BYTES = 128 * 1024
+_LESSON_BYTES = 1024 * 1024
 _LONGEST_LESSON = 8 * 1024 * 1024  # a longer line still teaches the signer when it is recorded
 
 
 def import_session(
-    channel: Channel, sources: Sequence[Source], show: Callable[[int], None]
+    channel: Channel, sources: Sequence[Source], rank: requests.Rank, show: Callable[[int], None]
 ) -> list[Outcome]:
     """Record what is new in these files. `show` is told how many of their bytes have been read."""
     agent = sources[0].agent
@@ -43,7 +40,9 @@ def import_session(
     merged = heapq.merge(*(t.entries() for t in transcripts), key=lambda entry: entry.time)
     entries = (entry for entry in merged if entry.steps)
     if first := _until_work(entries) if past.is_hooked else list(islice(entries, 1)):
-        run_id = past.interrupted_run() or _start(channel, past.goes_to, sources[0], first[0].time)
+        run_id = past.interrupted_run() or _start(
+            channel, past.goes_to, sources[0], first[0].time, rank
+        )
         reports = (
             requests.Report(run_id, steps, caught_up=index == 0 or None)
             for index, steps in enumerate(batches(chain(first, entries)))
@@ -81,9 +80,9 @@ def _until_work(entries: Iterator[Entry]) -> list[Entry]:
     return []
 
 
-def _start(channel: Channel, session: str, source: Source, time: float) -> str:
+def _start(channel: Channel, session: str, source: Source, time: float, rank: requests.Rank) -> str:
     thread = source.thread
-    start = requests.Start(source.agent, "import", session, resumed=True)
+    start = requests.Start(source.agent, "import", session, resumed=True, rank=rank)
     start.cwd = plain_text(thread.cwd or "").replace("\0", "")
     start.facts = {name: plain_text(fact) for name, fact in thread.facts.items() if fact}
     start.occurred_at = stamp(time)
@@ -119,39 +118,3 @@ def _send(channel: Channel, reports: Iterable[requests.Report], sent: Callable[[
             sent()
         if pending:
             pending.result()
-
-
-_LOCK = "import.lock"
-
-
-def import_sessions(
-    channel: Channel, sessions: Sequence[Sequence[Source]], show: Callable[[int], None]
-) -> Iterator[Outcome]:
-    """`show` is told how many bytes of all the files have been dealt with."""
-    if not sessions:
-        return
-    done = 0
-
-    def show_within_session(read: int) -> None:
-        show(done + read)
-
-    with _only_import(channel):
-        for sources in sessions:
-            try:
-                yield from import_session(channel, sources, show_within_session)
-            except HushtrailError as error:
-                if error.code != "run_ended":
-                    raise
-                for source in sources:  # the agent has resumed the session meanwhile
-                    yield Outcome(str(source.path), source.agent, skipped="recorded_by_hooks")
-            done += sum(source.size for source in sources)
-            show(done)
-
-
-def _only_import(channel: Channel) -> IO[bytes]:
-    """Two at once would each take the same lines for new."""
-    channel.home.create()
-    try:
-        return launch.lock(str(channel.home.root), _LOCK, 0)
-    except TimeoutError:
-        raise HushtrailError("another import is running. Wait for it to end.", "busy") from None

@@ -63,6 +63,13 @@ class SessionPast(Request[Past]):
     session: str
 
 
+class Rank(Struct, frozen=True):
+    """Where a run is listed among those of one import, which starts the newest first."""
+
+    batch: Annotated[str, Meta(max_length=32)]
+    number: Annotated[int, Meta(ge=0, lt=2**24)]
+
+
 class Start(Request[Opened]):
     agent: str
     origin: Origin = "sdk"
@@ -75,6 +82,7 @@ class Start(Request[Opened]):
     analyzes: str | None = None
     occurred_at: str | None = None
     is_afterthought: bool = False  # it only adds to the ended run that it continues
+    rank: Rank | None = None
 
 
 class Verdict(Struct):
@@ -397,6 +405,14 @@ class ContentGet(Request[list[dict[str, Any]]]):
     run_id: str
     seqs: list[Count]
     purpose: str
+    cursor: Annotated[str, Meta(max_length=32)] = ""  # with one, the answer is only a first page
+
+
+class ContentMore(Request[list[dict[str, Any]]]):
+    """The next page of a read, from this place in its seqs. Empty if the signer has lost it."""
+
+    cursor: str
+    start: Count
 
 
 class Erased(Struct):

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hushtrail.client.channel import Channel
+from hushtrail.client.channel import Channel, read_content
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.decoder import decode_line
 from hushtrail.evidence.events import AnyEvent
@@ -72,7 +72,7 @@ def content_reader(channel: Channel, run_id: str, purpose: str) -> ReadContent:
     """A function from run_seqs to their vault items. Each use is signed as an access."""
 
     def read(seqs: Sequence[int]) -> Mapping[int, VaultItem]:
-        items = channel.call(requests.ContentGet(run_id, list(seqs), purpose))
+        items = read_content(channel, requests.ContentGet(run_id, list(seqs), purpose))
         return dict(zip(seqs, items, strict=True))
 
     return read

@@ -1,7 +1,8 @@
 """Hand out what the vault keeps, and the salts that open commitments."""
 
 import json
-from typing import Any
+import time
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -21,6 +22,18 @@ from hushtrail.vault.keyring import RunKeys
 
 _NOT_RETAINED = {"state": "not_retained"}
 _MAX_ANSWER_BYTES = 256 * 1024 * 1024
+_PAGE_BYTES = 1024 * 1024
+_MAX_READS = 256
+_READ_SECONDS = 60  # between two pages
+
+
+class _Read(NamedTuple):
+    """The rest of a read whose access is signed. Each page can be had once."""
+
+    row: RunRow
+    seqs: list[int]
+    start: int
+    since: float
 
 
 def _item_commitment(data: EventData) -> str | None:
@@ -34,6 +47,7 @@ class Content:
     def __init__(self, storage: Storage, runs: Runs) -> None:
         self._storage = storage
         self._runs = runs
+        self._reads: dict[tuple[Caller, str], _Read] = {}
 
     def get(self, caller: Caller, request: requests.ContentGet) -> list[dict[str, Any]]:
         caller.require("content_read")
@@ -43,25 +57,48 @@ class Content:
             message = f"ask for 1 to {requests.MAX_SEQS} seqs at a time, not {len(request.seqs)}."
             raise HushtrailError(message, "bad_request")
         row = self._runs.of_own_tenant(caller, request.run_id)
-        keys = self._storage.keyring.keys(row.run_id)
         end = self._runs.info(row).records
         # A range may run past the end, but to name nothing that exists is a mistake.
         self._event(row, next((s for s in request.seqs if 0 <= s < end), request.seqs[0]))
-        items, size = [], 0
-        for run_seq in request.seqs:
-            exists = 0 <= run_seq < end
-            item, item_size = self.item(row, keys, run_seq) if exists else (_NOT_RETAINED, 0)
-            items.append(item)
-            if (size := size + item_size) > _MAX_ANSWER_BYTES:
-                message = (
-                    f"that is over {_MAX_ANSWER_BYTES >> 20} MiB of content. Ask for fewer seqs."
-                )
-                raise HushtrailError(message, "too_large")
+        seqs = [seq if 0 <= seq < end else -1 for seq in request.seqs]
+        items = self._page(row, seqs, _PAGE_BYTES if request.cursor else _MAX_ANSWER_BYTES)
+        if len(items) < len(seqs) and not request.cursor:
+            message = f"that is over {_MAX_ANSWER_BYTES >> 20} MiB of content. Ask for fewer seqs."
+            raise HushtrailError(message, "too_large")
         # The answer waits for this record's commit, so no content leaves without it.
         draft = Draft(self._runs.signer_run(caller.tenant))
         purpose = self._runs.scrubber(row).text(plain_text(request.purpose), learn=False).text
         purpose = draft.label(purpose, MAX_CLEAR_BYTES)
         draft.sign(ContentAccessed(caller.principal, row.run_id, request.seqs, purpose))
+        self._keep_rest(caller, request.cursor, _Read(row, seqs, len(items), time.monotonic()))
+        return items
+
+    def more(self, caller: Caller, request: requests.ContentMore) -> list[dict[str, Any]]:
+        read = self._reads.pop((caller, request.cursor), None)
+        now = time.monotonic()
+        if read is None or read.start != request.start or now - read.since > _READ_SECONDS:
+            return []
+        items = self._page(read.row, read.seqs[read.start :], _PAGE_BYTES)
+        rest = read._replace(start=read.start + len(items), since=now)
+        self._keep_rest(caller, request.cursor, rest)
+        return items
+
+    def _keep_rest(self, caller: Caller, cursor: str, read: _Read) -> None:
+        if read.start < len(read.seqs):
+            self._reads[caller, cursor] = read
+        if len(self._reads) > _MAX_READS:
+            del self._reads[next(iter(self._reads))]
+
+    def _page(self, row: RunRow, seqs: list[int], limit: int) -> list[dict[str, Any]]:
+        """Items until they are over the limit. A seq of -1 is one that the run does not have."""
+        keys = self._storage.keyring.keys(row.run_id)  # for each page: they may have been erased
+        items, size = [], 0
+        for run_seq in seqs:
+            if run_seq >= 0 and size > limit:
+                break
+            item, item_size = self.item(row, keys, run_seq) if run_seq >= 0 else (_NOT_RETAINED, 0)
+            items.append(item)
+            size += item_size
         return items
 
     def item(self, row: RunRow, keys: RunKeys, run_seq: int) -> tuple[dict[str, Any], int]:

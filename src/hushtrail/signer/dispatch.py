@@ -94,6 +94,7 @@ class Dispatcher:
             requests.FingerprintOlderRuns: OlderEdits(self.storage, runs, content).fingerprint,
             requests.ConfirmMark: content.confirm_mark,
             requests.ContentGet: content.get,
+            requests.ContentMore: content.more,
             requests.Reveal: content.reveal,
             requests.ContentErase: self.erasure.erase,
             requests.RotateKey: self._rotate_key,

@@ -15,7 +15,7 @@ from hushtrail.evidence.records import SIGNER_RUN, Record
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import DEFAULT_TENANT
 from hushtrail.policy import Policy
-from hushtrail.protocol.requests import RunInfo, Start
+from hushtrail.protocol.requests import Rank, RunInfo, Start
 from hushtrail.protocol.steps import End, Step
 from hushtrail.scrub import Scrubber
 from hushtrail.signer import calls
@@ -62,6 +62,7 @@ class Runs:
         self._before_failure: dict[str, OpenRun] = {}
         # When each run that an earlier signer left open fell silent.
         self._left_at: dict[str, str] = {}
+        self._imports: dict[Caller, tuple[str, int]] = {}  # the latest batch, and its first number
 
     # Finding
 
@@ -225,7 +226,9 @@ class Runs:
         continues = earlier.run_id if earlier else None
         summary = self._summary_of(continues)
         state = RunState(run_id, summary)
-        row = RunRow(self._store.runs.next_number(), run_id, caller.tenant, caller.principal)
+        row = RunRow(
+            self._number(caller, request.rank, earlier), run_id, caller.tenant, caller.principal
+        )
         # As a derived run, an afterthought is never `last`, and is erased with the run before it.
         adds_to = [continues] if continues and request.is_afterthought else []
         run = self._add(row, state, session, [*sources.values(), *adds_to], loaded)
@@ -237,6 +240,17 @@ class Runs:
         draft.sign(start)
         self._storage.registries.of(caller.tenant).register(run.record(0))
         return run
+
+    def _number(self, caller: Caller, rank: Rank | None, earlier: RunRow | None) -> int:
+        """Runs are listed by number, so an import's newest session leaves room for the others."""
+        following = self._store.runs.next_number()
+        if rank is None:
+            return following
+        if caller not in self._imports or self._imports[caller][0] != rank.batch:
+            self._imports[caller] = rank.batch, following
+        number = self._imports[caller][1] + rank.number
+        is_free = not self._store.runs.is_taken(number)
+        return number if is_free and number > (earlier.number if earlier else 0) else following
 
     def _follows_an_erasure(self, session: str | None, sources: Iterable[str]) -> bool:
         """A replay copies its source's content, and a session repeats its own history."""

@@ -44,6 +44,7 @@ _RECORDED_ONCE = (
     requests.AcknowledgeLoss,
     requests.AwaitApproval,
 )
+_ABOUT_A_SESSION = (requests.Start, requests.Find, requests.SessionPast)
 
 
 class Signer:
@@ -83,7 +84,7 @@ class Signer:
         if isinstance(request, requests.Report):
             return cast(Answer, await self._report(caller, request, ticket))
         work = functools.partial(_answer, caller, request, ticket)
-        if isinstance(request, requests.Start) and request.session and self._turns:
+        if self._turns and isinstance(request, _ABOUT_A_SESSION) and request.session:
             await self._wait_for_session(caller, request.session)
         answered = self._approval_answered
         answer = await self._outlasting_a_restart(work, ticket)
@@ -135,23 +136,29 @@ class Signer:
         return await self._outlasting_a_restart(take_back, ticket)
 
     async def _wait_for_session(self, caller: Caller, session: str) -> None:
-        """A new run ends the session's last one, which must first get what was sent to it."""
-        run = self._dispatcher.runs.remembered(caller, session) if self._dispatcher else None
-        if run and (turn := self._turns.get((caller, run.id))):
-            async with turn:
-                pass
+        """What was sent to a run must be in it before its marks are read or it is ended."""
+        runs = self._latest.runs
+        session_id = runs.session_id(caller, session)
+        for (_, run_id), turn in list(self._turns.items()):
+            if (run := runs.loaded(run_id)) and run.state.start.session == session_id:
+                async with turn:
+                    pass
 
     async def end_what_is_overdue(self) -> None:
         self.workers.end_idle()
         busy = {run_id for _, run_id in self._turns}
         await self.do(lambda dispatcher: dispatcher.end_what_is_overdue(busy))
 
-    def _consult(self, caller: Caller, request: requests.Consult) -> requests.Verdict | None:
+    @property
+    def _latest(self) -> Dispatcher:
         """A dispatcher that has lost its store still has the policies and the open runs."""
         dispatcher = self._dispatcher or self._failed
         assert dispatcher
+        return dispatcher
+
+    def _consult(self, caller: Caller, request: requests.Consult) -> requests.Verdict | None:
         try:
-            return dispatcher.refusals.consult(caller, request)
+            return self._latest.refusals.consult(caller, request)
         except Exception as error:
             raise describe_fault(error) from None
 

@@ -33,6 +33,9 @@ class RunTables:
     def next_number(self) -> int:
         return int(self._db.value("SELECT coalesce(max(number), 0) + 1 FROM runs WHERE {mine}"))
 
+    def is_taken(self, number: int) -> bool:
+        return self._first("number = ?", number) is not None
+
     def add(self, row: RunRow, session: str | None, sources: Iterable[str]) -> None:
         """`sources` are the runs that it replays or analyzes."""
         self._db.insert("runs", row.number, row.run_id, row.tenant, row.owner, session, None)
