@@ -1,44 +1,49 @@
 """What a run's learned secrets cost, in memory and in the scrub's rate."""
 
 import secrets
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
+import hushtrail
 from bench import workload
 from bench.rows import Row
+from bench.scratch import resident_mb, scratch
 from bench.scrub import CHUNK, each, seconds
+from hushtrail.client import control
+from hushtrail.home.layout import Home
 from hushtrail.scrub import Scrubber
+from hushtrail.workers import WORTH_A_START
 
-SECRETS, RUNS = 512, 20
+SECRETS, WARM_UP, RUNS = 512, 10, 50
+
+
+def named_secrets(count: int) -> str:
+    return "".join(f"API_TOKEN=k7{secrets.token_urlsafe(24)}\n" for _ in range(count))
 
 
 def scrubber_with(count: int) -> Scrubber:
     scrubber = Scrubber()
-    scrubber.text("".join(f"API_TOKEN=k7{secrets.token_urlsafe(24)}\n" for _ in range(count)))
+    scrubber.text(named_secrets(count))
     return scrubber
 
 
-def megabytes_for_each_run() -> float:
-    """Resident memory, so that RE2's counts too."""
-
-    def resident() -> int:
-        return int(Path("/proc/self/status").read_text().split("VmRSS:")[1].split()[0]) * 1024
-
-    text, runs = secrets.token_urlsafe(100_000), [scrubber_with(SECRETS)]
-    before = resident()
-    for _ in range(RUNS):
-        runs.append(scrubber_with(SECRETS))
-        runs[-1].text(text)
-    return (resident() - before) / RUNS / workload.MB
+def megabytes_for_each_run(filler: str) -> float:
+    """Resident memory, so that RE2's counts too, over the signer and its workers."""
+    with scratch(vault=True), hushtrail.Client() as client:
+        signer, sizes = control.status(Home.default()), []
+        assert signer
+        for _ in range(WARM_UP + RUNS):
+            recording = client.run("bench")
+            recording.observe(named_secrets(SECRETS) + filler)
+            recording.decide("c1", "Bash", {"command": "git status --short"})
+            sizes.append(resident_mb(signer.pid))
+        return (sizes[-1] - sizes[WARM_UP - 1]) / RUNS
 
 
 def run() -> Iterator[Row]:
-    fresh = [sys.executable, "-m", "bench.learned"]  # this process has freed memory to use again
-    held = float(subprocess.run(fresh, capture_output=True, check=True).stdout)
-    yield Row(f"a run that has learned {SECRETS} secrets", held, 1, "MB", "1 MB", "<= 1")
+    for where, filler in (("a small", ""), ("a large", "\n" * WORTH_A_START)):
+        what = f"a run that has learned {SECRETS} secrets from {where} result"
+        yield Row(what, megabytes_for_each_run(filler), 1, "MB", "1 MB", "<= 1")
     text = workload.texts()["source"]
     chunks = [text[start : start + CHUNK] for start in range(0, len(text), CHUNK)]
 
@@ -48,7 +53,3 @@ def run() -> Iterator[Row]:
 
     for count in (16, SECRETS):
         yield Row(f"scrub source with {count} learned", rate(count), rate(0), "MB/s", "with none")
-
-
-if __name__ == "__main__":
-    print(megabytes_for_each_run())

@@ -3,7 +3,9 @@
 import json
 import os
 import random
+import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -20,6 +22,11 @@ from hushtrail.reports.pages import all_runs, run_records
 MEGABYTES, TOKENS = 20, 300_000
 USUAL_CALLS = 100
 DENIED, ALLOWED = "hushtrail uninstall", "pytest -q tests/test_{}.py"  # decided on, never run
+SEND = """
+import hushtrail, json, sys
+with hushtrail.Client() as client, client.run("large") as run:
+    run.complete("c0", json.load(sys.stdin)["tool_response"]["stdout"], ok=True)
+"""
 
 IsDenied = Callable[[int, str], bool]
 
@@ -37,7 +44,7 @@ def payload(home: Path, session: str, number: int, command: str, **fields: objec
     return json.dumps(known | call | fields).encode()
 
 
-def beside(home: Path, hook: str, is_denied: IsDenied) -> tuple[float, float]:
+def beside(home: Path, sender: str, is_denied: IsDenied) -> tuple[float, float]:
     """The slowest decision's milliseconds beside the large result, and the usual without it."""
     numbers = count()
 
@@ -54,9 +61,11 @@ def beside(home: Path, hook: str, is_denied: IsDenied) -> tuple[float, float]:
     )
     os.sync()  # or the signer's next fsync would wait for that file
     usual, slowest = median(decide() for _ in range(USUAL_CALLS)), 0.0
-    with large.open("rb") as stdin, subprocess.Popen(hook, shell=True, stdin=stdin):
-        while not has_large_result():
-            slowest = max(slowest, *(decide() for _ in range(USUAL_CALLS)))
+    with large.open("rb") as stdin, subprocess.Popen(sender, shell=True, stdin=stdin) as sending:
+        while sending.poll() is None:
+            slowest = max(slowest, decide())
+    if not has_large_result():
+        raise SystemExit("bench: the large result was not recorded")
     return slowest, usual
 
 
@@ -67,7 +76,7 @@ def has_large_result() -> bool:
         return any(e["data"].get("redaction", {}).get("count", 0) >= TOKENS for e in events)
 
 
-def measure(*, by_hook: bool) -> tuple[float, float]:
+def measure(asker: str, sender: str) -> tuple[float, float]:
     with scratch(vault=True) as home, hushtrail.Client() as client, client.run("bench") as run:
         cli("setup", "--agent", "claude-code")
         hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
@@ -82,10 +91,12 @@ def measure(*, by_hook: bool) -> tuple[float, float]:
         def ask_client(number: int, command: str) -> bool:
             return run.decide(f"c{number}", "Bash", {"command": command}).decision == "deny"
 
-        return beside(home, hook, ask_hook if by_hook else ask_client)
+        client_command = shlex.join([sys.executable, "-c", SEND])
+        command = hook if sender == "hook" else client_command
+        return beside(home, command, ask_hook if asker == "hook" else ask_client)
 
 
 def run() -> Iterator[Row]:
-    for who, by_hook in (("a hook's", True), ("a client's", False)):
-        what = f"{who} slowest decision beside a result of {MEGABYTES} MB"
-        yield Row(what, *measure(by_hook=by_hook), "ms", "the usual", "<= 20")
+    for asker, sender in (("hook", "hook"), ("client", "client"), ("client", "hook")):
+        what = f"a {asker}'s slowest decision beside a {sender}'s result of {MEGABYTES} MB"
+        yield Row(what, *measure(asker, sender), "ms", "the usual", "<= 20")

@@ -1,12 +1,13 @@
 """A scratch home with a running dev signer, for the benchmarks of the whole product."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -36,6 +37,16 @@ def scratch(*, vault: bool) -> Iterator[Path]:
                 yield Path(folder)
             finally:
                 cli("down")
+
+
+def resident_mb(pid: int) -> float:
+    """With its children's. Linux only."""
+    with suppress(OSError):
+        size = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        lists = [task.read_text() for task in Path(f"/proc/{pid}/task").glob("*/children")]
+        children = sum(resident_mb(int(child)) for child in " ".join(lists).split())
+        return children + (int(size[1]) * 1024 / 1e6 if size else 0)
+    return 0
 
 
 def require_recorded(calls: int) -> None:
