@@ -17,7 +17,7 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
         with open(descriptor, "wb") as file:
             yield file
             file.flush()
-            os.fsync(descriptor)
+            sync(descriptor)
         os.chmod(staged, mode)
         os.replace(staged, path)
     finally:
@@ -33,11 +33,22 @@ def write_durably(path: Path, data: bytes, mode: int = 0o600) -> None:
             file.write(data)
 
 
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the bytes in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # a network file system may not know the request
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(folder: Path) -> None:
     """A new or renamed file is only durable once its folder is."""
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)

@@ -22,6 +22,7 @@ _BUFFER = 1024 * 1024
 _TOKEN_SECONDS = 10
 _GUEST_BUFFER = 64 * 1024
 _MAX_CONNECTIONS = 4096
+_MAX_FILES = 10240  # macOS starts at 256, and refuses more than this whatever its hard limit says
 
 
 class Listener:
@@ -118,17 +119,17 @@ class Listener:
 
 def _peer_uid(peer: socket.socket) -> int:
     # On other systems, only the owner can open the socket's folder.
-    return link.peer_uid(peer) if sys.platform == "linux" else own_uid()
+    return link.peer_uid(peer) if sys.platform in ("linux", "darwin") else own_uid()
 
 
 def room_for_connections() -> int:
     """Raise the limit on open files, and leave half of it for new arrivals and the store."""
-    if sys.platform != "linux":
+    if sys.platform == "win32":
         return _MAX_CONNECTIONS
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    files = max(soft, min(hard, 4 * _MAX_CONNECTIONS))
+    files = max(soft, min(hard, _MAX_FILES))
     resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
     return min(_MAX_CONNECTIONS, files // 2)
 

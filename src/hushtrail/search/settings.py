@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from hushtrail.errors import HushtrailError
-from hushtrail.files import write_durably
+from hushtrail.files import sync, write_durably
 from hushtrail.home.layout import Home
 from hushtrail.trace.text import read_json
 from hushtrail.web.addresses import is_loopback
@@ -92,6 +92,6 @@ def create_once(path: Path, data: bytes) -> None:
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".hushtrail-") as staged:
         staged.write(data)
         staged.flush()
-        os.fsync(staged.fileno())
+        sync(staged.fileno())
         with suppress(FileExistsError):
             os.link(staged.name, path)

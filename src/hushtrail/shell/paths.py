@@ -12,7 +12,9 @@ from hushtrail.shell.marks import UNKNOWN
 _WILDCARD = re.compile(r"\[[^\]]*\]|[*?]")
 _NOT_LITERAL = re.compile(_WILDCARD.pattern + "|[^!-~]")  # see `segments`
 _SPECIFIC_GLOB = re.compile(r"/[^/*?]{2}[^/*?\[]*+[*?\[]")
-_ALIAS_OF_ROOT = re.compile(r"^(?:/proc/\w+/root|/private(?=/(?:etc|var|tmp)\b))+")
+_ALIAS_OF_ROOT = re.compile(
+    r"^(?:/proc/\w+/root|/private(?=/(?:etc|var|tmp)\b)|/System/Volumes/Data(?=/))+", re.IGNORECASE
+)
 SOMEONES_HOME = re.compile(r"/root(?=/|$)|/(?:home|users)/[^/]+", re.IGNORECASE)
 _MAX_SEGMENT = 255  # no file's name is longer
 
@@ -22,7 +24,7 @@ def resolve(word: str, cwd: str) -> str:
     if word.startswith(UNKNOWN):
         cwd = ""
     path = posixpath.normpath("/" + (word if word.startswith("/") else f"{cwd}/{word}").lstrip("/"))
-    return (_ALIAS_OF_ROOT.sub("", path) or "/") if path.startswith("/pr") else path
+    return (_ALIAS_OF_ROOT.sub("", path) or "/") if path[1:2] in "pPsS" else path
 
 
 def expand_home(word: str, home: str) -> str:

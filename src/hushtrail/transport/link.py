@@ -28,7 +28,8 @@ STOP_GREETING = "stop/1"  # to a relay
 READ, FACTS, WAIT, ANSWER, ANSWER_AND_STAY, FAILED = b"R", b"F", b"W", b"A", b"S", b"X"
 GAPS_SIGNED, EFFECTS, SURVEY = b"G", b"E", b"V"
 
-_MAX_SOCKET_PATH = 100
+_MAX_SOCKET_PATH = 100  # macOS has room for 104 bytes, and Linux for 108
+_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_BYTES = 0, 1, 76  # from macOS's sys/un.h and sys/ucred.h
 _LARGE_PRIME = 2**64 - 59
 _PRIVATE_FOLDER = 0o40700
 
@@ -150,9 +151,12 @@ class HomeRoute:
 
 
 def peer_uid(peer: _socket.socket) -> int:
-    """Who is at the other end of a Unix socket, as the kernel says. Linux only."""
-    pid_uid_gid = peer.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
-    return int.from_bytes(pid_uid_gid[4:8], sys.byteorder)
+    """Who is at the other end of a Unix socket, as the kernel says. Linux and macOS only."""
+    if sys.platform == "darwin":
+        credentials = peer.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_BYTES)
+    else:
+        credentials = peer.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)
+    return int.from_bytes(credentials[4:8], sys.byteorder)  # the second field of both structs
 
 
 def connect(home: str, elsewhere: str, timeout: float) -> Link:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -69,6 +70,11 @@ def _add_time(path: str) -> None:
             file.write(b"%d\n" % (time.time() * 1000))
         file.flush()
         os.fsync(file.fileno())
+        if sys.platform == "darwin":  # there, that only reaches the drive's cache
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(file, fcntl.F_FULLFSYNC)
 
 
 def _remove_empty(paths: list[str]) -> None:
