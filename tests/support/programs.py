@@ -12,7 +12,7 @@ AGENT_PROGRAMS = {
     "claude-code": "claude",
     "codex": "codex",
     "gemini": "gemini",
-    "opencode": "opencode",
+    **{name: name for name in ("opencode", "hermes", "pi", "copilot")},
 }
 
 
