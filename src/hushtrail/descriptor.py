@@ -11,8 +11,9 @@ class Footprint(Struct, frozen=True, omit_defaults=True):
     """How an agent shows in a shell command. A policy's snapshot holds this as it is."""
 
     programs: tuple[str, ...]
-    unhooking_flags: tuple[str, ...] = ()  # each starts it without its hooks; `*` is any text
-    harmless_flags: tuple[str, ...] = ()  # the exceptions to those, each as `--flag=value`
+    # Each starts it without its hooks. One is two exact words, or a word in which `*` is any text.
+    unhooking_flags: tuple[str, ...] = ()
+    harmless_flags: tuple[str, ...] = ()  # the exceptions, each as `--flag=value` or `NAME=value`
     unhooking_variables: tuple[str, ...] = ()  # likewise, or with other settings
     unhooking_settings: tuple[str, ...] = ()  # keys of its settings that turn hooks off
     folder_variables: tuple[tuple[str, str], ...] = ()  # usual values: `~/...`, or `.`

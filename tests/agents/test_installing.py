@@ -25,7 +25,7 @@ def hook_findings(box, code=0):
 
 @pytest.mark.parametrize("where", [[], ["--project"]])
 def test_setup_repeats_and_uninstall_leaves_nothing(box, where):
-    agents = [name for name in EVERY_AGENT if not (where and "hermes" in name)]
+    agents = [name for name in EVERY_AGENT if not (where and name.endswith(("hermes", "copilot")))]
     first = box.cli("setup", *agents, *where).stdout
     assert first.count("hooks added") == len(agents) and "/hooks" in first
     assert box.cli("setup", *agents, *where).stdout.count("already set up") == len(agents)

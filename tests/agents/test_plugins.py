@@ -136,7 +136,7 @@ await on.session_shutdown({{ reason: "quit" }}, ctx);
 """
     assert drive(box, "pi", code) == ["runs", "runs", "stopped", "stopped"]
     events = box.events()
-    assert outcomes(events) == ["failed", "no_result", "rejected", "rejected"]
+    assert outcomes(events) == ["failed", "no_result", "rejected", "no_result"]
     assert of(events, "tool.result")[0]["exit_code"] == 2
     kept = json.dumps(vault(box, events))
     assert kept.count(SEAL) == 2 and secret not in kept and '"no rule"' in kept

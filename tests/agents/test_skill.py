@@ -8,7 +8,7 @@ import pytest
 
 from hushtrail.agents.registry import DIALECTS
 
-EVERY_AGENT = [f"--agent={name}" for name in DIALECTS if name != "hermes"]
+EVERY_AGENT = [f"--agent={name}" for name in DIALECTS if name not in ("hermes", "copilot")]
 SKILL = ".claude/skills/hushtrail-search/SKILL.md"
 
 

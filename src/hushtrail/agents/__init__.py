@@ -2,6 +2,7 @@
 
 A folder's `__init__` has its DESCRIPTOR and imports nothing heavy, since many commands need no
 more. Its `dialect` has DIALECT and, if its transcripts can be imported, its `history` has HISTORY.
+If they are in SQLite, its `database` has LAYOUT.
 """
 
 from importlib import import_module
@@ -10,7 +11,7 @@ from types import ModuleType
 
 from hushtrail.descriptor import Descriptor
 
-_FOLDERS = ("claude_code", "codex", "gemini", "cursor", "opencode", "hermes", "pi")
+_FOLDERS = ("claude_code", "codex", "gemini", "cursor", "opencode", "hermes", "pi", "copilot")
 
 AGENTS: tuple[Descriptor, ...] = tuple(
     import_module(f"{__name__}.{folder}").DESCRIPTOR for folder in _FOLDERS

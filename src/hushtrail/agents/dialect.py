@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from hushtrail.agents.installers import Installer, Site
 from hushtrail.descriptor import Descriptor
@@ -28,6 +28,15 @@ HOLD_SECONDS = 3600  # the timeout that setup gives a pre-tool hook, so that it 
 class TranscriptFile(NamedTuple):
     path: str
     agent_id: str | None = None
+    is_guess: bool = False  # its absence then says nothing
+
+
+class Disk(Protocol):
+    """The agent's files, as its hook reads them."""
+
+    home: str
+
+    async def read(self, path: str, offset: int, limit: int) -> tuple[int, bytes] | None: ...
 
 
 def file_id(session: str, file: TranscriptFile) -> str:
@@ -99,6 +108,7 @@ class Dialect(ABC):
     # For an agent that can be made to take a pre-tool hook's silence as a failure:
     go_ahead = ""  # the output that lets a call go on
     reads_stderr = False  # whether standard error stands in for an empty standard output
+    heeds_exit_code = True  # or else only a denial on standard output stops a call
     rewrites_transcript = False  # whether changing earlier bytes is part of its normal work
     consent: str | None = None  # what the user must do before the agent runs a new hook
     pins_command = False  # whether that consent is lost when the command's text changes
@@ -114,6 +124,10 @@ class Dialect(ABC):
     @abstractmethod
     def parse_event(self, payload: Json) -> HookEvent:
         """Understand a payload. An event that it does not know becomes `opaque`."""
+
+    async def relate(self, hook_event: HookEvent, disk: Disk) -> None:
+        """Add what only earlier payloads or files tell. Unlike parsing, this may keep a memory."""
+        return
 
     def claims(self, payload: Json) -> bool:
         """Whether this is its payload, though it came through another agent's hook."""

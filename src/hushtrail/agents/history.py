@@ -44,15 +44,15 @@ class History(ABC):
 
     @abstractmethod
     def folders(self) -> list[Path]:
-        """Where this user's transcripts are kept. The folders need not exist."""
+        """Where this user's transcripts are kept. They may be files, and need not exist."""
 
     @abstractmethod
     def recognise(self, path: Path, head: Iterable[Json]) -> Thread | None:
         """Judge a file by as few of its first lines as will do. None if it is not this agent's."""
 
-    @abstractmethod
     def beside(self, path: Path, session: str) -> Iterable[Path]:
         """The files that may be the subagents' of the transcript at `path`."""
+        return ()
 
     @abstractmethod
     def reader(self, path: Path, thread: Thread) -> Reader:

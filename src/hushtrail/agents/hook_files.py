@@ -3,6 +3,7 @@
 import compileall
 import json
 import os
+import re
 import shlex
 import sys
 from contextlib import suppress
@@ -24,6 +25,7 @@ LAUNCHER = "hushtrail-hook.sh"
 
 _SHAPES = (("test -x ", SCRIPT), ("test -e ", SCRIPT), ("/bin/sh -c 'test ", LAUNCHER))
 _SOURCE = 'test ! -f "$0" || . "$0"'
+_HOMEBREW_KEG = re.compile(r"/Cellar/([^/]+)/[^/]+/")  # opt/NAME links to the current one
 _PACKAGE = "hushtrail_hook"
 # Python compiles a script on every run but caches what it imports, so the script is only this.
 _SCRIPT_TEXT = f"""import sys
@@ -68,7 +70,7 @@ def install(home: Home, fail_mode: str, version: str) -> None:
     settings = {
         "version": version,
         "installation": launch.this_python(),
-        "hook_python": hook_python(),
+        "hook_python": os.path.realpath(hook_python()),  # for system mode, which trusts no link
         "fail_mode": fail_mode,
         "agents": {
             name: {
@@ -111,8 +113,18 @@ def refresh(home: Home, fail_mode: str, version: str) -> None:
 
 
 def hook_python() -> str:
-    """The interpreter behind our virtual environment, which survives that being deleted."""
-    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+    """The interpreter behind our virtual environment, which survives that being deleted.
+
+    Links past the environment stay unresolved: an upgrade moves their target, and keeps them.
+    """
+    python = Path(sys.executable)
+    while sys.prefix != sys.base_prefix and python.is_relative_to(sys.prefix):
+        if not python.is_symlink():
+            python = Path(getattr(sys, "_base_executable", python))
+            break
+        python = Path(os.path.normpath(python.parent / python.readlink()))
+    lasting = _HOMEBREW_KEG.sub(r"/opt/\1/", str(python))
+    return lasting if os.path.exists(lasting) else os.path.realpath(sys.executable)
 
 
 def command(home: Home, agent: str, *, is_quiet: bool = False) -> str:
@@ -134,6 +146,8 @@ def gate_command(home: Home, dialect: Dialect, *, is_closed: bool) -> str:
     is_system = environment.is_system_mode()
     denial = f"{{ {_echo(_BROKEN if is_system else _FAILED)} >&2; exit 2; }}"
     if dialect.pins_command:
+        if not dialect.heeds_exit_code:
+            denial = f"{{ {_echo(dialect.denial(_FAILED))}; {denial}; }}"
         check = f'test -f "$0" || {denial}; . "$0"'
         return stable_command(home, dialect.name, check if is_closed and not is_system else _SOURCE)
     python, script = _python_and_script(home)
@@ -186,16 +200,19 @@ def _launcher_text(home: Home) -> str:
     pinned = [dialect for dialect in DIALECTS.values() if dialect.pins_command]
     calls = "|".join(f"*'\"{event}\"'*" for each in pinned for event in each.pre_tool_events)
     notices = " ".join(f"{each.name}) {_echo(each.notice(_MISSING))};;" for each in pinned)
+    deaf = [each for each in pinned if not each.heeds_exit_code]
+    denials = " ".join(f"{each.name}) {_echo(each.denial(_FAILED))};;" for each in deaf)
     return f"""for python in {shlex.join([hook_python(), sys.executable])}; do
     test -x "$python" && break
 done
 if test -e {shlex.quote(str(home.root / link.CLOSED_MARK))} && test "$1" != --check; then
     payload=$(cat)
     printf %s "$payload" | "$python" -I -S {script} "$1" && exit
-    case $payload in {calls}) {_echo(_FAILED)} >&2; exit 2;; esac
+    case $payload in {calls}) case $1 in {denials} esac; {_echo(_FAILED)} >&2; exit 2;; esac
 else
     test -x "$python" && test -f {script} && exec "$python" -I -S {script} "$1"
 fi
+test ! -e {environment.SYSTEM_CLIENT_FILE} || case $1 in {denials} esac
 {_DENY_IN_SYSTEM_MODE}
 case $1 in {notices} --check) exit 1;; esac
 """

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import zstandard
 
+from hushtrail.agents import databases
 from hushtrail.agents.dialect import Json, object_of, text_of
 from hushtrail.evidence.times import seconds_of
 from hushtrail.protocol.plain import parse_json
@@ -55,6 +56,8 @@ class _Decompressed(io.RawIOBase):
 
 def opened(path: Path) -> BinaryIO:
     """The transcript's text, to be read once from its start."""
+    if databases.is_session(path):
+        return databases.opened(path)
     file = path.open("rb")
     return io.BufferedReader(_Decompressed(file)) if _is_compressed(path) else file
 
@@ -66,7 +69,7 @@ def _is_compressed(path: Path) -> bool:
 def extent(path: Path) -> tuple[int, float | None]:
     """The size of the text, and the time of the last line that has one."""
     with opened(path) as file:
-        if not _is_compressed(path):
+        if file.seekable():
             return file.seek(0, os.SEEK_END), _last_time(file)
         size, tail = 0, b""
         while chunk := file.read(_CHUNK):

@@ -6,10 +6,10 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 
-from hushtrail.agents import lines, modules_named
+from hushtrail.agents import databases, lines, modules_named
 from hushtrail.agents.history import History, Source
 from hushtrail.importer.forks import link_forks
 from hushtrail.importer.outcome import Outcome
@@ -21,7 +21,10 @@ HISTORIES: dict[str, History] = {
 TITLES = f"{', '.join(_OTHERS)} or {_LAST}"
 
 _HEAD_LINES = 200
-_TRANSCRIPT_NAME = re.compile(r".*\.jsonl(?:\.zst|\.gz)?|(?:session|rollout)-.*\.json", re.I | re.S)
+_TRANSCRIPT_NAME = re.compile(
+    r".*\.jsonl(?:\.zst|\.gz)?|(?:session-|rollout-|ses_).*\.json|(?:state|opencode.*)\.db",
+    re.I | re.S,
+)
 
 
 class Finder:
@@ -39,12 +42,22 @@ class Finder:
     def add(self, path: Path) -> Iterator[None]:
         """Take a file or a folder, pausing after each file. Raises OSError if there is neither."""
         is_folder = stat.S_ISDIR(path.stat().st_mode)
-        for file in self._files_under(path) if is_folder else [path]:
+        files = self._files_under(path) if is_folder else [path]
+        for file in chain.from_iterable(map(self._transcripts_in, files)):
             found = _examine(file)
             self._keep(found)
             if isinstance(found, Source) and not is_folder:
                 self._add_subagents(found)
             yield
+
+    def _transcripts_in(self, file: Path) -> list[Path]:
+        try:
+            return databases.sessions_in(file) or [file]
+        except OSError as error:
+            self.skipped.append(
+                Outcome(str(file.absolute()), skipped="unreadable", error=error.strerror)
+            )
+            return []
 
     def _files_under(self, folder: Path) -> Iterator[Path]:
         def unreadable(error: OSError) -> None:
@@ -126,7 +139,7 @@ def _examine(path: Path) -> Source | Outcome:
 
 
 def _recognise(path: Path) -> Source | Outcome:
-    status = path.stat()
+    status = (path.parent if databases.is_session(path) else path).stat()
     if not stat.S_ISREG(status.st_mode):  # a pipe could not be read twice, and may never end
         raise OSError(errno.EINVAL, "Not a regular file")
     size, last_time = lines.extent(path)

@@ -15,7 +15,7 @@ from hushtrail.shell.actions import Edit, ShellState
 from hushtrail.shell.marks import marks_in
 from hushtrail.shell.paths import PathSet, has_wildcard, is_within
 
-_OURS = re.compile(r"hushtrail-hook|hushtrail\.[jt]s\b")
+_OURS = re.compile(r"hushtrail-hook|hushtrail\.(?:[jt]s|json)\b")
 _ABOUT_HOOKS = re.compile(
     r"hook|hushtrail|matcher|(?:pre|post|before|after)_?tool|trusted_hash", re.I
 )

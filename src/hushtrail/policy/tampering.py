@@ -26,9 +26,9 @@ _SETTINGS_VARIABLES = (
 @functools.cache
 def analyzer_for(agents: tuple[Footprint, ...]) -> Analyzer:
     """An analyzer that also knows these agents, and the commands that aim at the recorder."""
-    launch = Handler(_Launch(agents).follow, ALWAYS)
+    launches = {agent: Handler(_Launch(agent, agents).follow, ALWAYS) for agent in agents}
     handlers = {
-        **{program: launch for agent in agents for program in agent.programs},
+        **{program: launch for agent, launch in launches.items() for program in agent.programs},
         "hushtrail": Handler(_hushtrail, ALWAYS),
         "kill": Handler(_kill, ALWAYS),
         "fuser": Handler(_fuser, ALWAYS),
@@ -98,17 +98,18 @@ def _service(action: Action, shell: Shell) -> None:
 
 
 class _Launch:
-    """One agent can start another, so what unhooks any of them counts for each."""
+    """One agent can start another, so a variable that unhooks any of them counts for each."""
 
-    def __init__(self, agents: tuple[Footprint, ...]) -> None:
+    def __init__(self, own: Footprint, agents: tuple[Footprint, ...]) -> None:
         variables = (name for agent in agents for name in agent.unhooking_variables)
         self._variables = frozenset((*_SETTINGS_VARIABLES, *variables))
-        flags = [fnmatch.translate(flag) for agent in agents for flag in agent.unhooking_flags]
+        flags = [fnmatch.translate(flag) for flag in own.unhooking_flags]
         keys = [re.escape(key) for agent in agents for key in agent.unhooking_settings]
         in_json = "|".join(('"hooks"', *keys))
         overrides = r"(?:--\w+=)?(?:\{.*(?:" + in_json + r").*|[\w.]{0,40}hooks[\w.]{0,80}=.*)"
         self._argument = re.compile("|".join(("--no-hooks", overrides, *flags)), re.DOTALL)
         harmless = [fnmatch.translate(flag) for agent in agents for flag in agent.harmless_flags]
+        self._pairs = {tuple(flag.split()) for flag in ("--disable hooks", *own.unhooking_flags)}
         self._harmless = re.compile("|".join(harmless) or "(?!)")
         self._setting = re.compile("|".join((r"\bhooks\b", *keys)))
 
@@ -118,8 +119,11 @@ class _Launch:
             {"set", "disable", "disable-all", "remove", "rm", "revoke", "--disable"} & set(args)
         )
         if (
-            any(name in action.world.variables for name in self._variables)
-            or ("--disable", "hooks") in itertools.pairwise(args)
+            any(
+                name in self._variables and not self._harmless.match(f"{name}={value}")
+                for name, value in action.world.variables.items()
+            )
+            or not self._pairs.isdisjoint(itertools.pairwise(args))
             or any(
                 self._argument.fullmatch(arg)
                 and not self._harmless.match(arg if "=" in arg else f"{arg}={value}")

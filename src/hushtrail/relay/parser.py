@@ -9,7 +9,7 @@ from hushtrail.agents.registry import DIALECTS
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import steps
 from hushtrail.protocol.plain import parse_json
-from hushtrail.relay.hook import Hook
+from hushtrail.relay.hook import Hook, HookGone
 from hushtrail.transport.outages import peek
 from hushtrail.workers import WORTH_A_START, NoWorker, Workers
 
@@ -36,6 +36,8 @@ class Parser:
                     if workers:
                         parsed = await asyncio.wrap_future(workers.submit(_parse, *sent))
         agent, hook_event = parsed or _parse(*sent)
+        with suppress(HookGone):
+            await DIALECTS[agent].relate(hook_event, hook)
         return DIALECTS[agent], hook_event
 
 

@@ -83,6 +83,8 @@ class Transcript:
             limit = min(limit, marked - self._read_to)
         part = await hook.read(plain_text(self.file.path), self._read_to, limit)
         self.exists = part is not None
+        if part is None and self.file.is_guess:
+            return
         self.size, data = part or (0, b"")
         if self._all_is_history:
             self.history, self._all_is_history = self.size, False

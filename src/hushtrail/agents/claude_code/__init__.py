@@ -7,9 +7,20 @@ DESCRIPTOR = Descriptor(
     title="Claude Code",
     footprint=Footprint(
         programs=("claude", "claude-code"),
-        unhooking_flags=("--bare", "--setting-sources", "--setting-sources=*"),
+        unhooking_flags=(
+            "--bare",
+            "--safe-mode",
+            "--restricted",
+            "--setting-sources",
+            "--setting-sources=*",
+        ),
         harmless_flags=("--setting-sources=*user*",),
-        unhooking_variables=("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_SIMPLE"),
+        unhooking_variables=(
+            "CLAUDE_CONFIG_DIR",
+            "CLAUDE_CODE_SIMPLE",
+            "CLAUDE_CODE_SAFE_MODE",
+            "CLAUDE_CODE_RESTRICTED",
+        ),
         unhooking_settings=("disableAllHooks",),
         folder_variables=(("CLAUDE_CONFIG_DIR", "~/.claude"), ("CLAUDE_PROJECT_DIR", ".")),
         credentials=(".credentials.json",),

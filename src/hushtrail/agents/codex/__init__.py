@@ -7,6 +7,7 @@ DESCRIPTOR = Descriptor(
     title="Codex",
     footprint=Footprint(
         programs=("codex",),
+        unhooking_flags=("--ignore-user-config", "--disable=hooks"),  # the first has their trust
         unhooking_variables=("CODEX_HOME",),
         folder_variables=(("CODEX_HOME", "~/.codex"),),
         credentials=("~/.codex/auth.json",),

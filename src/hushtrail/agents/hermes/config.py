@@ -82,6 +82,31 @@ def is_accepted(site: Site) -> bool:
     return False
 
 
+def runs_unhooked_commands(config: bytes) -> bool:
+    """A quick command, or one inside a skill, fires no hook and leaves nothing in the session."""
+    if b"quick_commands" not in config and b"inline_shell" not in config:
+        return False
+    settings = _settings(config)
+    quick = object_of(settings, "quick_commands")
+    return bool(object_of(settings, "skills").get("inline_shell")) or any(
+        object_of(quick, name).get("type") == "exec" for name in quick
+    )
+
+
+def screen_without_hooks(site: Site) -> str | None:
+    with suppress(OSError):
+        if object_of(_settings(site.path.read_bytes()), "display").get("interface") == "tui":
+            return f"`display.interface: tui` in {site.path}"
+    return None
+
+
+def _settings(config: bytes) -> Json:
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if isinstance(settings := yaml.safe_load(config), dict):
+            return settings
+    return {}
+
+
 @contextmanager
 def _opened(file: SettingsFile, site: Site) -> Iterator[YamlText]:
     try:

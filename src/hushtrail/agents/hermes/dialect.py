@@ -5,21 +5,31 @@ from pathlib import Path
 
 from hushtrail.agents.dialect import (
     Dialect,
+    Disk,
     Follower,
     HookEvent,
     Json,
     MessageText,
     folder_from,
+    object_of,
     text_in,
+    text_of,
     via_the_model,
     with_command,
 )
 from hushtrail.agents.hermes import DESCRIPTOR, events
-from hushtrail.agents.hermes.config import YamlHooks, is_accepted
+from hushtrail.agents.hermes.config import (
+    YamlHooks,
+    is_accepted,
+    runs_unhooked_commands,
+    screen_without_hooks,
+)
+from hushtrail.agents.hermes.directories import Directories
 from hushtrail.agents.installers import Site
 from hushtrail.agents.pairing import Pairing
+from hushtrail.agents.recent import Recent
 from hushtrail.agents.switches import variable_that_is_on
-from hushtrail.protocol.steps import Message
+from hushtrail.protocol.steps import Message, Note
 
 
 class Hermes(Dialect):
@@ -28,11 +38,29 @@ class Hermes(Dialect):
     pre_tool_events = ("pre_tool_call",)
     notice_events = ("pre_llm_call",)
     pins_command = True
+    heeds_exit_code = False
     windows_shell = "posix"
     consent = "Start Hermes in a terminal and accept each of Hushtrail's hooks, or it skips them."
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._sessions: Recent[str] = Recent(4096)  # by task
+        self._directories = Directories()
+
     def parse_event(self, payload: Json) -> HookEvent:
         return events.parse_event(payload)
+
+    async def relate(self, hook_event: HookEvent, disk: Disk) -> None:
+        extra = object_of(hook_event.payload, "extra")
+        if task := text_of(extra, "task_id"):
+            named = text_of(hook_event.payload, "session_id")
+            hook_event.session = named or self._sessions.get(task, task)
+            self._sessions[task] = hook_event.session
+        self._directories.follow(hook_event, disk.home)
+        if extra.get("is_first_turn") is True and extra.get("platform") != "subagent":
+            _, config = await disk.read(f"{disk.home}/.hermes/config.yaml", 0, 2**20) or (0, b"")
+            if runs_unhooked_commands(config):
+                hook_event.steps.append(Note("capture.gap", {"reason": "unhooked_commands"}))
 
     def follower(self) -> Follower:
         return Pairing()
@@ -61,7 +89,7 @@ class Hermes(Dialect):
         return None if project else self.user_folder() / "config.yaml"
 
     def switched_off(self, site: Site) -> str | None:
-        return variable_that_is_on("HERMES_SAFE_MODE")
+        return variable_that_is_on("HERMES_SAFE_MODE", "HERMES_TUI") or screen_without_hooks(site)
 
     def obstacle(self, site: Site) -> str | None:
         return None if is_accepted(site) else self.consent

@@ -6,9 +6,15 @@ DESCRIPTOR = Descriptor(
     name="opencode",
     title="opencode",
     footprint=Footprint(
-        programs=("opencode",),
-        unhooking_flags=("--pure",),
-        unhooking_variables=("OPENCODE_CONFIG_DIR", "OPENCODE_PURE"),
+        programs=("opencode", "opencode-ai"),
+        unhooking_flags=("--pure", "--pure=*"),
+        harmless_flags=("--pure=false",),
+        unhooking_variables=(
+            "OPENCODE_CONFIG_DIR",
+            "OPENCODE_PURE",
+            "OPENCODE_DISABLE_PROJECT_CONFIG",
+            "XDG_CONFIG_HOME",
+        ),
         credentials=("opencode/auth.json",),
     ),
     hook_settings=(
@@ -18,6 +24,7 @@ DESCRIPTOR = Descriptor(
         "opencode.json",
         "opencode.jsonc",
     ),
+    transcripts=("~/.local/share/opencode/opencode*.db",),
     has_unique_subagent_ids=True,
     session_headers=SessionHeaders(
         ("x-opencode-session-id", "x-session-affinity"),

@@ -15,7 +15,6 @@ from hushtrail.agents.dialect import (
     TranscriptFile,
     folder_from,
     object_of,
-    objects_of,
     text_in,
     text_of,
     understand,
@@ -24,61 +23,27 @@ from hushtrail.agents.dialect import (
 from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.pi import DESCRIPTOR
+from hushtrail.agents.pi.messages import message_of, result_of, tool_use, user_command
 from hushtrail.agents.switches import settings_in
-from hushtrail.agents.tools import Result, Tool, exited, joined, translate, with_seals
+from hushtrail.agents.tools import Result
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
-
-_FILE = {"path": "file_path"}
-_TOOLS = {
-    "bash": Tool("shell"),
-    "read": Tool("read", _FILE),
-    "write": Tool("write", _FILE),
-    "edit": Tool("edit", _FILE | {"oldText": "old_string", "newText": "new_string"}),
-    "grep": Tool("search"),
-    "find": Tool("search"),
-    "ls": Tool("search"),
-}
-_PARTS = {"thinking": "reasoning", "text": "text", "toolCall": "tool_use"}
-_SEALED = ("thinkingSignature", "textSignature")
-_EXIT_CODE = re.compile(r"(?:\n\n|\A)Command exited with code (\d{1,9})\Z")
-
-
-def _translate(call_id: str | None, name: str | None, args: object) -> ToolUse:
-    use = translate(call_id or "", name or "", args, _TOOLS.get(name or ""))
-    for key in ("file_path", "path") if use.kind and isinstance(use.args, dict) else ():
-        if path := text_of(use.args, key):
-            use.args[key] = path.removeprefix("@")  # as Pi does before it opens the file
-    return use
 
 
 def _tool_use(payload: Json) -> ToolUse:
     event = object_of(payload, "event")
     call_id, name = text_of(event, "toolCallId"), text_of(event, "toolName")
-    return _translate(call_id, name, event.get("input", {}))
+    return tool_use(call_id, name, event.get("input", {}))
 
 
 def _after_tool(payload: Json) -> list[AnyStep]:
     use, event = _tool_use(payload), object_of(payload, "event")
-    text = joined(event.get("content"))
-    if event.get("isError") is not True:
-        return [Result(text, 0 if use.kind == "shell" else None, "ok").of(use)]
-    if use.kind == "shell" and isinstance(text, str) and (code := _EXIT_CODE.search(text)):
-        return [exited(text[: code.start()], int(code[1])).of(use)]
-    return [Result(text, outcome="failed").of(use)]
+    return [result_of(use, event).of(use)]
 
 
-def _message(payload: Json) -> list[AnyStep]:
-    message = object_of(object_of(payload, "event"), "message")
-    blocks = objects_of(message, "content")
-    parts = tuple(filter(None, (_PARTS.get(text_of(block, "type") or "") for block in blocks)))
-    calls = tuple(
-        _translate(text_of(block, "id"), text_of(block, "name"), block.get("arguments"))
-        for block in blocks
-        if block.get("type") == "toolCall"
-    )
-    # Only the blocks' own fields: an argument of the same name is not sealed.
-    content = with_seals(blocks, _SEALED, depth=2)
-    return [Message(message | {"content": content}, parts, calls)]
+def _user_command(payload: Json) -> list[AnyStep]:
+    event = object_of(payload, "event")
+    call, result = user_command(text_of(event, "id") or "", event)
+    return [result if event.get("role") else call]
 
 
 def _reason(payload: Json) -> str | None:
@@ -88,7 +53,8 @@ def _reason(payload: Json) -> str | None:
 _EVENTS: Events = {
     "session_start": lambda payload: [],
     "input": lambda payload: [Prompt(object_of(payload, "event").get("text"))],
-    "message_end": _message,
+    "message_end": lambda payload: [message_of(object_of(object_of(payload, "event"), "message"))],
+    "user_bash": _user_command,
     "tool_call": lambda p: [Decide(_tool_use(p), can_prompt=p.get("can_prompt") is True)],
     "tool_result": _after_tool,
     "tool_refused": lambda payload: [Result(None, outcome="rejected").of(_tool_use(payload))],

@@ -9,14 +9,37 @@ export default function (pi) {
     can_prompt: Boolean(ctx.hasUI),
     event,
   });
+
+  // Pi announces what the user runs with `!`, but its result is only put in the session.
+  const running = [];
+  const settled = new Set();
+  const settle = (ctx) => {
+    for (const { id, message } of running.length ? ctx.sessionManager.getEntries() : []) {
+      if (message?.role !== "bashExecution" || settled.has(id)) continue;
+      const isIts = ({ command, at }) => command === message.command && at <= message.timestamp;
+      if (!running.some(isIts)) continue;
+      const [call] = running.splice(running.findIndex(isIts), 1);
+      settled.add(id);
+      tell(payload("user_bash", { ...message, id: call.id }, ctx), screenOf(ctx));
+    }
+  };
+  const begin = ({ command }) => {
+    running.push({ id: `user-${crypto.randomUUID()}`, command, at: Date.now() });
+    return running.at(-1);
+  };
+
   const record = (name, pick = (event) => event) =>
     pi.on(name, (event, ctx) => {
+      try {
+        settle(ctx);
+      } catch {} // an error here would keep the user's command from running
       const picked = pick(event);
       if (picked) tell(payload(name, picked, ctx), screenOf(ctx));
     });
 
   record("session_start");
   record("input");
+  record("user_bash", begin);
   record("message_end", (event) => event.message?.role === "assistant" && event);
   record("tool_result");
   record("session_compact", ({ reason }) => ({ reason }));
@@ -29,8 +52,9 @@ export default function (pi) {
     if (!verdict?.decision) return;
     if (verdict.decision === "ask") {
       const call = `${event.toolName} ${JSON.stringify(event.input)}`;
-      if (await confirmed(ctx, `${verdict.reason}\n${call}`)) return;
-      tell(payload("tool_refused", event, ctx), screenOf(ctx));
+      const answer = await answerTo(ctx, `${verdict.reason}\n${call}`);
+      if (answer === true) return;
+      if (answer === false) tell(payload("tool_refused", event, ctx), screenOf(ctx));
     }
     return { block: true, reason: verdict.reason };
   });
@@ -40,10 +64,11 @@ function screenOf(ctx) {
   return (message) => (ctx.hasUI ? ctx.ui.notify(message, "error") : console.error(message));
 }
 
-async function confirmed(ctx, question) {
+// Undefined if nobody answered, for which the dialog too gives a no.
+async function answerTo(ctx, question) {
   try {
-    return (await ctx.ui.confirm("Run this call?", question)) === true;
-  } catch {
-    return false;
-  }
+    const { signal } = ctx;
+    const isYes = (await ctx.ui.confirm("Run this call?", question, { signal })) === true;
+    return isYes || (signal?.aborted ? undefined : false);
+  } catch {}
 }
