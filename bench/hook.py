@@ -60,7 +60,42 @@ def medians(megabytes: int) -> dict[str, tuple[float, float]]:
     return phases
 
 
+def with_and_without_shield() -> dict[str, tuple[float, float]]:
+    """Two sessions of one signer take turns. One result in four ends in a secret."""
+    with scratch(vault=True) as home:
+        cli("setup", "--agent", "claude-code")
+        hooks = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]
+        command = hooks["PostToolUse"][0]["hooks"][0]["command"]
+        (policy := home / "shield.yaml").write_text("shield: true")
+        sides = {"on": os.environ | {"HUSHTRAIL_POLICY": str(policy)}, "off": dict(os.environ)}
+        pairs: dict[str, list[list[float]]] = {
+            "any hook": [],
+            "a result": [],
+            "one with a secret": [],
+        }
+        payloads = workload.hook_payloads(2 * CALLS, "", home, home / "none.jsonl")
+        for number, payload in enumerate(payloads):
+            response, kinds = payload.get("tool_response", {}), ["any hook"]
+            if response:
+                kinds.append("a result")
+            if "stdout" in response and number % 8 == 1:
+                response["stdout"] += f"\nghp_{os.urandom(18).hex()}"
+                kinds.append("one with a secret")
+            times = {
+                side: workload.time_hook(command, [payload | {"session_id": side}], sides[side])[0]
+                for side in sorted(sides, reverse=number % 4 < 2)
+            }
+            for kind in kinds if number > WARM_UP else ():
+                pairs[kind].append([times["on"], times["off"]])
+    return {
+        kind: (median(on for on, _ in times), median(off for _, off in times))
+        for kind, times in pairs.items()
+    }
+
+
 def run() -> Iterator[Row]:
+    for kind, times in with_and_without_shield().items():
+        yield Row(f"hook median with the shield, {kind}", *times, "ms", "without", "<= 1.2")
     for megabytes in (1, 100):
         what = f"hook median, {megabytes} MB transcript"
         phases = medians(megabytes)

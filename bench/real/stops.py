@@ -65,7 +65,7 @@ async def _replay(
             cwd = sources[0].thread.cwd or "/home/dev/project"
             users = found[0] if (found := SOMEONES_HOME.match(cwd)) else "/home/dev"
             opened = await signer.call(caller, requests.Start(sources[0].agent, "hook", cwd=cwd))
-            for batch in _as_live(sources):
+            for batch in as_live(sources):
                 report = requests.Report(opened.run_id, batch, cwd, users)
                 verdict, last = await signer.call(caller, report), batch[-1]
                 if verdict and isinstance(last, steps.Decide):
@@ -82,7 +82,7 @@ async def _replay(
     return counts
 
 
-def _as_live(sources: Sequence[Source]) -> Iterator[list[steps.AnyStep]]:
+def as_live(sources: Sequence[Source]) -> Iterator[list[steps.AnyStep]]:
     """Batches of steps, each of which ends with a call to decide on, or with the run."""
     files = (
         Transcript(each, Place(""), Outcome(str(each.path), each.agent), lambda *_: True)

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,7 @@ from hushtrail.hook import fallback
 from hushtrail.policy import load_policy
 from hushtrail.protocol import requests
 from hushtrail.reports.pages import all_runs, has_ledger
+from hushtrail.settings import shield
 from hushtrail.signer.policies import read_policy_file
 from hushtrail.system import checks as system_checks
 from hushtrail.transport import environment, outages
@@ -43,6 +45,7 @@ def examine(home: Home) -> Iterator[Finding]:
         "D-KEYS": _keys,
         "D-SIGNER": _signer,
         "D-POLICY": _policy,
+        "D-SHIELD": _shield,
         "D-DISK": _disk,
         "D-GAPS": _gaps,
         "D-CONTENT-VAULT": _vault,
@@ -52,7 +55,11 @@ def examine(home: Home) -> Iterator[Finding]:
         checks = {name: checks[name] for name in checks if name not in ("D-POLICY", "D-DISK")}
     is_hung = False
     for name, check in checks.items():
-        if is_hung and name in ("D-GAPS", "D-CONTENT-VAULT"):  # each would wait for it again
+        if is_hung and name in (
+            "D-SHIELD",
+            "D-GAPS",
+            "D-CONTENT-VAULT",
+        ):  # each would wait for it again
             continue
         try:
             for level, message, mend in check(home):
@@ -150,6 +157,33 @@ def _policy(home: Home) -> Iterator[_Result]:
     for name in names:
         policy = load_policy(name, read_policy_file, AGENTS)
         yield "ok", f"The policy {name} is valid (content_capture: {policy.content_capture}).", None
+
+
+def _shield(home: Home) -> Iterator[_Result]:
+    with Channel(timeout=control.STATUS_SECONDS) as channel:
+        is_on = shield.is_chosen(channel, AGENTS)
+    if not is_on:
+        mend = "To withhold them, run `hushtrail setup --shield`."
+        yield "ok", "The shield is off: models are given the secrets in tools' results.", mend
+        return
+    yield "ok", "The shield is on.", None
+    for dialect in DIALECTS.values():
+        if not _is_hooked(home, dialect):
+            continue
+        if dialect.shield:
+            covered = f"{dialect.title}: results and prompts are shielded"
+            yield "ok", f"{covered}, but not {dialect.shield.gaps}.", None
+        else:
+            mend = "Point it at `hushtrail gateway serve`, if it takes a base URL."
+            yield "warn", f"{dialect.title}: nothing is shielded by its hooks.", mend
+
+
+def _is_hooked(home: Home, dialect: Dialect) -> bool:
+    with suppress(HushtrailError):  # D-HOOKS has reported it
+        paths = filter(None, map(dialect.settings_path, (None, Path.cwd())))
+        sites = (installation.wanted_site(home, dialect, path) for path in paths)
+        return any(dialect.installer.inspect(site).commands for site in sites)
+    return False
 
 
 def _disk(home: Home) -> Iterator[_Result]:

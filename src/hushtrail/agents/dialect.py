@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hushtrail.agents.installers import Installer, Site
+from hushtrail.agents.shield import Shield
 from hushtrail.descriptor import Descriptor
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import AnyStep, Decide, Message, Note, ToolUse
@@ -110,6 +111,7 @@ class Dialect(ABC):
     reads_stderr = False  # whether standard error stands in for an empty standard output
     heeds_exit_code = True  # or else only a denial on standard output stops a call
     rewrites_transcript = False  # whether changing earlier bytes is part of its normal work
+    shield: Shield | None = None  # if its hooks can replace a result
     consent: str | None = None  # what the user must do before the agent runs a new hook
     pins_command = False  # whether that consent is lost when the command's text changes
     turn_key = "turn_id"

@@ -18,6 +18,7 @@ from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.home.version import is_newer
 from hushtrail.hook import fallback
+from hushtrail.hook.shield import RESULT, WHOLE
 from hushtrail.transport import environment, launch, link
 
 SCRIPT = "hushtrail-hook.py"
@@ -37,6 +38,10 @@ main(folder, {{version!r}})
 _UNREACHABLE = (
     "Hushtrail denied this call: its signer cannot be reached, and fail_mode is closed. "
     "Ask the user to run `hushtrail doctor`."
+)
+_MARKER_UNCHECKED = (
+    "Hushtrail denied this call: it has a WITHHELD marker, and without the signer the secret "
+    "cannot be put back. Ask the user to run `hushtrail doctor`."
 )
 _BROKEN = "hushtrail: denied, since the hook cannot run. Run: sudo hushtrail migrate --system"
 _FAILED = (
@@ -78,6 +83,7 @@ def install(home: Home, fail_mode: str, version: str) -> None:
                 "event_key": dialect.event_key,
                 "refusals": dialect.refusals(_UNREACHABLE),
                 "notices": dict.fromkeys(dialect.notice_events, dialect.notice(fallback.BLANK)),
+                **_shield_replies(dialect),
             }
             for name, dialect in DIALECTS.items()
         },
@@ -86,6 +92,15 @@ def install(home: Home, fail_mode: str, version: str) -> None:
     write_durably(home.hook / SCRIPT, _SCRIPT_TEXT.format(version=version).encode(), mode)
     write_durably(home.hook / LAUNCHER, os.fsencode(_launcher_text(home)), mode)
     _mark(home, fail_mode, mode)
+
+
+def _shield_replies(dialect: Dialect) -> dict[str, object]:
+    replies: dict[str, object] = {"marker_refusals": dialect.refusals(_MARKER_UNCHECKED)}
+    if shield := dialect.shield:
+        reply = shield.replacement(RESULT if shield.keeps_shape else WHOLE, None)
+        replies["withheld"] = {shield.result_event: json.dumps(reply)}
+        replies["result_key"] = shield.result_key
+    return replies
 
 
 def _mark(home: Home, fail_mode: str, mode: int = 0o600) -> None:

@@ -21,9 +21,9 @@ function tell(payload, show) {
   let hook = {};
   try {
     const input = JSON.stringify(payload);
-    hook = spawnSync("/bin/sh", ["-c", COMMAND], { input, encoding: "utf8" });
+    hook = spawnSync("/bin/sh", ["-c", COMMAND], { input, encoding: "utf8", maxBuffer: Infinity });
   } catch {}
-  replyOf(hook, show);
+  return replyOf(hook, show);
 }
 
 // Get the verdict on a call: {decision, reason} to stop it, and perhaps a search's trace.

@@ -32,7 +32,7 @@ def command(run: str | None, everything: bool, rotated: tuple[str, ...], as_json
         if rotated:
             _rotate(channel, [entry_called(found, label) for label in rotated], as_json)
             return
-    shown = [entry for entry in found if everything or entry.is_due]
+    shown = [entry for entry in found if everything or entry.is_due or entry.withheld]
     if as_json:
         for entry in shown:
             say_json(entry.as_json())

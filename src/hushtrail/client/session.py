@@ -110,6 +110,15 @@ class Session:
             batch = [*batch, steps.End()]
         return self._channel.call(requests.Report(run_id, batch, working_directory(), self._home))
 
+    def withhold(self, passages: list[requests.Passage]) -> list[requests.Shielded]:
+        run_id = self.open()
+        try:
+            return self._channel.call(requests.Withhold(run_id, passages))
+        except HushtrailError as error:
+            if error.code != "run_ended":
+                raise
+        return self._channel.call(requests.Withhold(self.open(ended=run_id), passages))
+
     def wait(self, verdict: requests.Verdict, seconds: float) -> requests.Verdict:
         """Wait for the answer to a held call. The verdict is still `ask` if none came."""
         deadline = time.monotonic() + seconds

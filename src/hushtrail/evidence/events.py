@@ -257,6 +257,14 @@ class FileChanged(EventData):
     no_text: str | None = None
 
 
+class SecretWithheld(EventData):
+    """Its `redaction` lists the secrets."""
+
+    TYPE = "secret.withheld"
+    source: str
+    call_id: str | None = None
+
+
 class Citation(Struct):
     run_seq: Count
     hash: str

@@ -7,24 +7,39 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 import httpx
+import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from hushtrail.gateway.recorder import Recorder
+from hushtrail.gateway.restoration import Origin, ResponseGuard
+from hushtrail.gateway.shield import RequestShield
 from hushtrail.gateway.upstream import RawHeaders, Upstream, end_to_end
 from hushtrail.models import api_at
-from hushtrail.models.bodies import MAX_BYTES
+from hushtrail.models.api import Api
+from hushtrail.models.bodies import MAX_BYTES, Body
 from hushtrail.models.capture import Capture
 from hushtrail.models.compression import readable_encodings
 from hushtrail.models.reasoning import showing_reasoning
+from hushtrail.protocol.plain import plain
+from hushtrail.scrub import markers
 
 _REFUSED = (400, 422)
 _SIGNER_DOWN = "the call cannot be recorded, and fail_mode is closed. Run `hushtrail doctor`."
 _TOO_LARGE = "a request over 64 MiB cannot be recorded, and fail_mode is closed. Send less."
+_UNREADABLE = "the shield cannot read this request. Send one JSON object of at most 64 MiB."
+_COMPRESSED = "the shield cannot read the upstream's answer. Have it honour Accept-Encoding."
 
 
 class Proxy:
-    def __init__(self, upstream: Upstream, recorder: Recorder, show_reasoning: bool) -> None:
+    def __init__(
+        self,
+        upstream: Upstream,
+        recorder: Recorder,
+        show_reasoning: bool,
+        shield: RequestShield | None = None,
+    ) -> None:
+        self.shield = shield
         self.upstream = upstream
         self.recorder = recorder
         self.show_reasoning = show_reasoning
@@ -45,6 +60,8 @@ class _Passage:
         self._headers = end_to_end(scope["headers"])
         self._is_uploaded = asyncio.Event()
         self._capture: Capture | None = None  # until it has been handed to the recorder
+        self._origins: dict[str, Origin] | None = None  # if the model has been given markers
+        self._guard: ResponseGuard | None = None
 
     async def serve(self) -> None:
         passing, watching = asyncio.create_task(self._pass()), asyncio.create_task(self._watch())
@@ -96,7 +113,16 @@ class _Passage:
         upstream, method = self._proxy.upstream, self._request.method
         api = api_at(upstream.path + self._request.scope["path"]) if method == "POST" else None
         upload = self._upload()
-        start, is_whole = await _gather(upload, MAX_BYTES if api else 0)
+        is_json = "json" in self._request.headers.get("content-type", "").partition(";")[0]
+        # Counting tokens and compacting send the conversation too.
+        shield = self._proxy.shield if api or (is_json and method == "POST") else None
+        start, is_whole = await _gather(upload, MAX_BYTES if api or shield else 0)
+        if shield and start:
+            shielded = await asyncio.to_thread(self._shielded, shield, api, start)
+            if isinstance(shielded, str):
+                await self._refuse(400, shielded)
+                return None
+            start = shielded
         body = start if is_whole else _chained(start, upload)
         if api is None:
             return await upstream.send(method, self._target, self._headers, body)
@@ -125,9 +151,36 @@ class _Passage:
             capture.ask(start)
         return await upstream.send(method, self._target, headers, body)
 
+    def _shielded(self, shield: RequestShield, api: Api | None, sent: bytes) -> bytes | str:
+        """The body to send on, or the reason for sending none."""
+        body = Body(self._request.headers.get("content-encoding", ""))
+        body.feed(sent)
+        request = plain(body.value(), odd := set[str]())
+        if not isinstance(request, dict) or "too_deep" in odd:
+            return _UNREADABLE
+        session = self._proxy.recorder.session_for(self._request.headers.items(), request)
+        request, origins, stops = shield.over(session, request, api.turns(request) if api else [])
+        if stops:
+            return markers.PROMPT_STOPPED
+        if request is not None:
+            sent, self._headers = msgspec.json.encode(request), _for_new_body(self._headers)
+        if api and markers.TAG.encode() in (body.raw() if request is None else sent):
+            self._origins = origins
+            others = (pair for pair in self._headers if pair[0] != b"accept-encoding")
+            self._headers = [*others, (b"accept-encoding", b"identity")]
+        return sent
+
     async def _answer(self, response: httpx.Response) -> None:
         """The byte that completes the answer waits for the record. All others go as they come."""
-        await self._start(response.status_code, end_to_end(response.headers.raw))
+        headers = end_to_end(response.headers.raw)
+        if self._origins is not None and response.is_success:
+            if response.headers.get("content-encoding", "identity") != "identity":
+                await self._record("gateway")
+                await self._refuse(502, _COMPRESSED)
+                return
+            is_stream = "event-stream" in response.headers.get("content-type", "event-stream")
+            self._guard, headers = ResponseGuard(self._origins, is_stream), _for_new_body(headers)
+        await self._start(response.status_code, headers)
         if self._capture:
             self._capture.respond(
                 response.status_code, response.headers.get("content-encoding", "")
@@ -171,6 +224,8 @@ class _Passage:
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
 
     async def _write(self, data: bytes, *, more: bool = True) -> None:
+        if self._guard:
+            data = self._guard.feed(data) + (b"" if more else self._guard.finish())
         await self._send({"type": "http.response.body", "body": data, "more_body": more})
 
 

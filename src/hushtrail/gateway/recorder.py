@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 from hushtrail.client.channel import Channel
 from hushtrail.client.fail_mode import FailMode
@@ -14,7 +15,7 @@ from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.gateway.sessions import COPIER, AgentSession, session_of
 from hushtrail.home.config import policy_path
-from hushtrail.models.capture import Capture
+from hushtrail.models.capture import Capture, Headers
 from hushtrail.protocol import requests
 
 _WORKERS = 4
@@ -37,6 +38,10 @@ class Recorder:
         return await asyncio.to_thread(
             lambda: self._session(session_of(self._agents, capture.headers)).admits()
         )
+
+    def session_for(self, headers: Headers, request: Any) -> Session:
+        named = session_of(self._agents, headers, request)
+        return self._session(None if named and named.agent == COPIER else named)
 
     def record(self, capture: Capture, cut: str | None) -> "asyncio.Future[bool]":
         """The result says whether the caller may have the whole response."""

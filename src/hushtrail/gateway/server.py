@@ -10,9 +10,11 @@ from hushtrail.client.channel import Channel
 from hushtrail.descriptor import Descriptor
 from hushtrail.gateway.proxy import Proxy
 from hushtrail.gateway.recorder import Recorder
+from hushtrail.gateway.shield import RequestShield
 from hushtrail.gateway.upstream import Upstream
 from hushtrail.home.config import read_optional
 from hushtrail.home.layout import Home
+from hushtrail.settings.shield import is_chosen
 from hushtrail.web import server
 from hushtrail.yamlfile import load_yaml
 
@@ -44,7 +46,9 @@ def serve(
             say(f"The signer is down, so for now calls {fate}. Run `hushtrail doctor`.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             say("It speaks plain HTTP and asks for no key. Put TLS and a login in front of it.")
-        server.run(Proxy(upstream, recorder, show_reasoning), listener)
+        if shield := RequestShield() if is_chosen(channel, agents) else None:
+            say("The shield is on: secrets are withheld from the model.")
+        server.run(Proxy(upstream, recorder, show_reasoning, shield), listener)
 
 
 def _settings(home: Home) -> _Settings:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..transport import config_file, environment, launch, link, outages, routes
+from . import shield
 
 SETTINGS_FILE = "settings.json"
 BLANK = "@MESSAGE@"  # in a stored reply
@@ -99,6 +100,7 @@ def do_without(
     print(f"hushtrail: this event was not recorded: {cause} {outcome}", file=sys.stderr, flush=True)
     event = outages.peek(payload, dialect["event_key"])
     stop = error.denial if isinstance(error, NotRecorded) else ""
+    stop = stop or shield.without_signer(route, dialect, event, payload)
     if is_closed and not stop:
         stop = dialect["refusals"].get(event, "")
     fate = "Calls are denied meanwhile." if is_closed else "Calls go on meanwhile."

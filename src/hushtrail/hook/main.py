@@ -26,6 +26,13 @@ def main(folder: str, version: str = "") -> None:
     if agent == "--check":  # `doctor` asks whether the hook can run at all
         return
     route = _route(_home(folder))
+    if sys.argv[2:3] == [link.FAILED_OUTPUT]:
+        from . import shield
+
+        def ask(event: bytes) -> bytes:
+            return _ask(folder, version, route, agent, event, len(event))[1][1:]
+
+        system._exit(shield.filter_output(route, ask))
     payload, size = _read_input()
     try:
         signer, reply = _ask(folder, version, route, agent, payload, size)
@@ -36,7 +43,7 @@ def main(folder: str, version: str = "") -> None:
     else:
         _print(reply[1:])
         if reply[:1] == link.ANSWER_AND_STAY:
-            _stay(signer)
+            _stay(signer, route)
     system._exit(0)  # the interpreter's own clean-up takes longer than the hook
 
 
@@ -100,9 +107,9 @@ def _ask(
         try:
             # An older dev signer gives way to this version. A retry takes whichever has started.
             extra = f"outages={outages}", f"version={'' if attempt else version}", *route.header
-            extra += (f"hushtrail_home={route.home}",)
+            extra += (f"hushtrail_home={route.home}", f"shield={_is_shielded(route):d}")
             signer.send(_header(agent, request_id, attempt, size, *extra), payload)
-            return signer, _serve(signer)
+            return signer, _serve(signer, route)
         except ConnectionError:  # it died, or gave way to a newer one: the id makes a retry safe
             signer.close()
             attempt += 1
@@ -137,7 +144,11 @@ def _account() -> str:
     return environment.variable("USER") or environment.variable("LOGNAME")
 
 
-def _serve(signer: link.Link) -> bytes:
+def _is_shielded(route: link.HomeRoute) -> bool:
+    return system.access(route.shield_mark(environment.setting("POLICY")), system.F_OK)
+
+
+def _serve(signer: link.Link, route: link.HomeRoute) -> bytes:
     while True:
         message = signer.receive()
         kind, words = message[:1], link.unpack(message[1:])
@@ -157,6 +168,10 @@ def _serve(signer: link.Link) -> bytes:
             signer.send(survey.look(message[1:]))
         elif kind in (link.ANSWER, link.ANSWER_AND_STAY):
             return message
+        elif kind == link.SHIELD:
+            from . import shield
+
+            shield.note(route, words)
         elif kind == link.WAIT:
             _waits.append(message)
         elif kind == link.GAPS_SIGNED:
@@ -190,7 +205,7 @@ def _print(reply: bytes) -> None:
         sys.stdout.buffer.flush()
 
 
-def _stay(signer: link.Link) -> None:
+def _stay(signer: link.Link, route: link.HomeRoute) -> None:
     """Let the agent go on, while a detached copy of this process reads for the relay."""
     if sys.platform == "win32":
         return
@@ -199,6 +214,6 @@ def _stay(signer: link.Link) -> None:
             system.setsid()
             system.closerange(0, 3)
             signer.socket.settimeout(60)
-            _serve(signer)
+            _serve(signer, route)
     except OSError:
         pass  # the next hook takes up the reading

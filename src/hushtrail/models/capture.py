@@ -135,15 +135,15 @@ def _calls_behind(
 ) -> tuple[ToolUse, ...]:
     """The calls whose arguments or results an exchange holds."""
     answered = [asked.get(result.call_id) for turn in turns for result in turn.results]
-    earlier = [_files_named_by(call) for turn in turns for call in turn.calls]
-    new = [(call.id, _files_named_by(call)) for call in reply.calls]
+    earlier = [files_named_by(call) for turn in turns for call in turn.calls]
+    new = [(call.id, files_named_by(call)) for call in reply.calls]
     asked.update(new)
     for call_id in list(asked)[:-_REMEMBERED_CALLS]:
         asked.pop(call_id, None)
     return (*filter(None, answered), *earlier, *(use for _, use in new))
 
 
-def _files_named_by(call: Call) -> ToolUse:
+def files_named_by(call: Call) -> ToolUse:
     """What the signer needs in order to tell whether a call touched a .env file."""
     named = [as_dict(call.args).get(name) for name in _FILE_ARGUMENTS]
     words = [word for value in named for word in (value if isinstance(value, list) else [value])]

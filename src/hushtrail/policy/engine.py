@@ -58,6 +58,7 @@ class Policy:
         self.rules = resolved.rules
         self.approvals = resolved.approvals
         self.constraints = resolved.constraints
+        self.shield = resolved.shield is True
         self.incidents = resolved.incidents
         self.provenance_kinds = frozenset(
             cast(ValueKind, kind) for rule in resolved.rules for kind in listed(rule.untrusted)

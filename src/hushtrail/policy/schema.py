@@ -112,6 +112,7 @@ class PolicyFile(msgspec.Struct, frozen=True):
     approvals: ApprovalsFile = msgspec.field(default_factory=ApprovalsFile)
     untrusted_tools: tuple[str, ...] | UnsetType = UNSET
     constraints: bool | UnsetType = UNSET
+    shield: bool | UnsetType = UNSET
     incidents: tuple[Detection, ...] = ()
 
     def __post_init__(self) -> None:
@@ -136,6 +137,7 @@ class Resolved(msgspec.Struct, frozen=True):
     approvals: Approvals = msgspec.field(default_factory=Approvals)
     untrusted_tools: tuple[str, ...] = ()
     constraints: bool = True
+    shield: bool | UnsetType = UNSET  # so that a policy without it keeps its hash
     incidents: tuple[Detection, ...] = ()
     hook_settings: tuple[str, ...] = ()
     agents: tuple[Footprint, ...] | UnsetType = UNSET  # the earliest snapshots have none

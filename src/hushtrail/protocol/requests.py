@@ -35,6 +35,7 @@ class Opened(Struct):
     memory: str  # changes whenever the signer has lost what it had learned about the run
     marks: dict[str, MarkRef]
     policy_error: str | None
+    shield: bool = False
 
 
 class Found(Struct):
@@ -144,6 +145,27 @@ class Consult(Request[Verdict | None]):
     home: str
     policy: str | None = None
     recorder: Recorder = field(default_factory=Recorder)
+
+
+class Passage(Struct):
+    """Something that a model is about to be given, and the calls that it may be the result of."""
+
+    value: Any
+    calls: tuple[ToolUse, ...] = ()
+    failed: bool = False
+
+
+class Shielded(Struct):
+    value: Any  # None if the passage has no secret
+    written: list[tuple[str, str]]  # each marker's id, and the text that it replaced
+
+
+class Withhold(Request[list[Shielded]]):
+    """Each passage with markers in place of its secrets."""
+
+    run_id: str
+    passages: list[Passage]
+    dotenv_files: list[str] = []  # the text of those that the calls name
 
 
 class PolicyInForce(Request[bytes | None]):

@@ -74,6 +74,7 @@ class Decide(Step):
     call: ToolUse
     can_prompt: bool = False  # the agent can put an `ask` to the person itself
     patience_s: float | None = None  # after this long the agent would run the call unanswered
+    misplaces_marker: bool = False  # it would write one of the shield's markers for a secret
 
 
 class Called(Step):
@@ -158,6 +159,14 @@ class Changed(Step):
     no_text: NoText | None = None
 
 
+class Withheld(Step):
+    """The model is known to have been given these markers, or nothing, in place of secrets."""
+
+    source: Literal["result", "prompt", "request"]
+    marker_ids: list[str]
+    call_id: str | None = None
+
+
 class End(Step):
     reason: str = "ended"
 
@@ -175,6 +184,7 @@ AnyStep = (
     | Finding
     | Effects
     | Changed
+    | Withheld
     | End
 )
 

@@ -51,6 +51,8 @@ class Hook:
         self.is_retry = header["attempt"] != "0"
         self.denial = ""  # the output for a call that is denied, even if it goes unrecorded
         self._surveys = "surveys" in header  # a hook that was installed earlier would fail
+        self.is_shielded = header.get("shield") == "1"  # as the hook has it noted
+        self._notes_shield = "shield" in header
         self._id = header["id"]
         self._send = send
         self._receive = receive
@@ -88,6 +90,10 @@ class Hook:
     def answer(self, output: str, *, stay: bool = False) -> None:
         """Let the agent go on. With `stay`, a detached copy of the hook goes on reading."""
         self._send((link.ANSWER_AND_STAY if stay else link.ANSWER) + output.encode())
+
+    def note_shield(self, is_on: bool, *trap: str) -> None:
+        if self._notes_shield:
+            self._send(link.SHIELD + link.pack("on" if is_on else "", *trap))
 
     def keep_waiting(self) -> None:
         self._send(link.WAIT)

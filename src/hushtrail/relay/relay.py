@@ -9,7 +9,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt
-from hushtrail.relay import tracing
+from hushtrail.relay import shield, tracing
 from hushtrail.relay.gaps import sign_gaps
 from hushtrail.relay.hook import Hook, HookGone, SignerCall, is_too_large
 from hushtrail.relay.parser import Parser
@@ -73,13 +73,16 @@ class Relay:
             session = self._session(dialect, name, opened)
             tracing.await_search(dialect, hook, hook_event)
             with self._dropped_on_failure(opened.run_id):
+                shielding = await session.shield.before(hook, call, hook_event)
                 verdict = await session.report(hook, call, hook_event)
+                shielding = shielding or await session.shield.after(hook, call, hook_event)
         if verdict:
             verdict = await _hold(hook, call, opened.run_id, verdict)
             session.follower.answered(hook_event, verdict)
         look = await session.observer.plan(hook, hook_event)
         stay = bool(look) or session.has_detached_work(hook_event)
         output = self._output(dialect, hook, hook_event, verdict, opened.policy_error)
+        output = shield.merged(output, {} if verdict and verdict.decision == "deny" else shielding)
         hook.answer(output or await tracing.bridged(session, hook, hook_event, verdict), stay=stay)
         tracing.end_turns(session.turns, hook, hook_event, ends)
         if any(isinstance(step, End) for step in hook_event.steps):

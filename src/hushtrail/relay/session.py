@@ -12,6 +12,7 @@ from hushtrail.protocol.steps import AnyStep, End, Note
 from hushtrail.protocol.wire import Ticket
 from hushtrail.relay.effects import Observer
 from hushtrail.relay.hook import Hook, HookGone, SignerCall
+from hushtrail.relay.shield import SessionShield
 from hushtrail.relay.transcript import Reading, Transcript
 from hushtrail.relay.turns import Turns
 
@@ -38,6 +39,7 @@ class Session:
         self.is_dropped = False
         self.follower = dialect.follower()
         self.observer = Observer(opened.run_id)
+        self.shield = SessionShield(dialect, opened)
         self.turns = Turns(dialect)
         self._dialect = dialect
         self.name = name
@@ -209,6 +211,7 @@ class Session:
         hook_event: HookEvent | None = None,
     ) -> requests.Verdict | None:
         steps: list[AnyStep] = reading.steps
+        steps[:0] = self.shield.confirmed(steps, reading.text, hook_event)
         if not steps and not reading.text:
             return None
         learn = "\n".join(reading.text)

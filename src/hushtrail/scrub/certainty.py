@@ -9,11 +9,12 @@ from urllib.parse import unquote_to_bytes
 
 from hushtrail.scrub import context, examples
 from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_words
+from hushtrail.scrub.markers import is_in_marker
 from hushtrail.scrub.names import is_chosen, words_in
 from hushtrail.scrub.placeholders import ENVIRONMENT_READ, is_code
 from hushtrail.scrub.spans import CERTAIN, DECLARED, DOUBTFUL, PASSWORD, POSSIBLE, Scan, Span
 
-_MAX_VALUE = 16384
+MAX_VALUE = 16384
 _KEY_LINE = re.compile(rb"[A-Za-z0-9+/]{40,}")
 _WORD = re.compile(rb"""(?<![^\s"'`])[\w+/=.~-]{12,}+(?![^\s"'`,;])""")
 _COMMENT = re.compile(rb"[ \t](?:#|//)")
@@ -46,9 +47,9 @@ def secret_in(scan: Scan, span: Span) -> bytes | None:
     start, end, kind, trust = span
     if kind == "learned":
         return scan.learned[start, end]
-    if trust <= DOUBTFUL:
+    if trust <= DOUBTFUL or is_in_marker(scan.data, start, end):
         return None
-    value = scan.data[start : min(end, start + _MAX_VALUE)]
+    value = scan.data[start : min(end, start + MAX_VALUE)]
     if trust == DECLARED:
         return value
     if kind == "private_key":

@@ -129,7 +129,7 @@ class _Copy:
         for key, item in source.items():
             place = self._key(key, source, copy)
             copy[place] = item
-            if sealed and _is_sealed(source, key):
+            if sealed and is_sealed(source, key):
                 continue
             label = _label_of_value(source) if key in ("value", "Value") else key
             name, trust, header = self._read_label(label if isinstance(label, str) else "")
@@ -233,7 +233,7 @@ def _could_be_command(items: Any) -> bool:
     return words and any(item.startswith("-") for item in items)
 
 
-def _is_sealed(block: dict[Any, Any], key: object) -> bool:
+def is_sealed(block: dict[Any, Any], key: object) -> bool:
     kind = block.get("type")
     named = key in _SEALED_ANYWHERE or (isinstance(kind, str) and _SEALED_BY_TYPE.get(kind) == key)
     return named and isinstance(block[key], str) and _OPAQUE.fullmatch(block[key]) is not None

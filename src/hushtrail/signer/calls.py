@@ -59,7 +59,7 @@ def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places)
     draft = Draft(run, Step(agent_id=step.agent_id))
     commitment = draft.commit(digest, salts.ARGUMENTS if redacted else salts.MAIN)
     data = PolicyDecision(call_id, "allow", [], [], commitment, redacted=redacted)
-    causes = judge(draft, data, call, places)
+    causes = judge(draft, data, call, places, step.misplaces_marker)
     if run.retains:
         draft.keep(data.args_commitment, Item(canonical(scrubbed), redacted))
     draft.sign(data)

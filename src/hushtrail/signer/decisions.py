@@ -8,6 +8,7 @@ import msgspec
 from hushtrail.evidence.events import PolicyDecision, UntrustedValue
 from hushtrail.policy import Call, Places
 from hushtrail.policy.schema import STRENGTH
+from hushtrail.scrub.markers import MISPLACED
 from hushtrail.shell.actions import Action
 from hushtrail.signer import constraints
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
@@ -26,7 +27,9 @@ class Cause(NamedTuple):
     reason: str
 
 
-def judge(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> list[Cause]:
+def judge(
+    draft: Draft, data: PolicyDecision, call: Call, places: Places, misplaces_marker: bool = False
+) -> list[Cause]:
     """Fill in a policy.decision, and return its causes, the strongest first."""
     run = draft.run
     if run.policy_error:  # running under another policy instead would drop the user's own rules
@@ -35,6 +38,9 @@ def judge(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> lis
     else:
         data.policy_hash = run.policy.hash
         causes = _causes(draft, data, call, places)
+        if misplaces_marker:
+            data.by_rules = data.by_rules or (causes[0].decision if causes else "allow")
+            causes.insert(0, Cause("deny", "shield.marker", MISPLACED))
     if causes:
         data.decision = causes[0].decision
         data.rule_ids = [cause.rule_id for cause in causes]

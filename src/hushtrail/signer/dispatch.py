@@ -71,6 +71,7 @@ class Dispatcher:
             requests.SessionPast: recorder.session_past,
             requests.Start: recorder.start,
             requests.Report: recorder.report,
+            requests.Withhold: recorder.withhold,
             requests.PolicyInForce: recorder.policy_in_force,
             wire.PackedReport: recorder.report,
             requests.ReportStray: recorder.report_stray,

@@ -1,6 +1,7 @@
 """A record in the making. Whatever a client sent gets into a record only through here."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, overload
 
@@ -100,6 +101,11 @@ class Draft:
         self.removed.update(rules)
         self._names.update(names, (each.name for each in removals if each.name))
         self._removals += removals
+
+    def count(self, removals: Iterable[Removal]) -> None:
+        """Have the manifest list secrets that were removed from something else."""
+        for each in removals:
+            self._count({each.kind: 1}, (), (each,))
 
     def commit(self, digest: str, field: str = salts.MAIN) -> str:
         return commit(self.run.next_salt(field), digest)

@@ -9,7 +9,7 @@ from hushtrail.home.config import policy_path
 from hushtrail.policy import Places
 from hushtrail.protocol import requests, steps, wire
 from hushtrail.protocol.plain import plain_text
-from hushtrail.signer import holds, notes, recording
+from hushtrail.signer import holds, notes, recording, shield
 from hushtrail.signer.access import Caller
 from hushtrail.signer.faults import describe_fault
 from hushtrail.signer.jobs import OUTDATED, Done, Job
@@ -89,13 +89,16 @@ class Recorder:
         if error and error != run.policy_error:
             notes.error(run, "bad_policy", error)
         run.policy_error, run.policy_files = error, tuple(loaded.files)
-        return requests.Opened(run.id, run.memory, run.state.marks, error)
+        return requests.Opened(run.id, run.memory, run.state.marks, error, run.policy.shield)
 
     def report(self, caller: Caller, request: requests.Report) -> requests.Verdict | None:
         request = wire.unpacked(request)
         run, context = self.admit(caller, request)
         recording.begin(run, request)
         return self._record(run, request.steps, context)
+
+    def withhold(self, caller: Caller, request: requests.Withhold) -> list[requests.Shielded]:
+        return shield.withhold(self._runs.for_writing(caller, request.run_id), request)
 
     def admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
         """The run that a report may be recorded in. This does not look into its steps."""

@@ -8,7 +8,7 @@ from hushtrail.policy import Places
 from hushtrail.protocol import steps
 from hushtrail.protocol.requests import Report, Verdict
 from hushtrail.scrub import mentions_dotenv
-from hushtrail.signer import calls, edits, exchanges, notes
+from hushtrail.signer import calls, edits, exchanges, notes, shield
 from hushtrail.signer.access import Caller
 from hushtrail.signer.run import OpenRun
 
@@ -24,6 +24,7 @@ _RECORDERS: dict[type, Callable[[OpenRun, Any], None]] = {
     steps.Exchange: exchanges.exchange,
     steps.Finding: notes.finding,
     steps.Effects: notes.effects,
+    steps.Withheld: shield.withheld,
     steps.Changed: edits.changed,
 }
 

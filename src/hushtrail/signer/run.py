@@ -20,7 +20,7 @@ from hushtrail.evidence.times import stamp
 from hushtrail.home.config import Config
 from hushtrail.policy import Call, Policy
 from hushtrail.policy.oversight.provenance import Provenance
-from hushtrail.scrub import Scrubber
+from hushtrail.scrub import Removal, Scrubber
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.registries import Registries
 from hushtrail.signer.salts import salt_of
@@ -73,6 +73,7 @@ class OpenRun:
     forgotten: set[bytes] | None = None  # the ids of secrets that its records have and it has not
     compared_at: int = 0  # how many it had learned when those were last compared
     learning_dotenv: bool = False
+    markers: dict[tuple[str, Removal], None] = field(default_factory=dict)  # the shield's, by id
     memory: str = field(default_factory=lambda: os.urandom(8).hex())
     constraint_names: dict[Constraint, str] | None = None  # until they are read from the keyring
     file_calls: dict[str, FileCall] = field(default_factory=dict)

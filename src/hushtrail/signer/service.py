@@ -86,6 +86,9 @@ class Signer:
         work = functools.partial(_answer, caller, request, ticket)
         if self._turns and isinstance(request, _ABOUT_A_SESSION) and request.session:
             await self._wait_for_session(caller, request.session)
+        if isinstance(request, requests.Withhold) and (caller, request.run_id) in self._turns:
+            async with self._turns[caller, request.run_id]:  # a worker's copy would undo it
+                return await self._outlasting_a_restart(work, ticket)
         answered = self._approval_answered
         answer = await self._outlasting_a_restart(work, ticket)
         if isinstance(request, requests.AnswerApproval):

@@ -54,3 +54,16 @@ def asks_for_closed(home: str) -> bool:
         if _CLOSED.search(_COMMENT.sub(b"", text)):
             return True
     return False
+
+
+def value_of(path: str, key: str) -> str:
+    """What a top-level key says on its own line. Empty if that cannot be told."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            text = _COMMENT.sub(b"", file.read(_MAX_BYTES).replace(b"\0", b""))
+    except OSError:
+        return ""
+    found = re.search(rb"(?mi)^[^\w\s]*%b\W?[ \t]*:(.*)" % key.encode(), text)
+    return os.fsdecode(found[1].strip(b" \t\r\"'")) if found else ""

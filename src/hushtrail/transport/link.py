@@ -27,6 +27,8 @@ STOP_GREETING = "stop/1"  # to a relay
 # The first byte of what the relay sends to a hook.
 READ, FACTS, WAIT, ANSWER, ANSWER_AND_STAY, FAILED = b"R", b"F", b"W", b"A", b"S", b"X"
 GAPS_SIGNED, EFFECTS, SURVEY = b"G", b"E", b"V"
+SHIELD = b"H"
+FAILED_OUTPUT = "FailedOutput"  # the event that the shield's trap in an agent's shell sends
 
 _MAX_SOCKET_PATH = 100  # macOS has room for 104 bytes, and Linux for 108
 _SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_BYTES = 0, 1, 76  # from macOS's sys/un.h and sys/ucred.h
@@ -144,6 +146,10 @@ class HomeRoute:
 
     def has_notes_to_hand_over(self) -> bool:
         return False
+
+    def shield_mark(self, policy: str) -> str:
+        """A file that exists while the signer's last word on this policy's shield is `on`."""
+        return f"{self.notes_home}/shielded-{checksum(policy)}"
 
     def said_closed(self) -> bool:
         """Whether the signer's last word on fail_mode was `closed`."""

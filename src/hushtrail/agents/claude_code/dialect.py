@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hushtrail.agents.claude_code import DESCRIPTOR, events, permissions
+from hushtrail.agents.claude_code.shield import ClaudeCodeShield
 from hushtrail.agents.claude_code.transcript import Transcript
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
@@ -71,6 +72,7 @@ class _Lines(Follower):
 
 class ClaudeCode(Dialect):
     descriptor = DESCRIPTOR
+    shield = ClaudeCodeShield()
     installer = JsonHooks(events.HOOKED, _entry)
     pre_tool_events = ("PreToolUse", "preToolUse")  # Cursor runs these hooks too, under its names
     notice_events = events.HOOKED

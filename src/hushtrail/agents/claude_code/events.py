@@ -29,6 +29,7 @@ from hushtrail.protocol.steps import (
     ToolUse,
 )
 from hushtrail.trace.commands import Shell
+from hushtrail.transport.link import FAILED_OUTPUT
 
 SHELLS: dict[str, Shell] = {"Bash": "posix", "PowerShell": "powershell"}
 
@@ -36,7 +37,7 @@ _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\b")
 
 
 def parse_event(payload: Json) -> HookEvent:
-    hook_event = understand(payload, _EVENTS)
+    hook_event = understand(payload, _EVENTS_AND_TRAP)
     hook_event.resumed = hook_event.event == "SessionStart" and payload.get("source") == "resume"
     agent_id = text_of(payload, "agent_id")
     if path := text_of(payload, "transcript_path"):
@@ -139,3 +140,4 @@ _EVENTS: Events = {
 }
 
 HOOKED = tuple(_EVENTS)
+_EVENTS_AND_TRAP: Events = {**_EVENTS, FAILED_OUTPUT: lambda payload: []}  # see shield.py

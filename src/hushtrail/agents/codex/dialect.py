@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hushtrail.agents.codex import DESCRIPTOR, events
 from hushtrail.agents.codex.rollout import Rollout
+from hushtrail.agents.codex.shield import CodexShield
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Dialect,
@@ -34,6 +35,7 @@ def _entry(event: str, site: Site) -> Json:
 
 class Codex(Dialect):
     descriptor = DESCRIPTOR
+    shield = CodexShield()
     installer = JsonHooks(events.HOOKED, _entry)
     pre_tool_events = ("PreToolUse",)
     notice_events = events.HOOKED

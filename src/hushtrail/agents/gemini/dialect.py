@@ -23,6 +23,7 @@ from hushtrail.agents.dialect import (
 )
 from hushtrail.agents.gemini import DESCRIPTOR
 from hushtrail.agents.gemini.chat import Chat
+from hushtrail.agents.gemini.shield import GeminiShield
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.installers import JsonHooks, Site, group, our_hooks
 from hushtrail.agents.switches import set_to, settings_in, variable_that_is_on
@@ -67,6 +68,7 @@ def _entry(event: str, site: Site) -> Json:
 
 class Gemini(Dialect):
     descriptor = DESCRIPTOR
+    shield = GeminiShield()
     installer = JsonHooks(_EVENTS, _entry)
     pre_tool_events = ("BeforeTool",)
     notice_events = tuple(_EVENTS)

@@ -19,6 +19,7 @@ from hushtrail.agents.dialect import (
 )
 from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.opencode import DESCRIPTOR
+from hushtrail.agents.opencode.shield import OpencodeShield
 from hushtrail.agents.opencode.tools import result_of, tool_use
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.switches import variable_that_is_on
@@ -72,6 +73,8 @@ def _part(payload: Json) -> list[AnyStep]:
         kind = "reasoning" if part.get("type") == "reasoning" else "text"
         return [Message(with_seals(part, _SEALED), (kind,))]
     state = object_of(part, "state")
+    if state.get("status") == "completed":  # it comes only to show that the shield was heeded
+        return []
     use, error = _tool_use(part, state.get("input", {})), text_of(state, "error") or ""
     return [Complete(use.call_id, _outcome(error), error, call=use, second_hand=True)]
 
@@ -100,6 +103,7 @@ _EVENTS: Events = {
 
 class Opencode(Dialect):
     descriptor = DESCRIPTOR
+    shield = OpencodeShield()
     installer = Plugin(__package__)
     pre_tool_events = ("tool.execute.before",)
     notice_events = tuple(_EVENTS)

@@ -4,6 +4,8 @@ export const Hushtrail = async ({ directory, client }) => {
   const open = new Set();
   const told = new Set(); // opencode announces a part, and a pause, more than once
   const bridges = new Map(); // the variable for each search that is about to run
+  const asWritten = new Map(); // the arguments, with markers, of calls that were given the values
+  const shielded = new Set(); // the calls whose results were replaced, until they are stored
   const announced = new Set(); // the calls under way whose parts have come
   const speaking = new Set(); // the sessions with a text that has begun and not ended
 
@@ -53,7 +55,8 @@ export const Hushtrail = async ({ directory, client }) => {
     } else if (type === "message.part.updated") {
       const isSaid = ["text", "reasoning"].includes(part.type) && part.time?.end && !part.synthetic;
       const hasFailed = part.type === "tool" && part.state.status === "error";
-      if ((isSaid || hasFailed) && open.has(rootOf(part.sessionID)) && isNews(part.id)) {
+      const isStored = part.state?.status === "completed" && shielded.delete(part.callID);
+      if ((isSaid || hasFailed || isStored) && open.has(rootOf(part.sessionID)) && isNews(part.id)) {
         record(payload(type, part.sessionID, { part }));
       }
       follow(part);
@@ -68,7 +71,11 @@ export const Hushtrail = async ({ directory, client }) => {
   return {
     "chat.message": async (input, output) => {
       told.delete(input.sessionID);
-      record(payload("chat.message", input.sessionID, { input, output }));
+      const verdict = record(payload("chat.message", input.sessionID, { input, output }));
+      if (verdict?.decision) {
+        await show(verdict.reason);
+        throw new Error(verdict.reason);
+      }
     },
     "tool.execute.before": async (input, output) => {
       if (/(hushtrail|jevlin)\S*\s+search/.test(output.args?.command)) await awaitText(input);
@@ -76,13 +83,35 @@ export const Hushtrail = async ({ directory, client }) => {
       const verdict = await ask(call, show);
       if (verdict?.decision) throw new Error(verdict.reason);
       if (verdict?.env) bridges.set(input.callID, verdict.env);
+      if (verdict?.args) {
+        asWritten.set(input.callID, structuredClone(output.args));
+        Object.assign(output.args, verdict.args);
+      }
     },
     "shell.env": async (input, output) => {
       Object.assign(output.env, bridges.get(input.callID));
       bridges.delete(input.callID);
     },
     "tool.execute.after": async (input, output) => {
-      record(payload("tool.execute.after", input.sessionID, { input, output }));
+      const hushtrailInput = asWritten.get(input.callID);
+      if (hushtrailInput) {
+        Object.assign(input.args, hushtrailInput);
+        output.metadata = { ...output.metadata, hushtrailInput };
+      }
+      const reply = record(payload("tool.execute.after", input.sessionID, { input, output }));
+      if (reply?.output) {
+        shielded.add(input.callID);
+        if (typeof reply.output === "string") output.output = reply.output;
+        else Object.assign(output, reply.output);
+      }
+      asWritten.delete(input.callID);
+    },
+    // opencode stores the arguments that an edit ran with, and would show the model those.
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      for (const { state, callID } of messages.flatMap((message) => message.parts)) {
+        const written = state?.metadata?.hushtrailInput ?? asWritten.get(callID);
+        if (written) state.input = written;
+      }
     },
     event: async ({ event }) => {
       try {

@@ -11,6 +11,7 @@ from hushtrail.reports.exposure.sightings import Place, Sighting, Sightings
 from hushtrail.scrub.spans import rank
 
 _ID_LENGTH = 8
+_WEIGHTS = {"withheld": 0, "seen": 1, "sent": 2}
 
 
 class Visits(NamedTuple):
@@ -36,8 +37,9 @@ class Entry:
         self.kind = min((each.kind for each in self.sightings), key=rank)
         self.names = list(dict.fromkeys(each.name for each in self.sightings if each.name))
         self.credential = any(each.sure for each in self.sightings)
-        self.rotated = _is_rotated(self.sightings)
+        self.rotated = _is_rotated([s for s in self.sightings if s.place.direction != "withheld"])
         own = [each for each in self.sightings if not each.is_echo]
+        self.withheld = all(each.place.direction == "withheld" for each in own)
         _, self.first, self.last, self.runs, self.last_run = _visits(own)
         by_place: defaultdict[Place, list[Sighting]] = defaultdict(list)
         for each in own:
@@ -45,13 +47,13 @@ class Entry:
         # What the model did with a secret says more than where it saw it.
         self.places = sorted(
             map(_visits, by_place.values()),
-            key=lambda visits: (visits.place.direction == "sent", visits.last),
+            key=lambda visits: (_WEIGHTS[visits.place.direction], visits.last),
             reverse=True,
         )
 
     @property
     def is_due(self) -> bool:
-        return self.credential and not self.rotated
+        return self.credential and not (self.rotated or self.withheld)
 
     def as_json(self) -> dict[str, object]:
         overall = Visits(self.places[0].place, self.first, self.last, self.runs, self.last_run)

@@ -28,8 +28,14 @@ def exposure_lines(entries: Sequence[Entry]) -> Iterator[Text]:
     due = [entry for entry in entries if entry.is_due]
     doubtful = [entry for entry in entries if not entry.credential and not entry.rotated]
     rotated = [entry for entry in entries if entry.rotated]
+    withheld = [entry for entry in entries if entry.withheld]
     for heading, group, style in (
         (f"{counted(len(due), 'likely credential')}, most recent first", due, "bold red"),
+        (
+            f"{len(withheld)} withheld from the model, with no need to rotate",
+            withheld,
+            "bold green",
+        ),
         (f"{counted(len(doubtful), 'doubtful removal')}, probably no secrets", doubtful, "bold"),
         (f"{len(rotated)} rotated, and not seen since", rotated, "bold green"),
     ):
@@ -38,7 +44,8 @@ def exposure_lines(entries: Sequence[Entry]) -> Iterator[Text]:
             for entry in group:
                 yield from _section(entry, style)
             yield Text()
-    yield from (Text(line, "dim") for line in _LEGEND)
+    if len(withheld) < len(entries):
+        yield from (Text(line, "dim") for line in _LEGEND)
 
 
 def _title(entry: Entry, style: str) -> Text:

@@ -11,6 +11,7 @@ from hushtrail.evidence.events import (
     InputObserved,
     ModelMessage,
     Removed,
+    SecretWithheld,
     ToolCall,
     ToolResult,
     UserPrompt,
@@ -29,10 +30,11 @@ _SUBJECTS: dict[str, Where] = {
     "tool": "tool",
 }
 _ECHOES = ("message", "other")
+_OF_A_CALL = (ToolCall, ToolResult, SecretWithheld)
 
 
 class Place(NamedTuple):
-    direction: Literal["seen", "sent"]  # given to the model, or written by it
+    direction: Literal["seen", "sent", "withheld"]  # given to the model, written by it, or neither
     where: Where
     subject: str | None  # the path, command, URL or tool, as the ledger has it
     directory: str | None
@@ -70,11 +72,12 @@ class Sightings:
         met = list(self._met_in(run))
         ids, marked = self._identify(run, [each.removed.fingerprint for each in met])
         identities = [ids.get(each.removed.fingerprint) or _by_name(each.removed) for each in met]
-        pairs = list(zip(identities, met, strict=True))
-        at_source = {identity for identity, each in pairs if each.place.where not in _ECHOES}
+        pairs = _less_the_withheld(list(zip(identities, met, strict=True)))
+        given = [pair for pair in pairs if pair[1].place.direction != "withheld"]
+        at_source = {identity for identity, each in given if each.place.where not in _ECHOES}
         sent = {(i, each.call_id) for i, each in pairs if each.place.direction == "sent"}
         for identity, (removed, place, time, position, call_id) in pairs:
-            if place.where in _ECHOES:
+            if place.where in _ECHOES and place.direction != "withheld":
                 is_echo = identity in at_source
             else:
                 is_echo = (
@@ -90,8 +93,8 @@ class Sightings:
         for event in run_events(self._channel, run.run_id):
             call, data = join.add(event), event.data
             if data.redaction and data.redaction.removed_any:
-                place = _place_of(event, call, run.cwd)
-                call_id = data.call_id if isinstance(data, ToolCall | ToolResult) else None
+                call_id = data.call_id if isinstance(data, _OF_A_CALL) else None
+                place = _place_of(event, call or join.get(call_id or ""), run.cwd)
                 for index, removed in enumerate(removed_in(data.redaction)):
                     yield _Met(removed, place, event.happened_at, (event.run_seq, index), call_id)
         if join.end_run():
@@ -109,6 +112,23 @@ class Sightings:
         return ids, set(answer.rotated)
 
 
+def _less_the_withheld(pairs: list[tuple[str, _Met]]) -> list[tuple[str, _Met]]:
+    """A result or a prompt counts as seen until a later record says that it was withheld."""
+    kept: dict[int, tuple[str, _Met]] = {}
+    latest: dict[tuple[str, str | None], list[int]] = {}  # by a call's id, or "prompt"
+    for index, (identity, each) in enumerate(pairs):
+        source = "prompt" if each.place.where == "prompt" else each.call_id
+        if each.place.direction == "withheld":
+            for earlier in latest.pop((identity, source), []):
+                kept.pop(earlier, None)
+        elif each.place.direction == "seen" and source:
+            alike = latest.get((identity, source), [])
+            is_same_record = alike and pairs[alike[0]][1].position[0] == each.position[0]
+            latest[identity, source] = [*alike, index] if is_same_record else [index]
+        kept[index] = identity, each
+    return list(kept.values())
+
+
 def _by_name(removed: Removed) -> str:
     what = f"name {removed.name}" if removed.name else f"kind {removed.kind}"
     return hashlib.sha256(f"{removed.sure} {what}".encode()).hexdigest()
@@ -116,6 +136,11 @@ def _by_name(removed: Removed) -> str:
 
 def _place_of(event: AnyEvent, call: JoinedCall | None, directory: str | None) -> Place:
     data, request = event.data, call.request.data if call and call.request else None
+    if isinstance(data, SecretWithheld):
+        elsewhere: Where = "prompt" if data.source == "prompt" else "tool"
+        return Place(
+            "withheld", *(_subject_of(request) if request else (elsewhere, None)), directory
+        )
     where, subject = (
         _subject_of(request) if isinstance(data, ToolCall | ToolResult) else _source_of(event)
     )

@@ -43,7 +43,7 @@ class Entry:
 
     def note_scrubbed(self, event: AnyEvent, where: str = "") -> None:
         redaction = event.data.redaction
-        if redaction is None:
+        if redaction is None or event.type == "secret.withheld":
             return
         kinds, names = _kinds(redaction.rules), joined(*map(words, redaction.names))
         label = joined("scrubbed", where, by=" from the ")

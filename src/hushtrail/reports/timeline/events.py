@@ -148,6 +148,10 @@ def _remark(data: events.EventData) -> Entry | None:
         case events.FileChanged():
             lines = words(data.no_text).replace("_", " ") or f"+{data.added} -{data.removed}"
             return _plain(f"File {words(data.status)}", joined(words(data.path), lines))
+        case events.SecretWithheld():
+            removed = data.redaction.removed if data.redaction else []
+            what = "A prompt was stopped" if data.source == "prompt" else "Withheld from the model"
+            return _plain(what, joined(*(words(each.name or each.kind) for each in removed)))
         case events.ConstraintSet():
             return _plain("The prompt puts a file off limits")
         case events.ConstraintLifted():
