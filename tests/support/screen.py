@@ -1,0 +1,76 @@
+"""Type into a real agent's interactive screen, which runs in the rig's tmux, and read it."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from tests.support.programs import ROOT, agents_prefix, need
+
+PATIENCE = 90  # seconds; only a failing test waits so long
+
+
+@contextmanager
+def terminal(box, agent, env=None):
+    """A `Screen` for an agent that is hooked in this sandbox. All that it starts is ended."""
+    need("tmux")
+    (scripts := box.folder / "scripts").mkdir()
+    env = {"HUSHTRAIL_HOME": box.home.root, **(env or {})}
+    command = [sys.executable, ROOT / "tests/rig/terminal.py", agent, "--scripts", scripts]
+    command += ["--npm-prefix", agents_prefix(agent), "--home", box.user_home, "--cwd", box.project]
+    command += [f"--env={name}={value}" for name, value in env.items()]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as rig:
+        yield Screen(scripts, **json.loads(rig.stdout.readline()))
+
+
+class Screen:
+    def __init__(self, scripts, tmux, command, env):
+        self._scripts, self._tmux, self._command, self._env = scripts, tmux, command, env
+
+    def _do(self, *words):
+        options = {"env": self._env, "cwd": self._env["PWD"], "encoding": "utf-8"}
+        return subprocess.run([*self._tmux, *words], capture_output=True, **options).stdout
+
+    def open(self, *arguments):
+        self._do("new-session", "-d", "-x", "160", "-y", "60", *self._command, *arguments)
+
+    def close(self):
+        """As when the terminal's window is closed."""
+        self._do("kill-session")
+
+    @property
+    def text(self):
+        return self._do("capture-pane", "-p", "-J")
+
+    def until(self, look):
+        deadline = time.monotonic() + PATIENCE
+        while not (seen := look()):
+            assert time.monotonic() < deadline, f"it never happened. The screen:\n{self.text}"
+            time.sleep(0.1)
+        return seen
+
+    def shows(self, pattern):
+        return self.until(lambda: re.search(pattern, self.text, re.DOTALL))
+
+    def press(self, *keys):
+        self._do("send-keys", *keys)
+
+    def enter(self, line):
+        """Agents take an Enter that comes with the text for part of a paste."""
+        before = self.text.count(line.lstrip("!"))
+        self.press("-l", line)
+        self.until(lambda: self.text.count(line.lstrip("!")) > before)
+        time.sleep(0.2)
+        self.press("Enter")
+
+    def ask(self, *steps):
+        """Type a prompt at which the model takes these steps. Return its closing words."""
+        number = len(list(self._scripts.iterdir())) + 1
+        steps = [{"shell": step} if isinstance(step, str) else step for step in steps]
+        script = {"prompt": f"Do task {number} now", "steps": steps, "final": f"Task {number} over"}
+        (draft := self._scripts / f"{number}.draft").write_text(json.dumps(script))
+        draft.rename(draft.with_suffix(".json"))
+        self.enter(script["prompt"])
+        return script["final"]
