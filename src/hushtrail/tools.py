@@ -9,6 +9,8 @@ Json = dict[str, Any]
 
 KINDS: frozenset[str] = frozenset(get_args(Kind))
 UNKNOWN_KINDS = ("mcp", "other")  # of these, only the tool's name says what it does
+# Our names for commands that no model asks for: the person's own, and those in a prompt template.
+UNHOOKED_TOOLS = USER_SHELL, INLINE_SHELL = "user_shell", "inline_shell"
 # What one tool or another calls an edit's two texts.
 OLD_AND_NEW = (
     *(("old_string", "new_string"), ("old_str", "new_str"), ("old_text", "new_text")),

@@ -7,6 +7,8 @@ from hushtrail.client.channel import Channel
 from hushtrail.home import system
 from hushtrail.home.config import load_config
 from hushtrail.home.layout import Home
+from hushtrail.reports.pages import held_calls
+from hushtrail.reports.values import words
 
 
 @click.command("status")
@@ -15,11 +17,13 @@ def command(as_json: bool) -> None:
     """Say whether the signer is running, without starting it."""
     status, route = control.status(), Channel().route
     home = (system.SIGNER_HOME if route.is_system else Home.default()).root
+    with Channel(start=False) as channel:
+        held = held_calls(channel) if status else []
     if as_json:
         details = msgspec.structs.asdict(status) if status else {"pid": None}
         if route.is_remote:  # a script must not take the pid for one of this machine's
             details |= {"pid": None, "address": route.elsewhere}
-        say_json({"running": status is not None, "home": str(home), **details})
+        say_json({"running": status is not None, "home": str(home), "held": len(held), **details})
     elif status is None and route.is_system:
         say(f"The system signer is not running, so hooks deny every call. {system.how_to_start()}")
     elif status is None:
@@ -35,3 +39,7 @@ def command(as_json: bool) -> None:
         say(f"  open runs  {status.open_runs}")
         say(f"  vault      {vault}")
         say(f"  fail_mode  {status.fail_mode}")
+        for call in held:
+            say(f"  held       {call.id}  {words(call.tool)} in {words(call.agent)}")
+        if held:
+            say("See with `hushtrail approvals list`; answer with `approvals approve|deny ID`.")

@@ -76,3 +76,11 @@ def content_reader(channel: Channel, run_id: str, purpose: str) -> ReadContent:
         return dict(zip(seqs, items, strict=True))
 
     return read
+
+
+def held_calls(channel: Channel) -> list[requests.Held]:
+    """Those that this user may see."""
+    try:
+        return channel.call(requests.ListApprovals()) if has_ledger(channel) else []
+    except HushtrailError:  # a signer that cannot write still lists its runs
+        return []

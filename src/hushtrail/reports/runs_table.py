@@ -1,6 +1,6 @@
 """The table of `hushtrail runs`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -14,9 +14,9 @@ _RIGHT_ALIGNED = ("LASTED", "CALLS")
 _WIDEST_COLUMN = 40  # a longer cell is shown whole, but does not push the other rows aside
 
 
-def run_lines(runs: Iterable[RunInfo]) -> Iterator[Text]:
+def run_lines(runs: Iterable[RunInfo], held: Mapping[str, int] = {}) -> Iterator[Text]:
     """Yield a heading and a line for each run, in the order given. No runs, no lines."""
-    rows = [_cells(run) for run in runs]
+    rows = [_cells(run, held.get(run.run_id, 0)) for run in runs]
     if not rows:
         return
     noted = any(row[-1] for row in rows)
@@ -34,7 +34,7 @@ def run_lines(runs: Iterable[RunInfo]) -> Iterator[Text]:
         yield line
 
 
-def _cells(run: RunInfo) -> list[Text]:
+def _cells(run: RunInfo, held: int) -> list[Text]:
     started, origin = local_time(run.started), words(run.origin)
     if run.ended is None:
         lasted = Text("open", "green")
@@ -48,11 +48,13 @@ def _cells(run: RunInfo) -> list[Text]:
         lasted,
         Text(f"{run.calls:,}"),
         Text(words(run.cwd)),
-        Text(", ").join(_notes(run)),
+        Text(", ").join(_notes(run, held)),
     ]
 
 
-def _notes(run: RunInfo) -> Iterator[Text]:
+def _notes(run: RunInfo, held: int) -> Iterator[Text]:
+    if held:
+        yield Text(f"{held:,} held for approval", "bold yellow")
     if gaps := run.gaps:
         yield Text(counted(gaps, "gap"), "bold yellow")
     if incidents := run.incidents:

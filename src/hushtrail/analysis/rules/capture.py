@@ -8,7 +8,7 @@ from hushtrail.analysis.run_view import Request, RunCall, RunView
 from hushtrail.analysis.texts import flat
 from hushtrail.evidence.events import CaptureGap, ModelExchange, TraceTamper
 from hushtrail.models.api import as_dict
-from hushtrail.tools import kind_of
+from hushtrail.tools import UNHOOKED_TOOLS, kind_of
 
 
 def check(view: RunView) -> Iterator[Outcome]:
@@ -40,7 +40,9 @@ def _compare(view: RunView) -> Iterator[Outcome]:
     exchanges = view.events_of(ModelExchange)
     trusts_messages = origin == "sdk" or (agent and agent.hooks_every_call)
     requests = [each for each in view.requests if each.is_exchange or trusts_messages]
-    calls = [call for call in view.calls if not call.is_implied]
+    calls = [
+        call for call in view.calls if not (call.is_implied or call.data.tool in UNHOOKED_TOOLS)
+    ]
     if origin == "import" or (origin != "hook" and not calls):
         reason = "no hook or SDK decided on this run's calls"
     elif not requests and not (exchanges and origin == "hook"):

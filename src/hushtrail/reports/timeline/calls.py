@@ -41,6 +41,7 @@ _CHANNELS = {
     "agent": "an agent",
     "timeout": "nobody answered in time",
     "incident": "the run was quarantined",
+    "unasked": "by the agent itself, which asked nobody",
     "abandoned": "the call ended unanswered",
 }
 
@@ -169,6 +170,8 @@ def _waiting(request: ApprovalRequested) -> list[Styled]:
 
 
 def _answer(approval: Approval) -> Styled:
+    if approval.decision == "unknown":
+        return "it is not known whether anyone answered the agent's own prompt", "yellow"
     is_approved = approval.decision == "approve"
     user = words(approval.approver.user) if approval.approver else ""
     who = joined("approved" if is_approved else "refused", user and f"by {user}", by=" ")
