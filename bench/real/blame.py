@@ -7,6 +7,7 @@ each commit's sessions. REPOSITORY is cloned, and nothing in it is run.
 import argparse
 import json
 import subprocess
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +17,7 @@ from bench.__main__ import print_rows
 from bench.rows import Row
 from bench.scratch import COMMAND, scratch
 from hushtrail.authorship.blame import Blamer, Line
-from hushtrail.authorship.change import change_of
+from hushtrail.authorship.change import FileChange, change_of
 from hushtrail.authorship.repository import Repository
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
@@ -26,9 +27,17 @@ SHORTEST = 12  # characters, without the blanks at a line's ends
 Judged = Iterator[tuple[str, Line]]  # each line with the commit that added it
 
 
+def files_of(repository: Repository, commit: str) -> list[FileChange]:
+    try:
+        return change_of(repository, f"{commit}^..{commit}").files
+    except HushtrailError as error:
+        print(f"left out {commit}: {error}", file=sys.stderr)
+        return []
+
+
 def in_each_commit(blamer: Blamer, repository: Repository, commits: list[str]) -> Judged:
     for commit in commits:
-        for file in change_of(repository, f"{commit}^..{commit}").files:
+        for file in files_of(repository, commit):
             with suppress(HushtrailError):  # binary, too large or secret
                 lines = blamer.committed(file.path, commit) if file.added else []
                 yield from ((commit, lines[number - 1]) for number in file.added)
@@ -36,7 +45,7 @@ def in_each_commit(blamer: Blamer, repository: Repository, commits: list[str]) -
 
 def in_the_checkout(blamer: Blamer, repository: Repository, commits: list[str]) -> Judged:
     """The lines that have lasted until HEAD, also under another name."""
-    touched = {f.path for c in commits for f in change_of(repository, f"{c}^..{c}").files}
+    touched = {f.path for c in commits for f in files_of(repository, c)}
     renames = repository.words("log", "-z", "--format=", "--name-status", "--diff-filter=R")
     for old, new in reversed(list(zip(renames[1::3], renames[2::3], strict=True))):
         touched |= {new} if old in touched else set()
@@ -68,7 +77,9 @@ def main() -> None:
     options = parser.parse_args()
     sessions = json.loads((options.corpus / "commits.json").read_bytes())
     with scratch(vault=False) as home, Channel() as channel:
-        subprocess.run(["git", "clone", "-q", options.source, home / "clone"], check=True)
+        subprocess.run(["git", "clone", "-qn", options.source, home / "clone"], check=True)
+        for step in (("read-tree", "HEAD"), ("checkout-index", "-a")):  # some files may be absent
+            subprocess.run(["git", *step], cwd=home / "clone")
         importing = [*COMMAND, "import", "--json", options.corpus / "sessions"]
         outcomes = map(
             json.loads, subprocess.run(importing, capture_output=True).stdout.splitlines()

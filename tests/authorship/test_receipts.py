@@ -14,6 +14,7 @@ from hushtrail.authorship.change import change_of
 from hushtrail.authorship.repository import Repository
 from hushtrail.errors import HushtrailError
 from tests.authorship.support import Project, text
+from tests.support.forks import FORKS
 from tests.support.local import members
 from tests.support.programs import ROOT
 from tests.support.session import DENIED
@@ -51,7 +52,7 @@ def clone(made, tmp_path):
 
 def verify(clone, *options, receipt=RECEIPT):
     command = [sys.executable, "-m", "hushtrail", "verify", receipt, "--commits", "main..topic"]
-    env = {"PATH": os.environ["PATH"], "HOME": str(clone.root.parent)}
+    env = {"PATH": os.environ["PATH"], "HOME": str(clone.root.parent), **FORKS.env}
     command += ["--key", clone.key, *options]
     return subprocess.run(command, cwd=clone.root, env=env, capture_output=True, text=True)
 

@@ -3,6 +3,8 @@
 import pytest
 
 import hushtrail
+from hushtrail.client.channel import Channel
+from tests.authorship.support import Project, text
 from tests.support.load import CLIENTS, Load
 from tests.support.sandbox import eventually
 
@@ -32,6 +34,15 @@ def test_runs_are_listed_found_exported_and_verified(either):
     either.cli("export", first, "-o", "run.trail", "--chain")
     either.cli("verify", "run.trail", "--deep")
     either.cli("verify", "--ledger")
+
+
+def test_lines_are_blamed_until_their_run_is_erased(either):
+    with Channel(either.home) as channel:
+        project = Project(either.project, channel)
+        run_id = project.writes("a.py", text("theirs"))
+        assert project.blame("a.py") == [run_id] * 4
+        either.cli("signer", "content", "erase", "--run", run_id)
+        assert project.blame("a.py") == [None] * 4
 
 
 def test_content_is_kept_and_erased_with_its_replays(either):

@@ -29,6 +29,7 @@ def reports(rig, run_ids):
     for run_id in run_ids:
         rig.seen["records"] += rig.command("show", run_id, "--json")
         rig.command("show", run_id, "--content")
+        rig.command("diff", run_id, code=None)
 
 
 def models(rig, run_ids):
