@@ -71,6 +71,14 @@ def test_a_line_that_was_committed_before_the_run_is_not_the_runs(project):
     project.commit({"a.py": MINE})
     run = project.writes("a.py", MINE + THEIRS)
     assert project.blame("a.py") == [None] * 4 + [run] * 4
+    project.commit()
+    project.write("a.py", (MINE + THEIRS).replace("\n", " \r\n"))
+    assert project.blame("a.py") == [None] * 4 + [run] * 4
+
+    first = text("mine", 1)
+    project.write("a.py", "    " + MINE + THEIRS)
+    indenting = project.run(edit(first, "    " + first))
+    assert project.blame("a.py") == [indenting, None, None, None] + [run] * 4
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from hushtrail.authorship.repository import Repository, place_of
-from hushtrail.changes.diff import lines_of
+from hushtrail.changes.diff import differences, lines_of
+from hushtrail.changes.fingerprints import bare
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
@@ -53,6 +54,10 @@ class _Commit(NamedTuple):
 
     authored: float = math.inf
     committed: float = math.inf
+    respaced: float = math.inf  # its blanks alone have changed since then, and are not committed
+
+    def admits(self, moment: float) -> bool:
+        return moment < self.committed + 1 or moment >= self.respaced
 
 
 class _History(NamedTuple):
@@ -93,6 +98,8 @@ class Blamer:
             problem = f"{path} {_NO_TEXT[no_text]}, so it has no lines to blame."
             raise HushtrailError(f"{problem} `hushtrail diff` says if a run changed it.", no_text)
         history = self._history(path, commit)
+        if commit is None and _Commit() in history.commits.values():
+            history.commits.update(self._respaced(path, text, history.commits))
         born = min((each.authored for each in history.commits.values()), default=math.inf)
         found = self._find([*map(plain_text, history.paths)], text, min(born + 1, time.time()))
         writers = {writer.run_id: writer for writer in found.writers}
@@ -150,6 +157,18 @@ class Blamer:
             gone = "diff-index", "-z", "--name-only", "--diff-filter=D", "HEAD", "--"
             paths |= dict.fromkeys(self._repository.words(*gone)[:_MAX_GONE])  # a rename, perhaps
         return _History(list(paths), commits)
+
+    def _respaced(self, path: str, text: str, commits: dict[int, _Commit]) -> dict[int, _Commit]:
+        """Saving a file with other line ends must not make its old lines pass for new."""
+        committed = "".join(self._repository.words("cat-file", "blob", f"HEAD:{path}"))
+        old, new = ([*map(bare, lines_of(each))] for each in (committed, text))
+        pairs, i, j = dict[int, int](), 0, 0
+        for a, b, _, d in [*differences(old, new), (len(old), 0, 0, 0)]:
+            pairs |= {j + n: i + n for n in range(a - i) if commits.get(j + n) == _Commit()}
+            i, j = b, d
+        before = self._history(path, "HEAD").commits if pairs else {}
+        last = max((each.committed for each in before.values()), default=0)
+        return {j: before[i]._replace(respaced=last) for j, i in pairs.items() if i in before}
 
     def _is_this_file(
         self, edit: FoundEdit, writer: Writer, paths: list[str], renamed: set[str], at: str | None
@@ -218,8 +237,8 @@ def _written(edits: list[FoundEdit], commits: dict[int, _Commit]) -> dict[int, F
         trees = [each for each in trees if each.writing.run_seq > writing.run_seq]
         for line, weight in edit.lines.items():
             commit = commits.get(line, _Commit())
-            if writing.since < commit.committed + 1 and (not trees or line in trees[0].lines):
-                is_early = writing.since < commit.authored + 1
+            if commit.admits(writing.since) and (not trees or line in trees[0].lines):
+                is_early = not commit.authored + 1 <= writing.since < commit.respaced
                 rank = weight >= _FIRM, is_early, min(weight, _FIRM), writing.since, writing.run_seq
                 if rank > ranks.get(line, ()):
                     ranks[line], best[line] = rank, edit
