@@ -4,6 +4,7 @@ They are started when needed and never forked. All goes through pipes, so nothin
 a worker ends when its pipe closes, however this process ended.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -182,6 +183,7 @@ def _work(answers: IO[bytes], job: Callable[..., object], args: Any, has_progres
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    gc.set_threshold(50_000)  # jobs make many objects, and hardly a cycle
     jobs: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=[jobs], daemon=True).start()
     try:

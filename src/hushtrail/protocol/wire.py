@@ -84,7 +84,7 @@ def unpacked(report: Report) -> Report:
 
 def _decode_whole(body: bytes) -> tuple[Ticket, Request[Any]]:
     try:
-        return cast(tuple[Ticket, Request[Any]], _request_decoder().decode(body))
+        return cast("tuple[Ticket, Request[Any]]", _request_decoder().decode(body))
     except (ValueError, RecursionError) as error:
         # msgspec's own words can quote the value, so only the place is passed on.
         place = str(error).rpartition(" - at ")[2] if " - at " in str(error) else "its start"

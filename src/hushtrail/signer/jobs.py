@@ -58,7 +58,8 @@ def size_of(report: Report) -> int:
     """About how many bytes it has, counted no further than matters."""
     if isinstance(report, wire.PackedReport):
         return len(report.body)
-    size, pending = len(report.learn), list[Any](report.steps)
+    size = len(report.learn)
+    pending: list[Any] = [*report.steps]
     for value in pending:
         if type(value) is str:
             size += len(value)

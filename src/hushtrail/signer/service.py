@@ -264,7 +264,7 @@ def _answer(
         dispatcher.handlers[type(request)], caller, request
     )
     if isinstance(request, _RECORDED_ONCE):
-        return _answer_once(dispatcher, caller, cast(Request[Answer], request), ticket, handle)
+        return _answer_once(dispatcher, caller, cast("Request[Answer]", request), ticket, handle)
     return cast(Answer, handle())
 
 
