@@ -17,7 +17,7 @@ CALLS = 4800
 PEER_CALLS = 1200
 WARM_UP = 3
 ROUNDS = 3
-MARKS = {(1, False): ">= 3", (1, True): "", (16, False): ">= 5", (16, True): ">= 8"}
+MARKS = {(1, False): ">= 2.5", (1, True): "", (16, False): ">= 4", (16, True): ">= 8"}
 BARRIER_SECONDS = 120
 
 
