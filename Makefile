@@ -14,7 +14,7 @@ LINT_TOOLS := $(EXTRAS) import-linter mypy ruff types-PyYAML
 TEST_TOOLS := $(EXTRAS) aiohttp anthropic build google-genai grimp hypothesis jsonschema \
 	langchain-anthropic openai opentelemetry-proto playwright pytest pytest-timeout pytest-xdist
 
-.PHONY: help demo test test-quick lint bench real faults fuzz agents
+.PHONY: help demo test test-quick lint bench real faults fuzz agents wheels
 
 help:
 	@echo "make demo     record, show, export and verify a run in a scratch folder"
@@ -25,7 +25,8 @@ help:
 	@echo "make real     measure on a folder of real transcripts (CORPUS=FOLDER; ARGS=--list)"
 	@echo "make faults   run the long form of the fault tests, sweeps and load tests"
 	@echo "make fuzz     fuzz each parser with atheris (ARGS='600 policy' is one, for 600 s)"
-	@echo "make agents   install the real agents that some tests drive (Node 20, 1.2 GB)"
+	@echo "make agents   install the real agents that some tests drive (Node 20, micromamba, 2.3 GB)"
+	@echo "make wheels   check that macOS, Windows and Linux on ARM can install without compiling"
 
 demo: $(VENV)/.product
 	@$(BIN)/hushtrail demo
@@ -58,6 +59,9 @@ fuzz: $(VENV)/.test
 
 agents:
 	$(PYTHON) tests/rig/install.py .tools/agents
+
+wheels:
+	$(PYTHON) .ci/wheels
 
 # The build backend is installed first because pip's isolated builds ignore the constraints.
 $(VENV)/.product: pyproject.toml constraints.txt Makefile
