@@ -18,7 +18,7 @@ from hushtrail.agents.installers import our_hooks
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.transport.environment import HOOK_VARIABLES
 
-WITH_COMMANDS = ["claude-code", "codex", "gemini", "cursor", "hermes"]
+WITH_COMMANDS = ["claude-code", "codex", "gemini", "cursor", "hermes", "copilot"]
 FAULTS = {
     "crash": "raise MemoryError",
     "killed": "import posix; posix.kill(posix.getpid(), 9)",
@@ -78,6 +78,7 @@ def test_under_closed_a_failed_hook_stops_the_call_and_nothing_else(box, agent, 
         spoil(box, fault)
         done = fire(box, agent)
         assert done.returncode == 2 and "fail_mode is closed" in done.stderr
+        assert agent != "hermes" or json.loads(done.stdout)["decision"] == "block"  # all it heeds
         assert fire(box, agent, [*hooks_of(box, agent)][-1]).returncode != 2
 
 

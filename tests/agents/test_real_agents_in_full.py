@@ -100,7 +100,8 @@ def check_held(events, folder, answers):
         approval, result = approvals[f"touch {name}"], results[f"touch {name}"]
         has_run = (folder / name).exists()
         assert has_run == answers.get(name, False) == (approval["decision"] == "approve"), name
-        assert bool(approval.get("approver")) == (name in answers), name
+        is_unanswered = approval["channel"] == "timeout" or approval["decision"] == "unknown"
+        assert (is_unanswered or approval["channel"] == "abandoned") == (name not in answers), name
         assert (result["outcome"] == "ok") == has_run, name
 
 

@@ -94,3 +94,41 @@ def test_a_snapshot_that_lists_no_agents_guards_todays():
     del early["agents"]
     policy = Policy.from_snapshot(json.dumps(early).encode(), AGENTS)
     assert run("claude --bare", policy).rule_ids == ("tamper.launch",)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "claude --safe-mode -p hi",
+        "claude --restricted",
+        "CLAUDE_CODE_SAFE_MODE=1 claude",
+        "codex exec --ignore-user-config hi",
+        "GEMINI_CLI_TRUST_WORKSPACE=false gemini",
+        "npx opencode-ai run --pure=true hi",
+        "npx -y @earendil-works/pi-coding-agent@latest -ne",
+        "pi -p --agent-dir /tmp/x hi",
+        "export HERMES_SAFE_MODE=1; hermes chat",
+        "hermes chat --safe -q hi",
+        "hermes -p work chat",
+        "hermes profile use work",
+        "env COPILOT_HOME=/tmp/x npx @github/copilot -p hi",
+    ],
+)
+def test_the_switches_in_each_agents_help_are_denied(command):
+    assert "tamper.launch" in run(command).rule_ids
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "claude -p hi",
+        "pi -p -nc hi",
+        "copilot -p hi",
+        "copilot svc deploy --name api",
+        "hermes -p default chat",
+        "hermes profile list",
+        "GEMINI_CLI_TRUST_WORKSPACE=true gemini -p hi",
+    ],
+)
+def test_a_flag_counts_only_for_its_own_agent(command):
+    assert run(command).decision == "allow"

@@ -30,7 +30,7 @@ def command(agent: str | None, paths: tuple[Path, ...], as_json: bool) -> None:
     """
     finder = Finder(agent)
     with counting("Files found") as show_count:
-        for path in paths or filter(Path.is_dir, finder.usual_folders()):
+        for path in paths or filter(Path.exists, finder.usual_folders()):
             for _ in finder.add(path):
                 show_count(len(finder.sources))
     sessions = finder.sessions()

@@ -56,7 +56,10 @@ class _Session(Pairing):
             self._read_to = max(self._read_to, time)
             if line.get("type") == "tool.user_requested":
                 self._users_calls[text_of(object_of(line, "data"), "toolCallId") or ""] = None
-            steps += (step for step in self._transcript.read(line) if self._is_news(step, time))
+            # What is typed while the model works fires no hook.
+            steers = object_of(line, "data").get("delivery") == "steering"
+            found = self._transcript.read(line)
+            steps += (step for step in found if steers or self._is_news(step, time))
         return steps
 
     def _is_news(self, step: AnyStep, time: str) -> bool:
@@ -83,10 +86,11 @@ class _Session(Pairing):
         if routes[hook_event.route] < max(routes.values(), default=0):
             hook_event.steps.clear()
         routes[hook_event.route] += 1
-        super().settle(hook_event)
         time = text_of(hook_event.payload, "timestamp") or ""
         if hook_event.event == "Stop":
-            self._stopped_at = time
+            self._stopped_at = time  # the calls stay: the line of a refusal may be yet to come
+        else:
+            super().settle(hook_event)
         for step in hook_event.steps:
             if isinstance(step, Decide):
                 self._asked_at[step.call.call_id] = time
@@ -101,13 +105,13 @@ class Copilot(Dialect):
     installer = JsonHooks(events.HOOKED, _entry, required={"version": 1})
     pre_tool_events = ("PreToolUse",)
     notice_events = ("SessionStart", "PostToolUse")
+    bridge_form = "argument"  # its rules go by the start of a command
     compaction_line = re.compile(rb'"type": ?"session.compaction_complete"')
 
     def __init__(self) -> None:
         super().__init__()
         self._sessions: Recent[str] = Recent(4096)  # by subagent, which knows only its parent
         self._transcripts: Recent[str] = Recent(4096)  # by session: few payloads name one
-        self._resumed_at: Recent[object] = Recent()
 
     def parse_event(self, payload: Json) -> HookEvent:
         return events.parse_event(events.normalised(payload))
@@ -118,9 +122,6 @@ class Copilot(Dialect):
             hook_event.session = self._sessions.get(parent, parent)
             self._sessions[text_of(payload, "agent_id") or ""] = hook_event.session
         session = hook_event.session or ""
-        if hook_event.event == "SessionStart" and payload.get("source") == "resume":
-            hook_event.resumed = self._resumed_at.get(session, "") != payload.get("timestamp")
-            self._resumed_at[session] = payload.get("timestamp")  # or its echo would start a run
         if path := text_of(payload, "transcript_path") or self._transcripts.get(session):
             self._transcripts[session] = path
             hook_event.transcripts.append(TranscriptFile(path))

@@ -1,10 +1,11 @@
 """A session's events.jsonl, as steps. Its subagents' lines are in it too."""
 
 from hushtrail.agents.copilot.tools import success_of, tool_use
-from hushtrail.agents.dialect import Json, object_of, objects_of, text_of
+from hushtrail.agents.dialect import Json, number_of, object_of, objects_of, text_of
 from hushtrail.agents.history import Reader
+from hushtrail.agents.lines import time_of
 from hushtrail.agents.recent import Recent
-from hushtrail.agents.tools import Result, with_seals
+from hushtrail.agents.tools import Result, exited, with_seals
 from hushtrail.protocol.steps import (
     TRANSCRIPT_SOURCE,
     AnyStep,
@@ -30,13 +31,34 @@ class Transcript(Reader):
     def read(self, line: Json) -> list[AnyStep]:
         data = object_of(line, "data")
         agent_id = text_of(line, "agentId") or text_of(data, "parentToolCallId")
-        steps = self._steps(text_of(line, "type"), data, agent_id)
+        kind, call_id = text_of(line, "type"), text_of(data, "toolCallId") or ""
+        steps = self._of_call(kind, data, call_id) or self._others(kind, data, call_id, agent_id)
         for step in steps:
             step.agent_id, step.model = agent_id, text_of(data, "model")
+            step.occurred_at = text_of(line, "timestamp") if time_of(line) else None
         return steps
 
-    def _steps(self, kind: str | None, data: Json, agent_id: str | None) -> list[AnyStep]:
-        call_id = text_of(data, "toolCallId") or ""
+    def _of_call(self, kind: str | None, data: Json, call_id: str) -> list[AnyStep]:
+        if kind in ("tool.execution_start", "tool.user_requested") and call_id not in self._calls:
+            use = self._calls[call_id] = _use(data, "toolName")
+            return [Called(use)]
+        if kind == "tool.execution_complete":
+            result = _result
+        elif (
+            kind == "permission.completed" and object_of(data, "result").get("kind") == "cancelled"
+        ):
+            result = _cancelled  # the call gets no other end
+        else:
+            return []
+        if (ended := self._calls.pop(call_id, None)) is None:
+            return []
+        step = result(ended, data).of(ended)
+        step.child_agent_id = self._children.pop(call_id, None)
+        return [step]
+
+    def _others(
+        self, kind: str | None, data: Json, call_id: str, agent_id: str | None
+    ) -> list[AnyStep]:
         match kind:
             case "user.message" if agent_id:
                 return [Observe(data.get("content"), "parent agent", trusted=False)]
@@ -48,14 +70,6 @@ class Transcript(Reader):
                 parts = tuple(part for key, part in _PARTS.items() if data.get(key))
                 calls = tuple(_use(call, "name") for call in objects_of(data, "toolRequests"))
                 return [Message(with_seals(data, _SEALED, depth=1), parts, calls)]
-            case "tool.execution_start" | "tool.user_requested" if call_id not in self._calls:
-                use = self._calls[call_id] = _use(data, "toolName")
-                return [Called(use)]
-            case "tool.execution_complete" if call_id in self._calls:
-                use = self._calls.pop(call_id)
-                step = _result(use, data).of(use)
-                step.child_agent_id = self._children.pop(call_id, None)
-                return [step]
             case "subagent.started":
                 self._children[call_id] = agent_id or call_id
                 return [Note("subagent.start", {"agent_type": text_of(data, "agentName")})]
@@ -79,7 +93,13 @@ def _use(call: Json, name_key: str) -> ToolUse:
 
 def _result(use: ToolUse, data: Json) -> Result:
     text, error = object_of(data, "result").get("content"), object_of(data, "error")
+    code = number_of(object_of(data, "shellExecution"), "exitCode")
     if data.get("success") is True:
-        return success_of(use, text)
+        result = success_of(use, text)
+        return result if code is None else exited(result.text, code)
     outcome = _OUTCOMES.get(text_of(error, "code"), "failed")
-    return Result(error.get("message", text), outcome=outcome)
+    return Result(error.get("message", text), code, outcome)
+
+
+def _cancelled(use: ToolUse, data: Json) -> Result:
+    return Result(object_of(data, "result").get("reason"), outcome="rejected")

@@ -29,7 +29,17 @@ from hushtrail.agents.installers import Site
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.switches import variable_that_is_on
-from hushtrail.protocol.steps import Message, Note
+from hushtrail.protocol.requests import Verdict
+from hushtrail.protocol.steps import End, Message, Note, Observe
+
+
+class _Calls(Pairing):
+    def answered(self, hook_event: HookEvent, verdict: Verdict) -> None:
+        if verdict.decision not in (
+            "deny",
+            "ask",
+        ):  # a call that is stopped has a hook after it too
+            super().answered(hook_event, verdict)
 
 
 class Hermes(Dialect):
@@ -45,6 +55,7 @@ class Hermes(Dialect):
     def __init__(self) -> None:
         super().__init__()
         self._sessions: Recent[str] = Recent(4096)  # by task
+        self._ended: Recent[None] = Recent()
         self._directories = Directories()
 
     def parse_event(self, payload: Json) -> HookEvent:
@@ -56,14 +67,24 @@ class Hermes(Dialect):
             named = text_of(hook_event.payload, "session_id")
             hook_event.session = named or self._sessions.get(task, task)
             self._sessions[task] = hook_event.session
+        self._keep_ended(hook_event)
         self._directories.follow(hook_event, disk.home)
         if extra.get("is_first_turn") is True and extra.get("platform") != "subagent":
             _, config = await disk.read(f"{disk.home}/.hermes/config.yaml", 0, 2**20) or (0, b"")
             if runs_unhooked_commands(config):
                 hook_event.steps.append(Note("capture.gap", {"reason": "unhooked_commands"}))
 
+    def _keep_ended(self, hook_event: HookEvent) -> None:
+        """Hermes prompts itself for a review even as it exits. That alone is no new run."""
+        session, kinds = hook_event.session or "", [type(step) for step in hook_event.steps]
+        if session in self._ended and kinds == [Observe]:
+            hook_event.steps[:] = [End()]
+        self._ended.pop(session, None)
+        if hook_event.event == "on_session_finalize":
+            self._ended[session] = None
+
     def follower(self) -> Follower:
-        return Pairing()
+        return _Calls()
 
     def denial(self, reason: str) -> str:
         return json.dumps({"decision": "block", "reason": reason})

@@ -81,4 +81,4 @@ def _after(args: Json, start: str, home: str, output: object) -> str | None:
         _ANALYZER.follow(command, world)
     except Exception:  # as for the policy, no command may cost the call its record
         return None
-    return None if UNKNOWN in world.cwd else world.cwd
+    return None if UNKNOWN in world.cwd or "mktemp" in command else world.cwd  # a made-up name
