@@ -81,6 +81,21 @@ resource "aws_ssm_parameter" "a" {⏎  value = "@"⏎  type  = "SecureString"⏎
 {"Name": "/db", "Type": "SecureString", "Value": "@"}
 {"auths": {"r.example.com": {"auth": "@"}}}
 db.example.com:5432:shop:app:@
+{"db": {"sensitive": true, "type": "string", "value": "@"}}
+rabbitmqctl add_user app @
+mysqladmin -u root password @
+mc alias set store https://s3.example.com app @
+ngrok config add-authtoken @
+npm config set //r.example.com/:_authToken @
+poetry config pypi-token.pypi @
+cargo login @
+zip -P @ a.zip a
+7z a -p@ a.7z a
+smbclient -U app%@ //host/share
+nmcli dev wifi connect home password @
+mysql --password "@⏎ls
+mysql -p'@
+curl -u "app:@
 """
 
 
@@ -95,6 +110,11 @@ def test_a_stored_value_goes_and_is_learned(line):
 @pytest.mark.parametrize("command", ["./login.sh --password @", "db -u app --password @ -v"])
 def test_a_plain_word_goes_where_it_is_a_commands_password(command):
     assert "swordfish" not in scrub(command.replace("@", "swordfish")).text
+
+
+@pytest.mark.parametrize("text", ['{"password": 48151623}', "login({password: 48151623, a: 1})"])
+def test_a_number_goes_where_it_is_a_password(text):
+    assert scrub(text).text == text.replace("48151623", "[REDACTED:assignment]")
 
 
 @pytest.mark.parametrize(
@@ -123,6 +143,10 @@ def test_a_parsed_document_loses_what_it_stores(document):
         "kind: ConfigMap\ndata:\n  mode: fast1\n---\nkind: Secret\nmetadata:\n  name: db2\n",
         "ssh-keygen -t ed25519 -N '' -f key2",
         'echo "rotated" > token_log.md',
+        '{"vpc": {"sensitive": false, "value": "main2"}, "b": {"sensitive": true}}',
+        "Run cargo login first, or mysqladmin password to set one.",
+        'print("pass it with --password " + name)',
+        '{"password": 0, "token": 4096, "password_length": 1024}',
         "1 2 3 4 5 6 7 8 and a b c d e f g h",
     ],
 )
@@ -171,9 +195,24 @@ heroku config:get MAILER_TOKEN
 terraform output -raw db_password
 openssl rand -base64 24
 cat /run/secrets/db
+gpg --batch -qd db.gpg
+age -d -i id.txt db.age
+openssl enc -d -aes-256-cbc -in db.enc
+terraform -chdir=infra output -raw main
+terraform output -json | jq -r .main.value
+aws iam create-access-key --query AccessKey.SecretAccessKey --output text
+az ad sp create-for-rbac --query password -o tsv
+fly tokens create deploy
+wrangler auth token
+sed -n 's/^DB_PASSWORD=//p' settings
+awk -F= '/DB_PASSWORD/{print $2}' settings
+/usr/bin/printenv DB_PASSWORD
 """.strip().split("\n")),
     ('echo "user $USER, password: $DB_PASSWORD."', "user dev, password: @."),
     ('echo "login with $DB_PASSWORD now"', "login with @ now"),
+    ("sops -d prod.yaml", "db:\n    host: db2.example.com\n    main: @\n"),
+    ("gpg -d notes.gpg", "gpg: encrypted with 1 passphrase\n@\nfor the shop\n"),
+    ("tofu output -json", json.dumps({"db": {"sensitive": True, "value": {"a": [X]}}}, indent=2)),
     ("echo $DB_USER $DB_PASSWORD", "app @"),
     ("ls; gh auth token; git status", "a.txt\nb2.txt\n@\nOn branch main\n"),
     ("aws ssm get-parameter --name /db --with-decryption", json.dumps(SSM, indent=4)),
@@ -237,6 +276,10 @@ def test_a_password_that_a_person_chose_is_learned(value):
         "op read op://shop/db/username",
         "cat > run.sh <<EOF\ngh auth token\nEOF",
         "cat src/token.py",
+        "terraform output -raw vpc_id",
+        "terraform output -json | jq -r .vpc_id.value",
+        "gpg --list-keys",
+        "aws s3api list-objects --query NextToken",
     ],
 )
 def test_other_commands_print_no_secret(command):
@@ -261,6 +304,38 @@ def test_other_commands_print_no_secret(command):
 def test_an_error_or_nothing_is_no_secret(command, output):
     result = Scrubber().result(output, printer_of("Bash", command))
     assert result.value == scrub(output).text
+
+
+@pytest.mark.parametrize("output", ["vpc-0a1b2c3d4e5f60718", "shop-assets-2", "10.0.0.1"])
+def test_an_ordinary_output_of_a_stack_stays(output):
+    assert Scrubber().result(output, printer_of("Bash", "tofu output -raw main")).value == output
+
+
+STARTED = "Command running in background with ID: b2ed671."
+COLLECTED = f"<task_id>b2ed671</task_id>\n\n<output>\n{X}\n</output>"
+
+
+@pytest.mark.parametrize(
+    ("command", "tool", "args", "output"),
+    [
+        ("gh auth token", "TaskOutput", {"task_id": "b2ed671"}, COLLECTED),
+        ("gh auth token", "TaskOutput", {"task_id": "b2ed671"}, {"task": {"output": X}}),
+        ("gh auth token", "Read", {"file_path": "/tmp/a/tasks/b2ed671.output"}, f"1\t{X}"),
+        ("gh auth token", "write_stdin", {"session_id": 7}, X),
+        ("gh auth token > /tmp/t &", "Bash", {"command": "cat /tmp/t"}, X),
+    ],
+)
+def test_a_secret_that_a_later_call_shows_is_learned(command, tool, args, output):
+    history = [
+        {"id": "a", "name": "Bash", "input": {"command": command}},
+        {"tool_use_id": "a", "content": STARTED},
+        {"id": "b", "name": tool, "input": args},
+        {"tool_use_id": "b", "content": output},
+    ]
+    scrubber, unprepared = Scrubber(), Scrubber()
+    scrubber.learn("\n".join(map(json.dumps, history)))
+    unprepared.learn("\n".join(map(json.dumps, history[2:])))
+    assert knows(scrubber) and not knows(unprepared)
 
 
 ARGS = {"command": "gh auth token"}

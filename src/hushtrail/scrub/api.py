@@ -7,7 +7,7 @@ from typing import Any
 from hushtrail.scrub.custom import CustomRules
 from hushtrail.scrub.engine import Job, profile_named
 from hushtrail.scrub.learned import Learned
-from hushtrail.scrub.printers import Printer
+from hushtrail.scrub.printers import Printer, Printers
 from hushtrail.scrub.removals import Found, Removal
 from hushtrail.scrub.results import Conversation, secrets_in
 from hushtrail.scrub.spans import PASSWORD
@@ -70,11 +70,12 @@ class Scrubber:
     Use it from one thread at a time.
     """
 
-    __slots__ = ("_conversation", "_custom", "learned")
+    __slots__ = ("_conversation", "_custom", "learned", "printers")
 
     def __init__(self, custom: CustomRules | None = None, learned: Learned | None = None) -> None:
         self._custom = custom
         self._conversation = Conversation()
+        self.printers = Printers()
         self.learned = learned or Learned()
 
     @property
@@ -101,6 +102,8 @@ class Scrubber:
         job = self._job(dotenv, True, {})
         job.printed = secrets_in(printer, value, failed=failed)
         job.learn_secrets(job.printed)
+        if not job.printed:
+            self.printers.await_output(printer)
         value = scrub_json(job, value, sealed=False)
         job.printed = None
         return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())

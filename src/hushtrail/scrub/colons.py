@@ -16,6 +16,7 @@ from hushtrail.scrub.placeholders import (
     is_test_result,
 )
 from hushtrail.scrub.sites import Site
+from hushtrail.scrub.spans import PASSWORD
 from hushtrail.scrub.words import Value, line_end, quoted, word_end
 
 _KEY_QUOTE = re.compile(rb"""\\*["']\Z""")
@@ -34,6 +35,7 @@ _BLOCK_LINE = re.compile(rb"(?:\r\n?|\n)((?: *\d+(?:\t|\xe2\x86\x92))?[ \t]*)([^
 _LIST_GAP = re.compile(rb"[ \t]*,[ \t]*")
 _PEEK = re.compile(rb"""[^\s\0"'`,;&\\]{0,200}""")
 _LOCATION = re.compile(rb"\w+://|[.~]{0,2}/[a-z]+/|\d{4}-\d\d-\d\d|arn:")
+_NUMBER = re.compile(rb"\d{4,}+(?= *+[,})])")
 _EMPHASIS = re.compile(rb"\*\*[ \t]+")
 
 
@@ -138,6 +140,8 @@ def _member(site: Site) -> None:
             site.take(string)
             gap = _LIST_GAP.match(data, string.after)
             position = gap.end() if gap else len(data)
+    elif site.scan.ledger and site.trust == PASSWORD and (number := _NUMBER.match(data, at)):
+        site.take_span(*number.span())
     else:
         read_mention(site)
 

@@ -22,6 +22,7 @@ _COMMAND_HEAD = re.compile(rb"(?:\A|[;&|] )(?:\./\S+ |[a-z][\w-]*+ (?:\w++ )?-+\
 _ENDS_COMMAND = re.compile(rb" ?[;&|]| -|\r?\n|\Z")
 _AUTH = re.compile(rb"--auth(?:=|%b++)" % _GAP)
 _ARGUMENT = rb"""(?:[^\s"';&|]|"[^"\n]*+"|'[^'\n]*+')++"""
+_FIRST_WORD = re.compile(rb"[^\s,;)]{4,256}")
 _MAX_COMMAND = 2048
 _SPLITS_A_WORD = re.compile(rb"""[\s"'`;&|\\]|(?<=\[REDACTED):""")
 
@@ -50,7 +51,18 @@ def argument(site: Site) -> Value | None:
     if closes_string(site):
         return None
     string = quoted(data, at) or across_lines(site)
-    return string and with_joined(data, at, string, site.head)
+    return with_joined(data, at, string, site.head) if string else _unclosed(site)
+
+
+def _unclosed(site: Site) -> Value | None:
+    """A mistyped or cut command still holds its secret. In prose, a stray quote opens no value."""
+    data, start = site.scan.data, site.value_at + 1
+    end = line_end(data, start)
+    is_stray = not site.scan.ledger or data[start - 1] not in b"\"'" or open_quote(site.head)
+    word = _FIRST_WORD.match(data, start, end)
+    if is_stray or not word or not is_flag_value(site.name, word[0]):
+        return None
+    return Value(start, end, end, data[start - 1 : start])
 
 
 def _long_flag(scan: Scan, start: int, end: int) -> None:
@@ -184,6 +196,10 @@ LEDGER_RULES = (
     _program(rb"sqlcmd|ipmitool|mosquitto_[ps]ub", rb"-P[ \t]*"),
     _program(rb"ldap(?:search|add|modify|delete|whoami|passwd)", rb"-w[ \t]+"),
     _program(rb"cmdkey", rb"/pass:"),
+    _program(rb"(?:un)?zip", rb"-P[ \t]+"),
+    _program(rb"7z[az]?|unrar", rb"-p(?=\S)"),
+    _program(rb"smbclient|rpcclient", rb"-U[ \t]*[\w\\/.@-]+%"),
+    _program(rb"nmcli", rb"(?:password|wifi-sec\.psk)[ \t]+"),
     Rule(
         rb" -(?:(?:src|dest)?(?:store|key)pass|(?:[A-Z][a-z]{1,15})?Password|(?:Nu[Gg]et)?ApiKey"
         rb"|(?:Access)?Token|ClientSecret|SecretString) | -pass(?:in|out|word)? pass:",

@@ -11,7 +11,11 @@ from hushtrail.scrub.spans import LIKELY, NEVER, PASSWORD, POSSIBLE
 
 _ = r"(?: \S+){0,12}? "  # other arguments
 _STORES = (
-    rf"(?:gh|glab|fly|flyctl|heroku|argocd|hf|turso|depot|databricks){_}auth[ :]token",
+    r"auth[ :]token|tokens?[ :](?:create|generate|issue)|generate-(?:[\w-]+-token|sas)|oidc-token",
+    r"cloudflared (?:tunnel|access) token|heroku authorizations:(?:create|rotate)|step oauth",
+    rf"(?:vault|bao|infisical) login{_}(?:-token-only|--plain)|wg show \S+ private-key",
+    rf"(?:gpg2?|r?age|agenix|openssl (?:enc|aes\S+)){_}(?:-[qv]*d[qv]*|--?decrypt)",
+    rf"(?:ejson|keybase|eyaml) decrypt|rails credentials:(?:show|fetch)|key:generate{_}--show",
     rf"glab{_}variable get|git credential(?:-\w+)? (?:fill|get)|docker-credential-\S+ get",
     rf"aws{_}get-parameters?(?:-by-path|-history)?{_}--with-decryption",
     rf"aws{_}(?:(?:batch-)?get-secret-value|get-(?:login|random)-password|kms decrypt)",
@@ -20,35 +24,46 @@ _STORES = (
     rf"gcloud{_}(?:print-\w+-token|secrets versions access|get-key-string|kms decrypt)",
     rf"az{_}(?:keyvault secret show|get-access-token|keys (?:list|show|renew)|list-keys)",
     rf"az{_}(?:credential (?:show|reset|renew)|show-connection-string|secret show|secrets list)",
+    r"az ad sp create-for-rbac",
     rf"(?:kubectl|oc|k){_}get{_}secrets?(?:/\S+)?{_}(?:-o|--output|--template)\S*",
     rf"(?:kubectl|oc){_}(?:create token|view-secret|extract secret\S*|whoami (?:-t|--show-token))",
-    r"kubeadm token create|argocd (?:admin initial-password|account generate-token)",
-    rf"(?:vault|bao){_}(?:kv get|read|print token|token create|unwrap)",
-    r"op (?:read|item get|signin)|bw (?:get (?:password|notes|item)|unlock)|bws secret get|rbw get",
+    r"argocd (?:admin initial-password|account generate-token)",
+    rf"(?:vault|bao){_}(?:kv get|read|print token|unwrap)",
+    r"op (?:read|inject|item get|signin)|bw (?:get (?:password|notes|item)|unlock)",
+    r"bws secret get|rbw get|secret-tool lookup|keyring get",
     r"(?:lpass|pass|gopass|passage|keepassxc-cli) (?:show|generate)|dcli (?:password|read)",
-    rf"security{_}find-(?:generic|internet)-password{_}-[a-z]*[wg]|secret-tool lookup|keyring get",
+    rf"security{_}find-(?:generic|internet)-password{_}-[a-z]*[wg][a-z]?",
     r"kwallet-query|systemd-creds (?:decrypt|cat)|ksm secret notation|docker swarm join-token",
     r"(?:doppler|infisical) secrets (?:get|download)|chamber read|credstash get|berglas access",
     r"akeyless get-secret-value|conjur variable get|firebase \w+:secrets:access",
     rf"sops{_}(?:-d|--decrypt|decrypt)|ansible-vault view|pulumi{_}--show-secrets",
     r"(?:oci secrets secret-bundle|yc lockbox payload) get|hcp vault-secrets secrets open",
-    r"ibmcloud iam oauth-tokens|yc iam create-token|openstack token issue",
+    r"ibmcloud iam oauth-tokens|yc iam create-token",
     r"scw secret version access|databricks secrets get-secret",
     r"(?i:Get-Secret|Get-AzKeyVaultSecret|Get-AzAccessToken|Get-SECSecretValue)",
 )
-_GENERATE = r"openssl rand|pwgen|wg gen(?:key|psk)|rails secret"
+# Only a value that looks generated is taken from these.
+_GENERATE = (
+    r"openssl rand|pwgen|wg gen(?:key|psk)|rails secret|phx\.gen\.secret"
+    r"|\S*print\(secrets\.token_\S+"
+)
 # No call that prints a secret is without one of these.
 HINT = (
     rb"(?i:secret|token|pass|pw|key|cred|auth|jwt|_pat\b|vault|crypt|openssl rand|genpsk|sops"
-    rb"|\b(?:op|bw|rbw|bao|dcli|chamber) [a-z]|variable get|kwallet|berglas|lockbox|connection-str)"
+    rb"|\b(?:op|bw|rbw|bao|dcli|chamber) [a-z]|variable get|kwallet|berglas|lockbox|connection-str"
+    rb"|gpg|\br?age(?:nix)? -|openssl (?:enc|aes)|-sas\b|-rbac|output\b|infisical)"
 )
 _FETCHES = rf"(?:^|[ /])({'|'.join(_STORES)})(?= |$)|^(?:go)?pass (?=[\w.@-]+/\S+$)"
 _GENERATES = re.compile(rf"(?:^| )({_GENERATE})(?= |$)")
 # These print what their last argument, or what their filter's last name, says.
 _LOOKS_UP = re.compile(
-    r"(?:^| )(?:printenv|jq|yq|launchctl getenv|(?:terraform|tofu|pulumi stack) output|git config"
+    r"(?:^|[ /])(?:printenv|jq|yq|launchctl getenv|git config"
     r"|\S+ (?:config|configure|env|variables?)[ :]get|dotenvx? get|(?i:Get-Item|gci|gi))(?= )"
 )
+_STACK_OUTPUT = re.compile(r"(?:terraform|tofu|terragrunt|pulumi stack)(?: -\S+)* output((?: .*)?)")
+_QUERIES = re.compile(r"(?:aws|az|gcloud|vault|bao|oci) .*(?:--query[ =]|-field[ =]|value\()(\S+)")
+_EXTRACTS = re.compile(r"(?:sed -n\w* (?:-\w )*s\W\W{0,4}|awk -F ?\S+ (?:/\^?|\$1 ?== ?\W))(\w+)")
+_PREFIXES = frozenset(("export", "local", "sudo", "command", "builtin", "nohup", "exec"))
 _READS = frozenset(("cat", "head", "tail", "type", "get-content", "gc", "bat", "base64"))
 _ECHOES = frozenset(("echo", "printf", "print", "write-output", "write-host"))
 _QUIET = re.compile(r"cd|set|unset|source|\.|\[\[?|test|for|fi|done|true|mkdir|chmod")
@@ -71,9 +86,13 @@ _EXPANSION = re.compile(
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w-]*")
 _READING_TOOL = re.compile("(?i)read|view")
+_COLLECTOR = re.compile(
+    r"(?i)(?:task|bash|shell|background)_?output|write_stdin|^(?:process|wait)$"
+)
+_OUTPUT_FILE = re.compile(r"tasks[/\\][\w-]+\.output\b|nohup\.out\b")
 _TOOL = re.compile(r"(?i)(?:get|read|fetch|reveal|access)_?(?:secret|password)(?:_?value)?$")
 UNNAMED = "secret"
-_MAX_SCRIPT, _MAX_DEPTH = 16384, 4
+_MAX_SCRIPT, _MAX_DEPTH, _MAX_KEPT = 16384, 4, 16
 
 
 class Printed(NamedTuple):
@@ -97,30 +116,64 @@ def _hint() -> Search:
     return searcher(HINT)
 
 
-def printer_of(tool: str, args: Any) -> Printer | None:
-    """What secrets a call prints: a command, a read of a file that is one, or a vault's tool."""
-    fields = args if isinstance(args, dict) else {"command": args}
-    command = fields.get("command") or fields.get("cmd")
-    if isinstance(command, list):
-        command = " ".join(f"'{w}'" if " " in str(w) else str(w) for w in command)
-    if isinstance(command, str):
-        command = command[:_MAX_SCRIPT]
+class Printers:
+    """Follows a session's calls, since a secret that one fetches may be shown by a later one."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, Printed] = {}  # that commands have written a secret to, by name
+        self._awaited: tuple[Printed, ...] = ()
+
+    @property
+    def expects_more(self) -> bool:
+        return bool(self._files or self._awaited)
+
+    def await_output(self, printer: Printer) -> None:
+        """Note a call that has shown no secret yet. It may go on in the background."""
+        self._awaited = tuple(dict.fromkeys(printer.secrets + self._awaited))[:_MAX_KEPT]
+
+    def of(self, tool: str, args: Any) -> Printer | None:
+        """What secrets a call prints: a command, a read of a file that is one, a vault's tool."""
+        fields = args if isinstance(args, dict) else {"command": args}
+        command = fields.get("command") or fields.get("cmd")
+        path = fields.get("file_path") or fields.get("path")
+        if isinstance(command, list):
+            command = " ".join(f"'{w}'" if " " in str(w) else str(w) for w in command)
+        if self._awaited:
+            subject = str(command or path)[:_MAX_SCRIPT]
+            if _COLLECTOR.search(tool[-64:]) or _OUTPUT_FILE.search(subject):
+                return Printer(self._awaited, True, str(args)[:1024])
+        if isinstance(command, str):
+            return self._command(command[:_MAX_SCRIPT])
+        is_read = isinstance(path, str) and _READING_TOOL.search(tool)
+        if is_read and (printed := _file(str(path), self._files)):
+            return Printer((printed,), False, str(path))
+        if _TOOL.search(tool[-64:]):
+            return Printer((Printed(UNNAMED, LIKELY, is_document=True),), False, str(args)[:1024])
+        return None
+
+    def _command(self, command: str) -> Printer | None:
         data = command.encode(errors="replace")
-        if _hint()(data, 0, len(data))[0][0] < 0:
+        if _hint()(data, 0, len(data))[0][0] < 0 and not any(n in command for n in self._files):
             return None
-        outputs = _Script().outputs(command, 0)
+        outputs = _Script(self._files).outputs(command, 0)
+        self._files = dict(list(self._files.items())[-_MAX_KEPT:])
         secrets = tuple(each for each in outputs if each)
         return Printer(secrets, None in outputs, command) if secrets else None
-    path = fields.get("file_path") or fields.get("path")
-    if isinstance(path, str) and _READING_TOOL.search(tool) and (printed := _file(path)):
-        return Printer((printed,), False, path)
-    if _TOOL.search(tool[-64:]):
-        return Printer((Printed(UNNAMED, LIKELY, is_document=True),), False, str(args)[:1024])
-    return None
 
 
-def _file(path: str) -> Printed | None:
-    name = path[-256:].replace("\\", "/").rpartition("/")[2]
+def printer_of(tool: str, args: Any) -> Printer | None:
+    """What a call prints, judged by itself."""
+    return Printers().of(tool, args)
+
+
+def _name_of(path: str) -> str:
+    return path[-256:].replace("\\", "/").rpartition("/")[2]
+
+
+def _file(path: str, written: dict[str, Printed]) -> Printed | None:
+    name = _name_of(path)
+    if name in written:
+        return written[name]
     if not is_secret_file(path[-256:].encode(errors="replace")):
         return None
     return Printed(name, max(trust_in(name.removesuffix(".txt").encode(errors="replace")), LIKELY))
@@ -138,8 +191,9 @@ def _named(name: str) -> Printed | None:
 
 
 class _Script:
-    def __init__(self) -> None:
-        self._held: dict[str, Printed] = {}  # by the variable or the file that has it
+    def __init__(self, files: dict[str, Printed]) -> None:
+        self._files = files
+        self._held: dict[str, Printed] = {}  # by the variable that has it
 
     def outputs(self, script: str, depth: int) -> list[Printed | None]:
         """What is printed, in order. None stands for anything that is no secret."""
@@ -151,7 +205,8 @@ class _Script:
             if arrow == len(last):
                 outputs += printed
             elif last[arrow + 1 :] and (secret := next(filter(None, printed), None)):
-                self._held[unquoted(last[arrow + 1])] = secret
+                name = _name_of(unquoted(last[arrow + 1]))
+                self._files.update({} if name in ("", "null") else {name: secret})
         return outputs
 
     def _pipeline(self, stages: list[Stage], depth: int) -> list[Printed | None]:
@@ -173,9 +228,9 @@ class _Script:
         return printed
 
     def _stage(self, words: list[str], depth: int) -> list[Printed | None]:
-        while words and (words[0] in ("export", "local", "sudo") or self._assign(words[0], depth)):
+        while words and (words[0] in _PREFIXES or self._assign(words[0], depth)):
             words = words[1:]
-        program = words[0].lower() if words else "true"
+        program = words[0].lower().rpartition("bin/")[2] if words else "true"
         if _QUIET.fullmatch(program):
             return []
         if program in _ECHOES or (len(words) == 1 and program.startswith("$env:")):
@@ -191,6 +246,10 @@ class _Script:
             is_password = "password" in (found[1] or "password")
             trust = PASSWORD if is_password else max(named.trust, LIKELY)
             return [Printed(named.name, trust, is_document=True)]
+        if found := _STACK_OUTPUT.search(text):
+            return [_stack_output(found[1])]
+        if (found := _QUERIES.search(text)) and (queried := _last_name(found[1])):
+            return [queried]
         if _GENERATES.search(text):
             return [Printed(UNNAMED, POSSIBLE)]
         return self._lookup(words, text) or [None]
@@ -202,12 +261,14 @@ class _Script:
                 return [self._held.get(name) or _named(name) for name in given]
             chosen = given[:1] if found[0].endswith("q") else given
             return [next(filter(None, map(_last_name, chosen)), None)]
+        if found := _EXTRACTS.match(" ".join(words[:8])):
+            return [_named(found[1])]
         if found := _IN_SCRIPT.search(words[-1]) or _IN_SCRIPT.search(text):
             return [_named(found[1] or found[2])]
         reads = next((n for n, word in enumerate(words) if word.lower() in _READS), None)
         if reads is not None and (reads == 0 or "exec" in words or words[0] == "ssh"):
             paths = [word for word in words[reads + 1 :] if word[:1] != "-"]
-            return [] if "-c" in words[reads:] else [self._held.get(p) or _file(p) for p in paths]
+            return [] if "-c" in words[reads:] else [_file(p, self._files) for p in paths]
         return []
 
     def _assign(self, word: str, depth: int) -> bool:
@@ -244,6 +305,16 @@ class _Script:
         return outputs
 
 
+def _stack_output(arguments: str) -> Printed | None:
+    """Asked for by name or as JSON, an output is shown even if it is marked as sensitive."""
+    name = next((word for word in arguments.split() if word[0] != "-"), "")
+    if not name:
+        return Printed(UNNAMED, POSSIBLE) if "-json" in arguments else None
+    if is_setting(name.encode(errors="replace")):
+        return None
+    return (_last_name(name) or Printed(name, POSSIBLE))._replace(is_document=True)
+
+
 def _last_name(word: str) -> Printed | None:
     """The secret that a path, a filter or a pattern ends in."""
     names = _IDENTIFIER.findall(word[-256:])
@@ -251,6 +322,6 @@ def _last_name(word: str) -> Printed | None:
 
 
 def _selects_a_setting(selector: str) -> bool:
-    names = _IDENTIFIER.findall(selector)
+    names = _IDENTIFIER.findall(selector.replace(".value", ""))
     is_summary = names[-1] in ("keys", "length", "has")
     return is_summary or (is_setting(names[-1].encode()) and trust_in(names[-1].encode()) == NEVER)

@@ -13,7 +13,7 @@ from hushtrail.scrub.linear import Search, searcher
 from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_words
 from hushtrail.scrub.names import is_setting, trust_in
 from hushtrail.scrub.placeholders import is_placeholder
-from hushtrail.scrub.printers import HINT, UNNAMED, Printed, Printer, printer_of
+from hushtrail.scrub.printers import HINT, UNNAMED, Printed, Printer, Printers
 from hushtrail.scrub.spans import LIKELY, PASSWORD, POSSIBLE
 
 Secrets = dict[bytes, tuple[bytes, int]]  # each value with its name and trust
@@ -23,7 +23,7 @@ _WRAPPING = re.compile(r"\A(?:[^\n]*+\n){0,8}?Output:\s*+|\n(?:Process Group PGI
 _MARGIN = re.compile(r"\x1b\[[0-9;]*+m|\A\s*+\d++(?:\t|→)|\ufeff")
 _JSON_START = re.compile(r'(?m)^(?:[{\[]|"\{)')
 _HOLDS_OUTPUT = re.compile(
-    r"(?i)(?:std)?out(?:put)?|text|content|result|response|functionResponse|file"
+    r"(?i)(?:std)?out(?:put)?|text|content|result|response|functionResponse|file|task"
 )
 _HOLDS_VALUE = re.compile(
     r"(?i)(?:secret_?)?(?:value|string|binary)|(?:string)?data|payload|plaintext|computed|raw"
@@ -35,6 +35,8 @@ _COMPLAINT = re.compile(
     r"|unset|empty|undefined|expired|please|exit|exited|completed|interrupted|running)\b|: "
 )
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_RESOURCE_ID = re.compile(r"[a-z]+-[0-9a-f]{8}(?:[0-9a-f]{9})?")
+_ELEMENT = re.compile(r"<(\w+)>.*</\1>")  # a fact that an agent puts around a task's output
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
@@ -64,7 +66,7 @@ def _decoded(value: bytes) -> bytes | None:
 def _stands_out(text: str) -> bool:
     """Whether a word among other output is likely to be the secret."""
     value = text.encode(errors="replace")
-    if " " in text or is_place(value):
+    if " " in text or is_place(value) or _RESOURCE_ID.fullmatch(text) or _ELEMENT.fullmatch(text):
         return False
     return is_generated(value) or (is_mixed(value) and not is_words(value))
 
@@ -85,7 +87,10 @@ class _Reader:
                 yield from self.of(item, field, depth + 1)
         elif isinstance(value, dict):
             for key, item in value.items():
-                if field is None and _HOLDS_OUTPUT.fullmatch(key):
+                if isinstance(item, dict) and item.get("sensitive") is True:  # as Terraform says
+                    marked = Printer((Printed(key, LIKELY, is_document=True),), False, "")
+                    yield from _Reader(marked, True).of(item.get("value"), "value", depth + 1)
+                elif field is None and _HOLDS_OUTPUT.fullmatch(key):
                     yield from self.of(item, None, depth + 1)
                 elif self._document and not is_setting(key.encode(errors="replace")):
                     yield from self.of(item, key, depth + 1)
@@ -160,6 +165,7 @@ def _between(secret: Printed, line: str, *, alone: bool) -> str | None:
 _CALL_IDS = ("tool_use_id", "tool_call_id", "call_id", "toolCallId", "callID", "id", "name")
 _ARGUMENTS = ("input", "arguments", "args", "action")
 _RESULTS = ("content", "output", "response", "result")
+_ANY_CALL = re.compile(b'"(?:%b)":' % "|".join(_ARGUMENTS).encode())
 _COMMAND_IN_SCRIPT = re.compile(r"""\bcmd"?: ?("(?:[^"\\]|\\.)*+")""")
 
 
@@ -173,10 +179,13 @@ class Conversation:
 
     def __init__(self) -> None:
         self._waiting: dict[str, Printer] = {}
+        self._printers = Printers()
 
     def concerns(self, line: bytes) -> bool:
         """False only if this JSON has no call that prints a secret, and no result of one."""
         if any(call_id.encode(errors="replace") in line for call_id in self._waiting):
+            return True
+        if self._printers.expects_more and _ANY_CALL.search(line):
             return True
         return _call_search()(line, 0, len(line))[0][0] >= 0
 
@@ -199,14 +208,18 @@ class Conversation:
         inner = block.get("function") or block.get("state")
         fields = block | inner if isinstance(inner, dict) else block
         args = next((fields[key] for key in _ARGUMENTS if key in fields), None)
-        if args is not None and (printer := printer_of(str(fields.get("name")), _parsed(args))):
+        tool = str(fields.get("name"))
+        if args is not None and (printer := self._printers.of(tool, _parsed(args))):
             self._waiting[call_id] = printer
             if len(self._waiting) > _MAX_WAITING:
                 del self._waiting[next(iter(self._waiting))]
         result = next((fields[key] for key in _RESULTS if key in fields), None)
         if result is None or call_id not in self._waiting:
             return {}
-        return secrets_in(self._waiting.pop(call_id), result, failed=bool(fields.get("is_error")))
+        printer = self._waiting.pop(call_id)
+        if not (found := secrets_in(printer, result, failed=bool(fields.get("is_error")))):
+            self._printers.await_output(printer)
+        return found
 
 
 def _parsed(args: Any) -> Any:

@@ -75,6 +75,11 @@ _STORES = (
     Store(rb"security add-(?:generic|internet)-password", b"-w -X"),
     Store(rb"security (?:unlock|create)-keychain", b"-p"),
     Store(rb"htpasswd -[A-Za-z]{0,4}b[A-Za-z]{0,4}", place=-1),
+    Store(rb"add-authtoken|cargo login|mysqladmin(?: \S{1,40}){0,4} password", place=0),
+    Store(rb"config (?:set \S{0,120}_authToken|pypi-token\.[\w-]{1,40})", place=0),
+    Store(rb"rabbitmqctl (?:add_user|change_password)|wpa_passphrase", place=1),
+    Store(rb"keyctl add", place=2),
+    Store(rb"mc alias set", place=3),
     Store(rb"(?:go)?pass insert|keyring set|kubeseal --raw"),
 )
 
@@ -198,6 +203,8 @@ def stored_keys(document: dict[Any, Any]) -> tuple[str, ...]:
     """The members of a parsed document that hold its secrets."""
     if document.get("kind") == "Secret":
         return "data", "stringData"
+    if document.get("sensitive") is True:  # one of Terraform's outputs
+        return ("value",)
     return ("Value",) if document.get("Type") == "SecureString" else ()
 
 
@@ -257,6 +264,7 @@ RULES = (
     Rule(rb"""kind\\?"?: ?\\?["']?Secret[^\w]""", _manifest),
     Rule(rb'resource "\w{1,40}_secret(?:_version)?" "[\w-]{1,64}" \{', _resource),
     Rule(rb"""[Tt]ype\\?"? {0,16}[:=] ?\\?"SecureString|SecureString =\n""", _resource),
+    Rule(rb'"sensitive\\?": ?true', _resource),
     Rule(rb'(?:"auth\\?": ?\\?"|_auth ?= ?"?)[A-Za-z0-9+/]{16}', _registry_login),
     Rule(rb"[a-z0-9*]:(?:[56]43\d|\*):[\w*-]{1,40}:[\w*.@-]{1,40}:", _pgpass),
 )
