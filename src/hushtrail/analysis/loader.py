@@ -1,9 +1,11 @@
 """Make a run's records, and what the vault keeps of them, into a RunView."""
 
+import json
 import posixpath
 import re
-from bisect import insort
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
@@ -38,6 +40,8 @@ _WITH_CONTENT = (
 )
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _BODY = re.compile(r"\[CONTENT:\d+\]")  # stands for a heredoc or a patch in a clear field
+_PATCH = re.compile(r"\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(.)")
 _RUNS_SCRIPTS = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|ruby|perl")
 _RUNS_SQL = re.compile(r"psql|mysql|mariadb|sqlite3?|duckdb")
 _INTERPRETERS = {".py": "python -c", ".js": "node -e", ".rb": "ruby -e", ".pl": "perl -e"}
@@ -153,12 +157,16 @@ class _Reader:
     def _said(self, seq: int, data: events.ModelMessage, value: Any) -> None:
         if "text" in data.parts:
             self._view.messages.append(Passage(seq, _text(value, speech), data))
-        blocks = objects(as_dict(as_dict(value).get("message")).get("content"))
-        uses = {str(block.get("id")): block for block in blocks}
+        said = as_dict(value)
+        blocks = [*objects(as_dict(said.get("message")).get("content"))]
+        # A hook renames these forms' arguments, so they cannot be compared with a decided call's.
+        if self._view.start.origin == "import":
+            blocks += [said, *objects(said.get("toolCalls"))]
+        uses = {str(block.get("call_id") or block.get("id")): block for block in blocks}
         for call_id in data.call_ids:
             use = uses.get(call_id, {})
             tool, agent_id = str(use.get("name", "")), data.agent_id
-            request = Request(seq, call_id, tool, use.get("input"), agent_id, is_exchange=False)
+            request = Request(seq, call_id, tool, _arguments(use), agent_id, is_exchange=False)
             self._view.requests.append(request)
 
     def _exchanged(self, event: Event[events.ModelExchange], bodies: dict[str, Any]) -> None:
@@ -203,8 +211,11 @@ class _Reader:
             call.output = self._outputs[joined.result.run_seq] if joined.result else None
         view.calls = list(self._calls.values()) or self._implied
         asked = {request.call_id: request.args for request in view.requests}
+        texts = [request for request in view.requests if isinstance(request.args, str)]
         for call in view.calls:
-            if not call.decision and (args := as_dict(asked.get(call.data.call_id))):
+            if not call.decision and (
+                args := as_dict(asked.get(call.data.call_id)) or _patch(call, texts)
+            ):
                 whole = {name for name in args if _BODY.search(str(call.args.get(name)))}
                 clear = {name: each for name, each in call.args.items() if name not in whole}
                 call.args, call.has_all_args = args | clear, True
@@ -212,6 +223,30 @@ class _Reader:
                 text = flat(list(call.args.values()))
                 insort(view.messages, Passage(call.seq, text, call.data), key=itemgetter(0))
         return view
+
+
+def _arguments(use: dict[str, Any]) -> Any:
+    """As the models' formats have them: an object, or JSON in a string."""
+    if isinstance(text := use.get("arguments"), str):
+        with suppress(ValueError, RecursionError):
+            args = as_dict(json.loads(text, strict=False))
+            return {"command" if name == "cmd" else name: each for name, each in args.items()}
+    return use.get("input", use.get("args"))
+
+
+def _patch(call: RunCall, texts: list[Request]) -> dict[str, Any]:
+    """A patch is a call's whole text, or a string in the script that applies it."""
+    index = bisect_left(texts, call.seq, key=lambda request: request.seq)
+    if not index or call.kind != "edit" or call.has_all_args or not call.data.paths:
+        return {}
+    for patch in _PATCH.findall(texts[index - 1].args):
+        if all(posixpath.basename(path) in patch for path in call.data.paths):
+            return {"patch": patch if "\n" in patch else _ESCAPE.sub(_unescaped, patch)}
+    return {}
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return {"n": "\n", "t": "\t"}.get(escape[1], escape[1])
 
 
 def _words(prompt: Any) -> str:
