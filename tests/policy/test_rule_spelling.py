@@ -58,6 +58,14 @@ def test_a_host_is_seen_however_it_is_named(command):
         ("command", "rm ~/notes", "rm /home/dev/notes", "rm notes"),
         ("command", "kubectl --context prod*", "kubectl get a --context=prod1", "kubectl get a"),
         ("command", "aws --profile=prod", "AWS_PROFILE=prod aws s3 ls", "aws s3 ls"),
+        ("command", "curl | sh", "curl -s a.example | sudo bash", "curl a.example | jq; sh a.sh"),
+        ("command", "curl * | sh", "curl a.example | tee a | sh", "echo ls | sh"),
+        ("command", "make && make install", "make; make install", "make install"),
+        ("command", "Bash(git push:*)", "git push origin", "git pull"),
+        ("tool", "Bash(git push:*)", "git -C a push", "git pull"),
+        ("tool", "Bash(rm *), Read(./.env), WebSearch", "cat .env", "echo a > .env"),
+        ("tool", ["Read(~/a/**)", "Bash(rm *)"], "rm b", "ls b"),
+        ("tool", "Edit(/docs/**)", "echo a > docs/a.md", "cat docs/a.md"),
     ],
 )
 def test_a_value_as_people_type_it(key, typed, matching, other):
@@ -73,10 +81,11 @@ def test_tools_and_expressions_as_people_type_them():
 @pytest.mark.parametrize(
     ("conditions", "cause"),
     [
-        ({"command": "curl * | sh"}, "one simple command"),
+        ({"command": "curl * | sh", "decision": "allow"}, "one simple command"),
+        ({"command": "echo * > a"}, "no redirection"),
         ({"command": "ENV=prod make"}, "starts with the program"),
         ({"command": r"^git\s+push"}, "no regular expression"),
-        ({"tool": "Bash(git push:*)"}, "no brackets"),
+        ({"tool": "Skill(deploy)"}, "no brackets"),
         ({"path": "$PROJECT/secrets"}, "a path starts at"),
         ({"path": "../secrets"}, "a path starts at"),
         ({"argument": {"command": "foo\nbar\n"}}, "several lines"),

@@ -4,6 +4,8 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
+from hushtrail.policy.spelling import JOINTS
+from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import has_wildcard, is_within
 from hushtrail.shell.programs import program_name
@@ -19,6 +21,8 @@ _SYNONYMS = {
     "chown": (("-R", "--recursive"),),
     "kubectl": (("-n", "--namespace"), ("-A", "--all-namespaces")),
 }
+_LOOK_BACK = 32
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _WILDCARD = re.compile(r"[*?]|\[.*\]")
 _OFF = re.compile(rf"|none|false|f|no|n|off|0|.*{UNKNOWN}.*", re.IGNORECASE | re.DOTALL)
 _CLUSTER = re.compile(r"-[A-Za-z0-9]{1,8}")
@@ -32,11 +36,17 @@ class CommandPattern:
     """The program, then its leading operands in order. Options may stand anywhere.
 
     `a|b` is either word, `*` is any text within a word, and `**` is any number of operands.
+    In `a | b` and `a && b` the last command is what matches, if the others came before it.
     """
 
     def __init__(self, words: Sequence[str], *, exempts: bool = False) -> None:
         """One that `exempts` reads an option's value: `--dry-run=none` is no dry run."""
-        program, *words = words
+        joint = max((n for n, word in enumerate(words[1:-1], 1) if word in JOINTS), default=-1)
+        self._earlier = CommandPattern(words[:joint]) if joint > 0 else None
+        self._is_piped = words[joint] == "|"
+        program, *words = words[joint + 1 :]
+        if self._is_piped and program in _SHELLS:
+            program = "|".join(_SHELLS)
         self._exempts = exempts
         self._names_home = any(word.startswith("~") or "|~" in word for word in words)
         self.programs = [program_name(name) for name in program.split("|")]
@@ -63,6 +73,17 @@ class CommandPattern:
                     for choice, literal in zip(choices, literals, strict=True)
                 )
         return " -" if self._options else ""
+
+    def fits(self, action: Action) -> bool:
+        if not (self.any_program or action.program in self.programs):
+            return False
+        if not self.matches(action.program, action.args, action.world.places.home):
+            return False
+        if self._earlier is None:
+            return True
+        actions = action.world.actions
+        before = actions[: actions.index(action)][-_LOOK_BACK:]
+        return bool(action.stdin or not self._is_piped) and any(map(self._earlier.fits, before))
 
     def matches(self, program: str, args: Sequence[str], home: str = "") -> bool:
         if self._names_home and home:

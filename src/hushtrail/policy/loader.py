@@ -18,7 +18,7 @@ from hushtrail.evidence.oversight import Detection
 from hushtrail.policy.engine import Policy
 from hushtrail.policy.exceptions import confined, own_rules
 from hushtrail.policy.schema import PolicyFile, Resolved, Rule, Scrub, listed
-from hushtrail.policy.spelling import why_unmatchable
+from hushtrail.policy.spelling import readings, why_unmatchable
 from hushtrail.scrub import scrub
 from hushtrail.yamlfile import load_yaml
 
@@ -40,6 +40,7 @@ def load_policy(name: str, read: Callable[[str], bytes], agents: tuple[Descripto
 def _policy(resolved: Resolved, agents: tuple[Descriptor, ...], origins: dict[str, str]) -> Policy:
     resolved = msgspec.structs.replace(
         resolved,
+        rules=tuple(each for rule in resolved.rules for each in readings(rule)),
         agents=tuple(agent.footprint for agent in agents),
         hook_settings=tuple(path for agent in agents for path in agent.hook_settings),
     )
@@ -107,7 +108,7 @@ def _resolve(
     except HushtrailError as error:
         raise HushtrailError(str(error), "bad_policy") from None
     for rule in file.rules:
-        if problem := why_unmatchable(rule):
+        if problem := next(filter(None, map(why_unmatchable, readings(rule))), None):
             raise HushtrailError(f"{path}, rule '{rule.id}': {problem}", "bad_policy")
     if file.extends.lower() == "default":
         base = _default(agents)

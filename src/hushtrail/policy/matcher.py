@@ -152,8 +152,4 @@ def _exceptions(rule: Rule) -> tuple[object, ...]:
 
 
 def _any_matches(patterns: Sequence[CommandPattern], action: Action) -> bool:
-    return any(
-        (pattern.any_program or action.program in pattern.programs)
-        and pattern.matches(action.program, action.args, action.world.places.home)
-        for pattern in patterns
-    )
+    return any(pattern.fits(action) for pattern in patterns)
