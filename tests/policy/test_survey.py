@@ -56,6 +56,7 @@ LOSE_AN_EDIT = [
     "git checkout HEAD src",
     "git checkout src",
     "git checkout -f main",
+    "gh pr checkout 3 --force",
     "git restore src/a.py",
     "git switch --discard-changes main",
     "cd src && nice -n 5 git restore .",

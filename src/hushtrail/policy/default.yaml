@@ -155,10 +155,18 @@ rules:
       - manage.py|django-admin|django migrate * zero
       - artisan|spark|yii migrate:fresh|migrate:refresh|migrate:reset|db:wipe|migrate/fresh
       - ace|mikro-orm|payload migration:fresh|migration:refresh|migration:reset|migrate:fresh|migrate:refresh|migrate:reset|db:wipe|db:truncate|schema:drop|schema:fresh
+      - phinx|cake ** rollback -t=0|--target=0
       - phinx rollback -t=0|--target=0
+      - console|symfony ** doctrine:migrations:migrate|d:m:m first|0
+      - sequel -M=0
+      - yoyo rollback -a|--all
+      - piccolo migrations backwards * all
+      - medusa db:reset
+      - convex import --replace|--replace-all
       - drush sql-drop|sql:drop|site:install|si
       - drizzle-kit push|push:* --force
-      - prisma migrate reset
+      - prisma|zenstack|zen migrate reset
+      - rw|redwood|blitz|keystone prisma migrate reset
       - prisma db push --force-reset|--accept-data-loss
       - supabase db reset --linked|--db-url
       - sequelize|sequelize-cli db:drop|db:migrate:undo:all|db:seed:undo:all
@@ -187,6 +195,7 @@ rules:
       - knex migrate:rollback --all
       - dbmate|migrate|goose|diesel|sqlx ** drop|reset
       - dbmate|migrate drop
+      - cargo sqlx db|database drop|reset
       - liquibase drop-all|dropAll
       - alembic downgrade base
       - mongorestore --drop

@@ -28,6 +28,9 @@ _NOSQL_DESTROYS = re.compile(
 )
 _SERVER = re.compile(r"^([\w+]+://\S+)|(?:^|^\w+=[^;]{0,500}? )host(?:addr)?=([^\s']+)")
 _BARE_SERVER = re.compile(r"[\w-]+(?:\.[\w-]+)+(?<!\.js)(?::\d+)?(?:/\w*)?")
+_CONSOLE_VERBS = frozenset(
+    ("execute", "query", "runner", "r", "db", "dbconsole", "shell", "dbshell", "shell_plus")
+)
 _STATEMENT_OPTIONS = "-c -e -q -Q --command --execute --eval --query"
 
 
@@ -86,6 +89,20 @@ def _client(action: Action, shell: Shell) -> None:
     script = action.read(*options.values("-f --file"))
     for text in (*options.values(_STATEMENT_OPTIONS), *options.operands, action.stdin, script):
         note_statements(action, text)
+
+
+@handles(
+    "wrangler turso prisma supabase pscale rails manage.py django-admin",
+    when=r" (?:execute|query|runner|r|db|dbconsole|(?:db)?shell(?:_plus)?)\b",
+)
+def _console(action: Action, shell: Shell) -> None:
+    """Tools that have, among their verbs, one which runs statements or code against the data."""
+    any_program(action, shell)
+    options = Options(action.args, _STATEMENT_OPTIONS + " --file")
+    if not _CONSOLE_VERBS.isdisjoint(options.operands[:3]):
+        script = action.read(*options.values("--file"))
+        for text in (*options.values(_STATEMENT_OPTIONS), *options.operands, action.stdin, script):
+            note_statements(action, text)
 
 
 @handles("redis-cli valkey-cli")

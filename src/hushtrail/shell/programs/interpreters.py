@@ -89,7 +89,7 @@ def _script(action: Action, shell: Shell, words: Sequence[str]) -> None:
     if action.program == "bun" and words[0] in ("x", "run") and words[1:]:
         words = words[1:]
     if program_name(words[0]) in (*_FRAMEWORK_SCRIPTS, *DATABASE_TOOLS):
-        shell.run(words)
+        shell.run(words, action.stdin)
     else:
         action.read(*(word for word in words[1:] if not word.startswith("-")))
 

@@ -12,6 +12,7 @@ from hushtrail.shell.paths import expand_home
 from hushtrail.shell.programs.base import any_program, handles
 from hushtrail.shell.programs.builtins import SHELLS, follow_code
 from hushtrail.shell.programs.files import copy
+from hushtrail.shell.programs.worktree import note_discards
 from hushtrail.shell.runtime import Shell
 
 _CURL_DATA = "-d -F --data --data-binary --data-raw --data-ascii --data-urlencode --json --form"
@@ -215,7 +216,7 @@ def _remote_copy(action: Action, shell: Shell) -> None:
 
 @handles(
     "aws gsutil gcloud rclone az azcopy mc s3cmd gh glab",
-    when=" (?:cp|mv|sync|rsync|copy|put|gist|upload|token|print-|get-|export-)",
+    when=" (?:cp|mv|sync|rsync|copy|put|gist|upload|token|print-|get-|export-|checkout)",
 )
 def _cloud(action: Action, shell: Shell) -> None:
     args = action.args
@@ -237,5 +238,8 @@ def _cloud(action: Action, shell: Shell) -> None:
             posted = action.read(*(file.rpartition("@")[2] for file in files))
             text = "".join(arg for arg in args if not _SIGN_IN_HEADER.match(arg[:100]))
             action.send(text + posted + action.stdin)
+    is_checkout = operands[:2] == ["pr", "checkout"] or operands == ["repo", "sync"]
+    if is_checkout and Options(args).has("-f --force"):
+        note_discards(action, "reset", ["--hard"])
     if any(re.fullmatch(r"token|print-\w+-token|get-secret-value|export-cred\w+", a) for a in args):
         action.output = UNKNOWN + CREDENTIAL

@@ -22,8 +22,10 @@ _CONTAINER_OPTIONS = (
 DATABASE_TOOLS = (
     "prisma", "drizzle-kit", "knex", "sequelize", "sequelize-cli", "typeorm", "mikro-orm",
     "typeorm-ts-node-commonjs", "typeorm-ts-node-esm", "supabase", "db-migrate", "dbmate",
-    "graphile-migrate", "payload", "wrangler",
+    "graphile-migrate", "payload", "wrangler", "zenstack", "redwood", "blitz", "keystone", "medusa",
+    "convex",
 )  # fmt: skip
+_SITE_TOOLS = ("artisan", "console", "drush", "wp", "php", "mysql", "psql", "yii", "cake")
 _PACKAGE = re.compile(r"hushtrail(?:[\[=<>@].*)?", re.IGNORECASE)
 _HOST_MOUNT = re.compile(r"(?:^|(?:source|src)=)([/~.][^:,]*)")
 
@@ -54,6 +56,7 @@ def _package_runner(action: Action, shell: Shell) -> None:
 def _package_manager(action: Action, shell: Shell) -> None:
     words = Options(action.args, _RUN_OPTIONS, in_order=True).operands
     words = words[words[:1] == ["tool"] :]
+    words = words[2:] if words[:1] == ["workspace"] else words
     bare = words[words[:1] == ["run"] :]
     runs_scripts = action.program in ("npm", "pnpm", "yarn", "pip", "brew", "apt", "apt-get")
     if words[:1] in (["exec"], ["dlx"], ["x"]) or (words[:1] == ["run"] and not runs_scripts):
@@ -109,6 +112,28 @@ def _docker(action: Action, shell: Shell) -> None:
             if source[1] == "/" or source[1].endswith("docker.sock"):
                 action.facts.add("privileged")
     run_elsewhere(action, shell, options.values("--entrypoint") + options.operands[1:])
+
+
+@handles("heroku fly flyctl", when=" (?:run|ssh) ")
+def _platform(action: Action, shell: Shell) -> None:
+    any_program(action, shell)
+    options = Options(action.args, "-a -r -s -e -C --app --remote --size --command", in_order=True)
+    with shell.subshell("/" + UNKNOWN):
+        if action.program == "heroku" and options.operands[:1] == ["run"]:
+            words = Options(options.operands[1:], "-a -r -s -e --app", in_order=True).operands
+            shell.script(" ".join(words))
+        elif options.operands[:1] == ["ssh"]:
+            for code in Options(action.args, "-C --command").values("-C --command"):
+                shell.script(code)
+
+
+@handles("ddev lando")
+def _site_container(action: Action, shell: Shell) -> None:
+    """Besides their own verbs, these take the name of a tool in the container."""
+    any_program(action, shell)
+    words = action.args[action.args[:1] == ["exec"] :]
+    if words != action.args or "".join(words[:1]) in _SITE_TOOLS:
+        run_elsewhere(action, shell, words)
 
 
 @handles("kubectx")

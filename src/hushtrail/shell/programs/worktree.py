@@ -8,7 +8,7 @@ from hushtrail.shell.marks import UNKNOWN, marks_in
 from hushtrail.shell.options import Options
 from hushtrail.shell.paths import resolve
 
-VERBS = "reset|checkout|restore|switch|clean|stash|rm|ls-files|worktree|read-tree"
+VERBS = "reset|checkout|restore|switch|clean|stash|rm|ls-files|worktree|read-tree|submodule"
 
 _VALUED = "-m -b -B -c -C -e -s --message --orphan --source --exclude --pathspec-from-file"
 _WHOLE_TREE = (":/",)
@@ -134,4 +134,17 @@ def _list(action: Action, options: Options) -> None:
     action.world.listings[action.output] = listed
 
 
-_BY_VERB = {"stash": _stash, "add": _add, "commit": _commit, "ls-files": _list}
+def _submodule(action: Action, options: Options) -> None:
+    verb, *paths = options.operands or [""]
+    if verb in ("update", "deinit") and options.has("-f --force"):
+        for path in paths or [UNKNOWN]:
+            action.discard(Discard(resolve(path, action.world.cwd), "tracked", _WHOLE_TREE))
+
+
+_BY_VERB = {
+    "stash": _stash,
+    "add": _add,
+    "commit": _commit,
+    "ls-files": _list,
+    "submodule": _submodule,
+}
