@@ -237,10 +237,11 @@ def _arguments(use: dict[str, Any]) -> Any:
 def _patch(call: RunCall, texts: list[Request]) -> dict[str, Any]:
     """A patch is a call's whole text, or a string in the script that applies it."""
     index = bisect_left(texts, call.seq, key=lambda request: request.seq)
-    if not index or call.kind != "edit" or call.has_all_args or not call.data.paths:
+    paths = call.data.paths
+    if not index or call.kind != "edit" or call.has_all_args or not isinstance(paths, list):
         return {}
     for patch in _PATCH.findall(texts[index - 1].args):
-        if all(posixpath.basename(path) in patch for path in call.data.paths):
+        if all(posixpath.basename(path) in patch for path in paths):
             return {"patch": patch if "\n" in patch else _ESCAPE.sub(_unescaped, patch)}
     return {}
 

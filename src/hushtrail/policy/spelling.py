@@ -100,7 +100,8 @@ def expression(text: str) -> str:
 def readings(rule: Rule) -> Iterator[Rule]:
     """A permission in Claude Code's form, such as `Bash(git push:*)`, is a rule of its own."""
     key = "tool" if "(" in "".join(listed(rule.tool)) else "command"
-    others, narrowed = [], []
+    others: list[str] = []
+    narrowed: list[Rule] = []
     for line in _lines(getattr(rule, key)):
         for found in _PERMISSION.finditer(line):
             condition = _NARROWED_BY.get(found[1].lower(), "")
