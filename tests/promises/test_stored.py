@@ -180,3 +180,11 @@ def test_an_old_records_salt_still_opens_it(box, said):
     get = ("signer", "content", "get", "--run", said["runs"]["oversight"], "--purpose", "test")
     item = json.loads(box.cli(*get, "--seq", record["event"]["run_seq"]).stdout)
     assert commitment(salt, item["content"]) == record["event"]["data"]["args_commitment"]
+
+
+def test_an_old_ledger_answers_the_filters(box, said):
+    runs = said["runs"]
+    (found,) = box.json("runs", "--grep", "fix the test", "--command", "pytest")
+    assert (found["run_id"], found["title"]) == (runs["ended"], "Fix the test")
+    assert [run["run_id"] for run in box.json("runs", "--rule", "deploy")] == [runs["oversight"]]
+    box.cli("verify", "--ledger", code=3)  # one run is open

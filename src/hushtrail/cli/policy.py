@@ -10,6 +10,7 @@ import click
 import msgspec
 
 from hushtrail.agents import AGENTS
+from hushtrail.cli.filters import chosen_runs, filter_options
 from hushtrail.cli.output import counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
@@ -21,9 +22,9 @@ from hushtrail.policy.exceptions import admits_exceptions
 from hushtrail.policy.schema import STRENGTH, listed
 from hushtrail.policy.survey import Survey
 from hushtrail.protocol.plain import parse_json, plain
-from hushtrail.protocol.requests import PolicyInForce
+from hushtrail.protocol.requests import PolicyInForce, RunFilter, RunInfo
 from hushtrail.reports.escaping import safe
-from hushtrail.reports.pages import all_runs, find_run
+from hushtrail.reports.pages import find_run
 from hushtrail.reports.policy_trial import retry_run
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.policies import own_paths, read_policy_file
@@ -131,20 +132,32 @@ def show(name: str | None, as_json: bool) -> None:
 @command.command()
 @click.argument("name", metavar="FILE")
 @click.argument("runs", metavar="[RUN]...", nargs=-1)
+@click.option("--defaults", is_flag=True, help="Also list what the default rules alone change.")
 @json_option
-def test(name: str, runs: tuple[str, ...], as_json: bool) -> None:
-    """Decide past calls again under a draft policy, and show those that would change."""
+@filter_options
+def test(name: str, runs: tuple[str, ...], defaults: bool, as_json: bool, where: RunFilter) -> None:
+    """Decide past calls again under a draft policy, and show those that would change.
+
+    Here --rule names a rule of the draft, and the other filters choose the runs.
+    """
     policy, places, _ = _load(name)
-    calls = changed = inexact = 0
+    rule, where.rule = where.rule, ""
+    if rule and rule not in {each.id for each in policy.rules}:
+        raise click.UsageError(f"The draft has no rule {rule}. `policy show --policy` lists them.")
+    calls = changed = inexact = apart = 0
     with Channel() as channel, counting("calls decided") as progress:
-        for run in [find_run(channel, run) for run in runs] or all_runs(channel):
+        for run in _runs_to_try(channel, runs, where):
             for retrial in retry_run(channel, run, policy, places):
                 calls, inexact = calls + 1, inexact + (not retrial.exact)
-                changed += retrial.is_changed
                 progress(calls)
-                if retrial.is_changed and as_json:
+                if not retrial.is_changed or (rule and rule not in retrial.rule_ids):
+                    continue
+                if as_json:
                     say_json(retrial)
-                elif retrial.is_changed:
+                elif retrial.by_defaults and not (defaults or rule):
+                    apart += 1
+                else:
+                    changed += 1
                     say(
                         f"{run.run_id[:12]} #{retrial.run_seq}  {retrial.before or 'undecided'} -> "
                         f"{retrial.after}  {retrial.tool} {retrial.subject[:200]}  "
@@ -152,8 +165,18 @@ def test(name: str, runs: tuple[str, ...], as_json: bool) -> None:
                     )
     if not as_json:
         say(f"{changed} of {calls} decisions would change.")
+        if apart:
+            say(f"{apart} more differ by the default rules alone. --defaults lists them.")
         if inexact:
             say(f"{inexact} were made on scrubbed or partial arguments, and could differ.")
+
+
+def _runs_to_try(channel: Channel, names: tuple[str, ...], where: RunFilter) -> list[RunInfo]:
+    named = [find_run(channel, name) for name in names]
+    if named and where == RunFilter():
+        return named
+    run_ids = {run.run_id for run in named}
+    return [run for run in chosen_runs(channel, where) if not named or run.run_id in run_ids]
 
 
 def _load(name: str | None) -> tuple[Policy, Places, str]:

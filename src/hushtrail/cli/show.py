@@ -9,6 +9,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.evidence.events import how_erased
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import MAX_SEQS
+from hushtrail.reports.history import late_flags
 from hushtrail.reports.pages import ReadContent, content_reader, find_run, run_events, run_records
 
 
@@ -32,9 +33,9 @@ def command(run: str, content: bool, purpose: str, as_json: bool) -> None:
             from hushtrail.reports.timeline import timeline
 
             events = run_events(channel, run_id)
-            has_reasons = info.failed and not info.erased
+            asked = read if content or (info.failed and not info.erased) else None
             print_lines(
-                timeline(events, read if content or has_reasons else None, reasons_only=not content)
+                timeline(events, asked, reasons_only=not content, flags=late_flags(channel, info))
             )
             if info.erased:
                 say(f"Its content was {how_erased(info.erased)}. The records are unchanged.")

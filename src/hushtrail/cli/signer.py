@@ -1,7 +1,7 @@
 import click
 
-from hushtrail.cli import tokens
-from hushtrail.cli.output import counting, json_option, say, say_json
+from hushtrail.cli import erase, tokens
+from hushtrail.cli.output import counting, say, say_json
 from hushtrail.client.channel import Channel, read_content
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests
@@ -10,13 +10,6 @@ from hushtrail.reports.pages import find_run
 from hushtrail.transport.environment import setting
 
 _SEQ = click.IntRange(0, MAX_INTEGER)
-_WHAT_STAYS = """\
-What stays:
-  - the records, with their commands, paths and URLs, here and in every bundle
-  - plain digests (`digests: plain`), against which a guess can still be confirmed
-  - text that was recorded with `content_capture: full`
-  - backups of the keyring, which still open the content, and salts that were revealed
-  - the agent's own transcript"""
 
 
 @click.group("signer")
@@ -100,20 +93,4 @@ def get(run: str, seqs: tuple[int, ...], more: tuple[int, ...], purpose: str) ->
             say_json(item)
 
 
-@content.command()
-@click.option("--run", required=True, metavar="RUN")
-@click.option("--reason", default="request", help="It is signed into the ledger.")
-@json_option
-def erase(run: str, reason: str, as_json: bool) -> None:
-    """Destroy for good the content and salts of a run's whole session, replays and findings."""
-    with Channel() as channel:
-        run_id = find_run(channel, run).run_id
-        erased = channel.call(requests.ContentErase(run_id, plain_text(reason)))
-    if as_json:
-        say_json({"run_id": run_id, "erased": erased})
-        return
-    for each in erased:
-        say(f"Erased run {each.run_id}: destroyed its {' and '.join(each.keys)} key.")
-    if not erased:
-        say(f"Run {run_id} had been erased already.")
-    click.echo(_WHAT_STAYS)
+content.add_command(erase.command)

@@ -1,5 +1,6 @@
-"""What the daemon does unasked: retention, ending idle runs, and signing gaps."""
+"""What the daemon does unasked: retention, ending idle runs, indexing, and signing gaps."""
 
+import asyncio
 import time
 from contextlib import suppress
 
@@ -14,6 +15,8 @@ from hushtrail.signer.service import Signer
 
 _RETENTION_SECONDS = 3600
 _LONGEST_INTERVAL = 5.0
+_WORTH_INDEXING = 1024  # records
+_INDEXING_SECONDS, _INDEXING_PAUSE = 1.0, 0.05
 
 
 class Maintenance:
@@ -41,7 +44,17 @@ class Maintenance:
         if not self._is_first_turn:
             with suppress(HushtrailError):
                 await self._signer.end_what_is_overdue()
+            with suppress(HushtrailError):
+                await self._index()
         self._is_first_turn = False
+
+    async def _index(self) -> None:
+        """A filter indexes what is left, so this only spares it a long wait."""
+        behind = await self._signer.do(lambda dispatcher: dispatcher.indexer.behind())
+        until = time.monotonic() + _INDEXING_SECONDS
+        while behind > _WORTH_INDEXING and time.monotonic() < until:
+            behind = await self._signer.do(lambda dispatcher: dispatcher.indexer.advance())
+            await asyncio.sleep(_INDEXING_PAUSE)
 
     async def sign_gaps(self) -> None:
         with suppress(HushtrailError, OSError):

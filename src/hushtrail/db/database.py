@@ -46,6 +46,14 @@ class Database(ABC):
     def close(self) -> None:
         """What was not committed is dropped."""
 
+    @abstractmethod
+    def size(self) -> int:
+        """Its bytes on disk, for all of its logs."""
+
+    @abstractmethod
+    def shrink(self) -> None:
+        """Give back the space of deleted rows. All must be committed."""
+
     def is_displaced(self) -> bool:
         """Whether someone else has deleted, replaced or changed its files since the last commit."""
         return False

@@ -117,6 +117,14 @@ class Postgres(Database):
     def hold_still(self) -> None:
         self._script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
+    def size(self) -> int:
+        sql = """SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+            WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace"""
+        return int(self.value(sql) or 0)
+
+    def shrink(self) -> None:
+        """The server's autovacuum does that."""
+
     def close(self) -> None:
         self._connection.close()
 

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from hushtrail.db.database import Database, StorageError, too_new
 from hushtrail.files import sync_folder
 
+_WORTH_REWRITING = 10  # when one page in so many is free
+
 
 class _FileState(NamedTuple):
     inode: int = 0
@@ -45,18 +47,18 @@ class Sqlite(Database):
             self._connection.executescript(
                 f"PRAGMA synchronous=FULL; PRAGMA fullfsync=1; {pragmas}"
             )
-            self._migrate(migrations)
+            self._migrate(migrations, frozen)
             log = f"{os.path.realpath(path)}-wal"
             self._files = [str(path), *([log] if os.path.exists(log) else [])]
             self._states = self._look()
         except (sqlite3.Error, OSError) as error:
             raise StorageError(path, error) from None
 
-    def _migrate(self, migrations: Sequence[str]) -> None:
+    def _migrate(self, migrations: Sequence[str], frozen: bool) -> None:
         version = self.value("PRAGMA user_version")
         if version > len(migrations):
             raise too_new(self._path)
-        for number, script in enumerate(migrations[version:], version + 1):
+        for number, script in enumerate(() if frozen else migrations[version:], version + 1):
             self._connection.executescript(f"BEGIN; {script} PRAGMA user_version={number}; COMMIT")
 
     def run(self, sql: str, *values: object) -> list[Any]:
@@ -95,6 +97,19 @@ class Sqlite(Database):
 
     def hold_still(self) -> None:
         self.run("BEGIN DEFERRED")
+
+    def size(self) -> int:
+        return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
+
+    def shrink(self) -> None:
+        with suppress(StorageError, sqlite3.Error):  # as on a full disk; later rows use the space
+            free, pages = self.value("PRAGMA freelist_count"), self.value("PRAGMA page_count")
+            if self.value("PRAGMA auto_vacuum"):
+                self._connection.executescript("PRAGMA incremental_vacuum")
+            elif free * _WORTH_REWRITING >= pages:  # an older file can shrink only once rewritten
+                self._connection.executescript("PRAGMA auto_vacuum=INCREMENTAL; VACUUM")
+            self._connection.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._states = self._look()
 
     def close(self) -> None:
         with suppress(sqlite3.Error, OSError):

@@ -506,6 +506,7 @@ class ContentAccessed(EventData):
     run_id: str
     seqs: list[int]
     purpose: str
+    runs: list[str] = []  # whose titles were read. Then, and for a search, `run_id` is empty.
 
 
 class ContentErased(EventData):

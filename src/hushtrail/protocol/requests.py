@@ -11,6 +11,7 @@ Origin = Literal["hook", "sdk", "gateway", "import", "router"]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 MAX_SEQS = 1000
+MAX_RUNS = 256
 MAX_OWN_PATHS = 8
 
 
@@ -224,13 +225,67 @@ class RunInfo(Struct):
     scrubbed: int = 0  # records from which something was removed
     cited_policy: str | None = None  # the snapshot that a verifier needs, if it needs one
     erased: list[str] = []  # its destroyed keys: vault by retention, and on request salt too
+    title: str | None = None  # only once a reader has asked for it
 
 
 class ListRuns(Request[list[RunInfo]]):
     """A page of runs, oldest first."""
 
     after: str | None = None
-    latest: bool = False  # the last page, in place of the first
+
+
+class RunFilter(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """A run must fit all that is given."""
+
+    file: str = ""  # with forward slashes; a relative one is the end of a path
+    command: str = ""
+    grep: str = ""
+    directories: list[str] = []  # it started in or below one of them
+    agent: str = ""
+    principal: str = ""
+    since: str = ""  # as records write times
+    until: str = ""
+    failed: bool = False
+    denied: bool = False
+    flagged: bool = False
+    rule: str = ""
+
+
+class Cursor(Struct, frozen=True):
+    run: Count = 0  # the number of the next run to look at; 0 for the newest
+    run_seq: Count = 0
+
+
+class RunPage(Struct):
+    runs: list[RunInfo]  # newest first; there may be none, and yet a next page
+    next: Cursor | None
+    logs: int  # how many there are to ask about
+    unindexed: int = 0  # records that must be indexed before the search can begin
+
+
+class FindRuns(Request[RunPage]):
+    where: RunFilter
+    search: Annotated[str, Meta(max_length=64)]  # the same on every page, which makes one read
+    log: Count = 0
+    cursor: Cursor = Cursor()
+
+
+class Titles(Request[dict[str, str]]):
+    """For those of these runs whose first prompt the vault has, and the caller may read."""
+
+    run_ids: Annotated[list[str], Meta(max_length=MAX_RUNS)]
+
+
+class Flags(Struct):
+    rule_ids: dict[int, list[str]]  # by the run_seq of a tool.call
+    next: int | None = None
+
+
+class ReadFlags(Request[Flags]):
+    """What the run's policy objects to in calls that it never saw, from a run_seq on."""
+
+    run_id: str
+    start: Count = 0
 
 
 class Resolve(Request[RunInfo]):
@@ -447,6 +502,12 @@ class ContentErase(Request[list[Erased]]):
     reason: str = "request"
 
 
+class ErasedWith(Request[list[str]]):
+    """The runs that an erasure of this one would take, itself included."""
+
+    run_id: str
+
+
 class Reveal(Request[str]):
     seq: int
     field: str = ""  # one of its other commitments
@@ -483,6 +544,15 @@ class SignerStatus(Struct):
 
 
 class Status(Request[SignerStatus]):
+    pass
+
+
+class DiskUse(Struct):
+    ledger_bytes: int
+    vault_bytes: int
+
+
+class MeasureDisk(Request[DiskUse]):
     pass
 
 

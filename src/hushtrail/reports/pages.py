@@ -38,11 +38,6 @@ def all_runs(channel: Channel) -> Iterator[requests.RunInfo]:
         after = page[-1].run_id
 
 
-def latest_runs(channel: Channel) -> list[requests.RunInfo]:
-    """At least the 256 that were recorded last, oldest first."""
-    return channel.call(requests.ListRuns(latest=True)) if has_ledger(channel) else []
-
-
 def run_lines(channel: Channel, run_id: str) -> Iterator[requests.Line]:
     start = 0
     while page := channel.call(requests.ReadRun(run_id, start)):

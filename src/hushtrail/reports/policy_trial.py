@@ -24,6 +24,7 @@ class Retrial(msgspec.Struct):
     after: str
     rule_ids: list[str]
     exact: bool  # false if some arguments were scrubbed, or kept only as commitments
+    by_defaults: bool  # the draft's own rules, and those that it drops, have no part in it
 
     @property
     def is_changed(self) -> bool:
@@ -32,6 +33,7 @@ class Retrial(msgspec.Struct):
 
 def retry_run(channel: Channel, run: RunInfo, policy: Policy, places: Places) -> Iterator[Retrial]:
     calls = _decided_calls(run_events(channel, run.run_id))
+    defaults = {rule.id for rule in policy.rules} - policy.origins.keys()
     while batch := list(islice(calls, MAX_SEQS)):
         kept = _kept_arguments(channel, run.run_id, batch)
         for joined in batch:
@@ -51,6 +53,7 @@ def retry_run(channel: Channel, run: RunInfo, policy: Policy, places: Places) ->
                 after=now.decision,
                 rule_ids=list(now.rule_ids),
                 exact=not data.redacted and ("content" in item or not data.inputs),
+                by_defaults=defaults.issuperset([*now.rule_ids, *(was.rule_ids if was else ())]),
             )
 
 

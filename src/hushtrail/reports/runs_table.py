@@ -9,7 +9,8 @@ from hushtrail.evidence.events import how_erased
 from hushtrail.protocol.requests import RunInfo
 from hushtrail.reports.values import counted, elapsed, joined, local_time, short_id, words
 
-_TITLES = ("RUN", "STARTED", "AGENT", "LASTED", "CALLS", "DIRECTORY", "NOTES")
+_TITLES = ("RUN", "STARTED", "AGENT", "LASTED", "CALLS", "DIRECTORY", "TITLE", "NOTES")
+_IF_ANY = ("TITLE", "NOTES")
 _RIGHT_ALIGNED = ("LASTED", "CALLS")
 _WIDEST_COLUMN = 40  # a longer cell is shown whole, but does not push the other rows aside
 
@@ -19,14 +20,17 @@ def run_lines(runs: Iterable[RunInfo], held: Mapping[str, int] = {}) -> Iterator
     rows = [_cells(run, held.get(run.run_id, 0)) for run in runs]
     if not rows:
         return
-    noted = any(row[-1] for row in rows)
-    rows.insert(0, [Text(title if noted or title != "NOTES" else "", "dim") for title in _TITLES])
+    shown = [
+        n for n, title in enumerate(_TITLES) if title not in _IF_ANY or any(r[n] for r in rows)
+    ]
+    titles = [_TITLES[n] for n in shown]
+    rows = [[Text(title, "dim") for title in titles], *([row[n] for n in shown] for row in rows)]
     widths = [
         min(_WIDEST_COLUMN, max(cell_len(cell.plain) for cell in column))
         for column in zip(*rows, strict=True)
     ]
     for row in rows:
-        for title, cell, width in zip(_TITLES, row, widths, strict=True):
+        for title, cell, width in zip(titles, row, widths, strict=True):
             pad = cell.pad_left if title in _RIGHT_ALIGNED else cell.pad_right
             pad(max(0, width - cell.cell_len))
         line = Text("  ").join(row)
@@ -40,7 +44,8 @@ def _cells(run: RunInfo, held: int) -> list[Text]:
         lasted = Text("open", "green")
     else:
         lasted = Text(elapsed(started, local_time(run.ended)))
-    agent = words(run.agent)
+    agent, title = words(run.agent), Text(words(run.title))
+    title.truncate(_WIDEST_COLUMN, overflow="ellipsis")
     return [
         Text(short_id(run.run_id), "cyan"),
         Text(f"{started:%Y-%m-%d %H:%M}" if started else ""),
@@ -48,6 +53,7 @@ def _cells(run: RunInfo, held: int) -> list[Text]:
         lasted,
         Text(f"{run.calls:,}"),
         Text(words(run.cwd)),
+        title,
         Text(", ").join(_notes(run, held)),
     ]
 

@@ -57,4 +57,6 @@ def size(count: int | None) -> str:
         return ""
     if count < 1000:
         return counted(count, "byte")
+    if count >= 999_950_000:
+        return f"{count / 10**9:.1f} GB"
     return f"{count / 1000:.1f} kB" if count < 999_950 else f"{count / 10**6:.1f} MB"

@@ -9,9 +9,18 @@ from hushtrail.protocol.requests import RunInfo
 from hushtrail.signer.access import Caller
 from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs, event_of
-from hushtrail.signer.state import RunState, RunSummary
+from hushtrail.signer.state import RunState
 from hushtrail.store.runs import SIGNER_OWNER, RunRow
 from hushtrail.store.store import Store
+
+
+class _Listed(msgspec.Struct):
+    """The part of a stored summary that a list needs. The rest is most of it."""
+
+    info: RunInfo
+
+
+_decode_listed = msgspec.json.Decoder(_Listed).decode
 
 
 class Shelved(NamedTuple):
@@ -54,22 +63,13 @@ class Catalog:
             number = 0
         return []
 
-    def latest(self, caller: Caller) -> list[RunInfo]:
-        """The newest page of each log."""
-        return [
-            self.info(Shelved(store, row))
-            for store in (self._own, *self._runs.other_logs())
-            for row in store.runs.latest(caller.scope)
-            if store is self._own or row.owner != SIGNER_OWNER
-        ]
-
     def info(self, shelved: Shelved) -> RunInfo:
         erased = shelved.store.erased_keys(shelved.row.run_id)
-        return msgspec.structs.replace(self._recorded(shelved), erased=erased)
+        return msgspec.structs.replace(self.recorded(shelved), erased=erased)
 
-    def _recorded(self, shelved: Shelved) -> RunInfo:
+    def recorded(self, shelved: Shelved) -> RunInfo:
         store, row = shelved
-        if store is self._own:
+        if store is self._own and row.summary is None:
             return self._runs.info(row)
         if row.summary is None:
             state = RunState(row.run_id)
@@ -77,6 +77,6 @@ class Catalog:
                 state.apply(event_of(record))
             info = state.info
         else:
-            info = msgspec.json.decode(row.summary, type=RunSummary).info
-        info.log, info.tenant = store.meta("origin"), row.tenant
+            info = _decode_listed(row.summary).info
+        info.log, info.tenant = None if store is self._own else store.meta("origin"), row.tenant
         return info

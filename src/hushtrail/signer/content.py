@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,7 +18,7 @@ from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs, event_of
 from hushtrail.store.runs import RunRow
-from hushtrail.vault.items import TOO_LARGE, Place, open_item
+from hushtrail.vault.items import TOO_LARGE, Item, Place, open_item
 from hushtrail.vault.keyring import RunKeys
 
 _NOT_RETAINED = {"state": "not_retained"}
@@ -116,10 +117,26 @@ class Content:
         if keys.cipher is None or salt is None:
             message = f"the keyring has no key for run {row.run_id}. Restore it from a backup."
             raise HushtrailError(message, "bad_keyring")
-        place = Place(self._storage.ledger.log_id, row.run_id, run_seq, commitment)
-        item = open_item(keys.cipher, place, sealed)
+        item = self._opened(keys, event, sealed)
         opening = {"redacted": True} if item.withholds_salt else {"salt": salt.hex()}
-        return {"content": _decode(item.content), **opening}, len(item.content)
+        return {"content": decode_item(item.content), **opening}, len(item.content)
+
+    def sign_access(self, caller: Caller, purpose: str, runs: Sequence[str] = ()) -> None:
+        """For a read across runs."""
+        access = ContentAccessed(caller.principal, "", [], purpose, list(runs))
+        self._runs.signer_run(caller.tenant).append(access)
+
+    def kept(self, keys: RunKeys, event: AnyEvent, seq: int) -> Item | None:
+        """The item of a record, if it can be opened. The caller signs the access."""
+        commitment = _item_commitment(event.data)
+        sealed = self._storage.store.item(seq) if commitment else None
+        return self._opened(keys, event, sealed) if sealed and keys.cipher else None
+
+    def _opened(self, keys: RunKeys, event: AnyEvent, sealed: bytes) -> Item:
+        commitment = _item_commitment(event.data)
+        assert commitment and keys.cipher
+        place = Place(self._storage.ledger.log_id, event.run_id, event.run_seq, commitment)
+        return open_item(keys.cipher, place, sealed)
 
     def _event(self, row: RunRow, run_seq: int) -> tuple[AnyEvent, int]:
         exists = 0 <= run_seq < self._storage.ledger.size
@@ -174,6 +191,6 @@ def _field_to_reveal(request: requests.Reveal, data: EventData) -> str:
     return salts.MAIN
 
 
-def _decode(content: bytes) -> Any:
+def decode_item(content: bytes) -> Any:
     """Canonical JSON writes a large float as digits, which must not come back as an integer."""
     return json.loads(content, parse_int=lambda s: int(s) if abs(int(s)) < 2**53 else float(s))

@@ -9,6 +9,7 @@ from hushtrail.descriptor import Descriptor
 from hushtrail.evidence.checkpoints import default_origin
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
+from hushtrail.policy import Places
 from hushtrail.protocol import requests, wire
 from hushtrail.protocol.steps import End
 from hushtrail.signer.access import Caller
@@ -17,11 +18,13 @@ from hushtrail.signer.blame import Blaming
 from hushtrail.signer.content import Content
 from hushtrail.signer.erasure import Erasure
 from hushtrail.signer.exposure import Exposure
+from hushtrail.signer.finder import Finder
+from hushtrail.signer.indexer import Indexer
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import Matching
 from hushtrail.signer.older_edits import OlderEdits
-from hushtrail.signer.policies import Policies
+from hushtrail.signer.policies import Policies, own_paths
 from hushtrail.signer.queries import Reading
 from hushtrail.signer.quotas import Quotas
 from hushtrail.signer.recorder import Recorder
@@ -66,6 +69,9 @@ class Dispatcher:
         reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
         self.refusals = Refusals(config, runs, policies, home.root)
         exposure = Exposure(self.storage, runs)
+        places = Places(os.path.expanduser("~"), own_paths(home.root))
+        self.indexer = Indexer(self.storage, runs, policies, places)
+        finder = Finder(self.storage, runs, self.indexer, content)
         self.handlers: dict[type, Handler] = {
             requests.Find: recorder.find,
             requests.SessionPast: recorder.session_past,
@@ -77,6 +83,9 @@ class Dispatcher:
             requests.ReportStray: recorder.report_stray,
             requests.ReportGap: recorder.report_gap,
             requests.ListRuns: reading.list_runs,
+            requests.FindRuns: finder.find,
+            requests.Titles: finder.titles,
+            requests.ReadFlags: self.indexer.flags,
             requests.Resolve: reading.resolve,
             requests.ReadRun: reading.read_run,
             requests.ReadElided: reading.read_elided,
@@ -98,9 +107,11 @@ class Dispatcher:
             requests.ContentMore: content.more,
             requests.Reveal: content.reveal,
             requests.ContentErase: self.erasure.erase,
+            requests.ErasedWith: self.erasure.erased_with,
             requests.RotateKey: self._rotate_key,
             requests.AcknowledgeLoss: self._losses.acknowledge,
             requests.Status: self._status,
+            requests.MeasureDisk: self._measure_disk,
         }
 
     def is_displaced(self) -> bool:
@@ -122,6 +133,11 @@ class Dispatcher:
         run = self.runs.signer_run()
         self.storage.ledger.rotate(run.append)
         return self.storage.ledger.key.vkey
+
+    def _measure_disk(self, caller: Caller, request: requests.MeasureDisk) -> requests.DiskUse:
+        if caller.uid is None:  # it would tell one tenant about the others
+            caller.require_keys("measure the store")
+        return requests.DiskUse(*self.storage.store.disk_use())
 
     def _status(self, caller: Caller, request: requests.Status) -> requests.SignerStatus:
         config, ledger = self.storage.config, self.storage.ledger

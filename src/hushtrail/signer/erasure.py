@@ -15,7 +15,7 @@ from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_LABEL, cut
 from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
-from hushtrail.store.runs import SIGNER_OWNER
+from hushtrail.store.runs import SIGNER_OWNER, RunRow
 
 _LAST_SIGNED = "last_erasure_signed"
 _NOTED_BY_RUN = "erasures_noted_by_run"
@@ -26,6 +26,7 @@ class Erasure:
     def __init__(self, storage: Storage, runs: Runs) -> None:
         self._storage = storage
         self._runs = runs
+        self._has_freed_space = False
         if storage.store.meta(_NOTED_BY_RUN) is None:  # a store from before they were
             for each in storage.keyring.erasures_after(0):
                 storage.store.add_erased_keys(each.run_id, each.keys)
@@ -42,10 +43,23 @@ class Erasure:
             raise HushtrailError(f"{problem} Erase it where its keyring is.", "bad_keyring")
         reason = self._runs.scrubber(row).text(plain_text(request.reason), learn=False).text
         reason = cut(reason.replace("\0", ""), 4 * MAX_LABEL)
-        session = self._storage.store.runs.sharing_a_session(row.run_id)
-        family = self._with_derived([each.run_id for each in session or [row]])
+        family = self._family(row)
         erased = self._destroy(family, True, reason, caller.principal)
         return [each for each in erased if each.run_id in family]  # it may finish others' too
+
+    def erased_with(self, caller: Caller, request: requests.ErasedWith) -> list[str]:
+        caller.require("content_erase")
+        return self._family(self._runs.of_own_tenant(caller, request.run_id))
+
+    def _family(self, row: RunRow) -> list[str]:
+        session = self._storage.store.runs.sharing_a_session(row.run_id)
+        return self._with_derived([each.run_id for each in session or [row]])
+
+    def give_back_space(self) -> None:
+        """Call it between commits."""
+        if self._has_freed_space and not self._storage.store.dirty:
+            self._has_freed_space = False
+            self._storage.store.db.shrink()
 
     def apply_retention(self) -> None:
         keyring, now = self._storage.keyring, time.time()
@@ -100,6 +114,7 @@ class Erasure:
         for number, run_id, keys, reason, by in self._storage.keyring.erasures_after(signed):
             if row := store.runs.get(run_id):  # a crash can leave keys whose run was not committed
                 store.delete_items(row.number)
+                self._has_freed_space = True
                 if "salt" in keys:
                     store.edits.delete(row.number)
                 store.add_erased_keys(run_id, keys)

@@ -28,8 +28,6 @@ class Reading:
         self._catalog = Catalog(storage, runs)
 
     def list_runs(self, caller: Caller, request: requests.ListRuns) -> list[requests.RunInfo]:
-        if request.latest:
-            return self._catalog.latest(caller)
         return self._catalog.page(caller, request.after)
 
     def resolve(self, caller: Caller, request: requests.Resolve) -> requests.RunInfo:

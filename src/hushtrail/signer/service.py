@@ -216,6 +216,7 @@ class Signer:
         try:
             if self._dispatcher:
                 self._dispatcher.storage.ledger.commit()
+                self._dispatcher.erasure.give_back_space()
                 while self._dispatcher.storage.new_incidents:
                     run_id, incident = self._dispatcher.storage.new_incidents.pop(0)
                     self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})

@@ -15,7 +15,8 @@ POSTGRES_SCHEMA = "hushtrail"
 
 
 def open_sqlite(home: Home) -> Store:
-    return Store(Sqlite(home.store, "PRAGMA journal_mode=WAL;", schema.SQLITE))
+    shrinks = "" if home.store.exists() else "PRAGMA auto_vacuum=INCREMENTAL;"
+    return Store(Sqlite(home.store, f"{shrinks} PRAGMA journal_mode=WAL;", schema.SQLITE))
 
 
 def known_origin(home: Home, config: Config) -> str | None:

@@ -60,8 +60,9 @@ class RunTables:
         where = f"{_IN_SCOPE} AND number > ?3 ORDER BY number LIMIT {PAGE}"
         return self._rows(where, *scope, number)
 
-    def latest(self, scope: Scope) -> list[RunRow]:
-        return self._rows(f"{_IN_SCOPE} ORDER BY number DESC LIMIT {PAGE}", *scope)[::-1]
+    def down_from(self, number: int | None, scope: Scope) -> list[RunRow]:
+        where = f"{_IN_SCOPE} AND number <= ?3 ORDER BY number DESC LIMIT {PAGE}"
+        return self._rows(where, *scope, number or self.next_number())
 
     def newest(self) -> RunRow | None:
         return self._first("number > 0 ORDER BY number DESC LIMIT 1")

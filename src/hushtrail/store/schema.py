@@ -2,7 +2,7 @@
 
 TABLES = (
     *("meta", "records", "subtrees", "checkpoints", "handovers", "policies"),
-    *("tenants", "registry", "runs", "derived_runs", "items", "answers", "edits"),
+    *("tenants", "registry", "runs", "derived_runs", "items", "answers", "terms", "edits"),
 )
 
 SQLITE = (
@@ -60,6 +60,12 @@ SQLITE = (
     CREATE INDEX edits_of_run ON edits (run);
     CREATE INDEX edits_by_name ON edits (name, at_ms);
     CREATE INDEX creations ON edits (at_ms) WHERE creates = 1;
+    """,
+    """
+    CREATE TABLE terms (
+        run INTEGER NOT NULL, files BLOB NOT NULL, commands BLOB NOT NULL, marks BLOB NOT NULL
+    );
+    CREATE INDEX terms_of_run ON terms (run);
     """,
 )
 
@@ -131,13 +137,20 @@ POSTGRES = (
     CREATE INDEX edits_by_name ON edits (log, name, at_ms);
     CREATE INDEX creations ON edits (log, at_ms) WHERE creates = 1;
     """,
+    """
+    CREATE TABLE terms (
+        log bigint NOT NULL, run bigint NOT NULL, files bytea NOT NULL, commands bytea NOT NULL,
+        marks bytea NOT NULL
+    );
+    CREATE INDEX terms_of_run ON terms (log, run);
+    """,
 )
 
 POSTGRES_GRANTS = """
     GRANT USAGE ON SCHEMA hushtrail TO {signer}, {reader};
     GRANT SELECT ON ALL TABLES IN SCHEMA hushtrail TO {signer};
     GRANT INSERT ON meta, records, subtrees, checkpoints, handovers, policies, tenants, registry,
-        runs, derived_runs, items, answers, edits TO {signer};
+        runs, derived_runs, items, answers, terms, edits TO {signer};
     GRANT UPDATE (summary) ON runs TO {signer};
     GRANT DELETE ON meta, items, answers, edits TO {signer};
     GRANT SELECT ON version, meta, records, subtrees, checkpoints, handovers, policies, tenants,

@@ -7,6 +7,7 @@ from hushtrail.evidence.records import Record
 from hushtrail.store.edits import EditTables
 from hushtrail.store.registries import RegistryTables
 from hushtrail.store.runs import RunTables
+from hushtrail.store.terms import TermTables
 
 PAGE = 256
 REMEMBERED_RECORDS = 65536  # a retry is recognised within this many records of the original
@@ -19,6 +20,7 @@ class Store:
         self.db = db
         self.runs = RunTables(db)
         self.edits = EditTables(db)
+        self.terms = TermTables(db)
         self.registries = RegistryTables(db)
         # An edit by hand can turn bytes into text, and the verifier must still get to see it.
         fields = (f"CAST({c} AS {db.bytes_type})" for c in ("prev_hash", "hash", "sig", "event"))
@@ -68,8 +70,7 @@ class Store:
     def records(self, start: int = 0, count: int = PAGE) -> list[Record]:
         return self._records("seq >= ? ORDER BY seq LIMIT ?", start, count)
 
-    def all_records(self) -> Iterator[Record]:
-        start = 0
+    def all_records(self, start: int = 0) -> Iterator[Record]:
         while page := self.records(start):
             yield from page
             start = page[-1].seq + 1
@@ -137,6 +138,11 @@ class Store:
     def delete_items(self, run: int) -> None:
         of_run = "SELECT seq FROM records WHERE {mine} AND run = ?"
         self.db.run("DELETE FROM items WHERE {mine} AND seq IN (" + of_run + ")", run)
+
+    def disk_use(self) -> tuple[int, int]:
+        """The bytes of the ledger with its indexes, and of the vault."""
+        vault = int(self.db.value("SELECT sum(length(sealed)) FROM items") or 0)
+        return max(0, self.db.size() - vault), vault
 
     def erased_keys(self, run_id: str) -> list[str]:
         """Those of the run that its `content.erased` records name."""

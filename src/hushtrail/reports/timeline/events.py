@@ -163,6 +163,8 @@ def _signers_own(data: events.EventData) -> Entry | None:
     match data:
         case events.ContentAccessed():
             about = f"{counted(len(data.seqs), 'record')} of run {short_id(data.run_id)}"
+            if not data.run_id:
+                about = counted(len(data.runs), "run") if data.runs else "all runs"
             return _plain(
                 "Content read",
                 joined(about, _after("by", data.principal), _after("for", data.purpose)),
