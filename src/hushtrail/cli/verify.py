@@ -8,9 +8,11 @@ from hushtrail.evidence.notes import COSIGNATURE, VerifierKey
 from hushtrail.home import system
 from hushtrail.home.layout import Home
 from hushtrail.verify import Quorum, Report, check_opening, verify_bundle, verify_ledger
+from hushtrail.verify.disclosure import Checked, check_disclosure, read_disclosure
+from hushtrail.verify.embedded import embedded_disclosure, is_page
 from hushtrail.verify.keys import read_key_files
 from hushtrail.verify.layout import describe
-from hushtrail.verify.report import Progress
+from hushtrail.verify.report import Problem, Progress, conclude, shown
 
 
 @click.command("verify")
@@ -25,6 +27,7 @@ from hushtrail.verify.report import Progress
 @click.option("--record", type=int, metavar="SEQ", help="Also check this record against --content.")
 @click.option("--salt", metavar="HEX", help="That record's salt, from `signer reveal`.")
 @click.option("--content", type=Path, metavar="FILE", help="What it is said to commit to.")
+@click.option("--disclosure", type=Path, metavar="FILE", help="Also check and show these texts.")
 @click.option("--commits", metavar="RANGE", help="Also check that it is a receipt for this change.")
 @click.option("--markdown", is_flag=True, help="With --commits, print a pull request's summary.")
 @json_option
@@ -38,6 +41,7 @@ def command(
     record: int | None,
     salt: str | None,
     content: Path | None,
+    disclosure: Path | None,
     commits: str | None,
     markdown: bool,
     as_json: bool,
@@ -46,7 +50,7 @@ def command(
 
     \b
     Exit 0: intact, complete, and signed by a trusted key.
-    Exit 1: altered, not for --commits, or --content is not what --record commits to.
+    Exit 1: altered, or not for --commits, --disclosure or --content.
     Exit 2: unreadable, or bad usage.
     Exit 3: intact, but open, with a gap, not seen first-hand, under an unknown key,
             or short of its quorum.
@@ -58,6 +62,8 @@ def command(
         raise click.UsageError("--record, --salt and --content go together, with a bundle.")
     if (commits is not None and (ledger or content)) or (markdown and (commits is None or as_json)):
         raise click.UsageError("Check a receipt as: verify FILE --commits main..topic [--markdown]")
+    if disclosure and (ledger or content or commits is not None):
+        raise click.UsageError("Check a disclosure as: verify FILE --disclosure FILE")
     trusted = _trusted(key_files)
     quorum = Quorum.of(read_key_files(witness_files, COSIGNATURE), needed)
     with counting("records checked") as progress:
@@ -74,8 +80,32 @@ def command(
     opened = None
     if file and record is not None and salt is not None and content and not report.problems:
         opened = check_opening(file, record, _salt(salt), content.read_bytes()).opened
-    _print(report, record, opened, as_json)
+    checked = _check_disclosure(file, disclosure, report) if file else None
+    _print(report, record, opened, as_json, checked)
     raise SystemExit(1 if opened == [] else report.exit_code)
+
+
+def _check_disclosure(file: Path, given: Path | None, report: Report) -> list[Checked] | None:
+    """The one that was given, and any that a report carries. An altered one fails the report."""
+    if report.problems:
+        return None
+    texts = [
+        read_disclosure(given) if given else None,
+        embedded_disclosure(file) if is_page(file) else None,
+    ]
+    if texts == [None, None]:
+        return None
+    checked = [each for text in texts if text is not None for each in check_disclosure(file, text)]
+    for item, event in checked:
+        if event is None:
+            place = f"{item.field} of record {item.run_seq} in run {item.run_id[:12]}"
+            report.problems.append(
+                Problem(shown(f"the disclosed {place} is not what was recorded"))
+            )
+    if report.problems:
+        conclude(report)
+        return None
+    return checked
 
 
 def _trusted(key_files: tuple[Path, ...]) -> list[VerifierKey]:
@@ -148,10 +178,22 @@ def _salt(text: str) -> bytes:
         raise click.UsageError("--salt takes the hex digits that `signer reveal` prints.") from None
 
 
-def _print(report: Report, record: int | None, opened: list[str] | None, as_json: bool) -> None:
+def _print(
+    report: Report,
+    record: int | None,
+    opened: list[str] | None,
+    as_json: bool,
+    checked: list[Checked] | None = None,
+) -> None:
     if as_json:
-        say_json(msgspec.to_builtins(report) | ({} if opened is None else {"opened": opened}))
+        disclosed = None if checked is None else [each.item for each in checked]
+        extras = {"opened": opened, "disclosed": disclosed}
+        say_json(msgspec.to_builtins(report) | {k: v for k, v in extras.items() if v is not None})
         return
+    if checked is not None:  # first, so that no text can pose as the verdict's last word
+        from hushtrail.cli.disclosed import print_disclosed
+
+        print_disclosed(checked)
     if opened == []:
         say(f"NO MATCH: with this salt, record {record} does not commit to this content.")
     elif opened:

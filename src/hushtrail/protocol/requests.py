@@ -508,6 +508,19 @@ class ErasedWith(Request[list[str]]):
     run_id: str
 
 
+class Salts(Struct):
+    by_field: dict[str, str]  # in hex; empty for a plain digest
+    withheld: bool = False  # because it would open more than was asked for
+
+
+class SaltsFor(Request[Salts]):
+    """For those of a record's contents that have these digests, by name."""
+
+    run_id: str
+    run_seq: Count
+    digests: dict[str, str]
+
+
 class Reveal(Request[str]):
     seq: int
     field: str = ""  # one of its other commitments

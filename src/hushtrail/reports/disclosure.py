@@ -1,106 +1,167 @@
-"""What a bundle shows in clear, read from the bundle itself, for its owner to weigh."""
+"""Choose content to show a stranger, and gather what opens its commitments."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
 
 import msgspec
 
-from hushtrail.evidence.bundle import MANIFEST, policy_hash_of
-from hushtrail.evidence.decoder import decode_event
-from hushtrail.evidence.events import (
-    Approval,
-    EffectsObserved,
-    EventData,
-    FileChanged,
-    RunStart,
-    ToolCall,
-    TranscriptChange,
-)
-from hushtrail.reports.values import counted, joined, words
-from hushtrail.verify import read_records
-from hushtrail.verify.archive import open_archive
-from hushtrail.verify.layout import fingerprint
+from hushtrail.client.channel import Channel
+from hushtrail.errors import HushtrailError
+from hushtrail.evidence import events
+from hushtrail.evidence.canonical import canonical
+from hushtrail.evidence.commitments import digest_of
+from hushtrail.evidence.disclosure import MAX_DISCLOSURE_BYTES, Disclosed, Disclosure
+from hushtrail.evidence.events import AnyEvent, EventData, ToolCall
+from hushtrail.models.api import as_dict
+from hushtrail.models.messages import arguments_in
+from hushtrail.policy import split_bodies
+from hushtrail.protocol import requests
+from hushtrail.reports.escaping import json_line
+from hushtrail.reports.pages import content_reader, run_events
+from hushtrail.reports.readable import in_clear
+from hushtrail.tools import file_verb
 
-_NAMED = {"host": "host", "os_user": "user", "cwd": "directory", "repo": "repository"}
-_NOTE = "approver's note"
-_NAMES_SHOWN = 3
-_COUNTED = {
-    **dict.fromkeys(("file_path", "notebook_path", "path", "paths"), "path"),
-    "command": "command",
-    "url": "URL",
-    **dict.fromkeys(("query", "pattern", "glob"), "search term"),
-    "description": "description",
-}
+KINDS = ("prompts", "messages", "edits", "results")
+
+_NOT_KEPT = "the vault does not have it as it was committed to"
+_SHARED_SALT = "its salt would open more, since an older version recorded it"
+_MIXED = "it comes with reasoning, calls or a whole request; name its record to show all of that"
 
 
-def disclosure(bundle: Path) -> Iterator[str]:
-    """Yield the lines of the notice."""
-    seen = _Seen()
-    for record in read_records(bundle):
-        if record.event:
-            seen.add(decode_event(record.event).data)
-    with open_archive(bundle) as archive:
-        policies = sum(policy_hash_of(name) is not None for name in archive.names)
-        key = msgspec.json.decode(archive.read(MANIFEST))["key"]
-    yield "Before you share it, know that it shows in clear:"
-    facts = seen.facts() | {"policy": "its whole text" if policies else ""}
-    yield from (f"  {name:<13}{value}" for name, value in facts.items() if value)
-    yield f"The key's fingerprint is {fingerprint(key)}."
+class Choice(NamedTuple):
+    kinds: frozenset[str]
+    records: frozenset[int]  # by run_seq
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Choice":
+        words = {w.lstrip("#") for text in texts for w in text.lower().replace(",", " ").split()}
+        records = {word for word in words if word.isdecimal() and len(word) < 16}
+        kinds = {word.removesuffix("s") + "s" for word in words - records}
+        if not words or not kinds <= set(KINDS):
+            message = f"--disclose takes {', '.join(KINDS)}, or records' numbers from `show`."
+            raise HushtrailError(message, "usage")
+        return cls(frozenset(kinds), frozenset(map(int, records)))
 
 
-class _Seen:
-    def __init__(self) -> None:
-        self._names: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        self._values: defaultdict[str, set[int]] = defaultdict(set)
-        self._content: Counter[str] = Counter()
+@dataclass
+class Gathered:
+    items: list[Disclosed] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # records, by the reason
 
-    def add(self, data: EventData) -> None:
-        match data:
-            case RunStart():
-                for field, label in _NAMED.items():
-                    self._name(label, getattr(data, field))
-            case ToolCall():
-                for field, noun in _COUNTED.items():
-                    self._count(noun, getattr(data, field))
-            case Approval():
-                self._name("user", data.approver and data.approver.user)
-                self._count(_NOTE, data.note)
-            case EffectsObserved():
-                self._count("path", data.paths)
-            case TranscriptChange() | FileChanged():
-                self._count("path", data.path)
-        if data.transcript:
-            self._count("path", data.transcript.path)
-        for name in data.redaction.names if data.redaction else ():
-            self._name("secret names", name)
-        for _, content in data.contents():
-            self._content["readable"] += content.text is not None
-            self._content["unsalted"] += content.hash.startswith("sha256:")
-
-    def _count(self, noun: str, value: object) -> None:
-        if value is not None:
-            values = value if isinstance(value, list) else [value]
-            self._values[noun].update(hash(str(each)) for each in values)
-
-    def _name(self, label: str, value: object) -> None:
-        if value:
-            self._names[label][words(value)] = None
-
-    def facts(self) -> dict[str, str]:
-        facts = {label: _some(list(self._names[label])) for label in _NAMED.values()}
-        nouns = [noun for noun in dict.fromkeys([*_COUNTED.values(), _NOTE]) if self._values[noun]]
-        facts["actions"] = joined(*(counted(len(self._values[noun]), noun) for noun in nouns))
-        facts["secret names"] = _some(list(self._names["secret names"]))
-        if readable := self._content["readable"]:
-            facts["content"] = f"THE FULL TEXT of {counted(readable, 'item')}, after scrubbing"
-        elif unsalted := self._content["unsalted"]:
-            facts["content"] = f"none, but guesses at {counted(unsalted, 'item')} can be confirmed"
-        else:
-            facts["content"] = "none: prompts, files and results are salted hashes and sizes"
-        return facts
+    def encoded(self) -> bytes:
+        whole = msgspec.to_builtins(Disclosure("hushtrail-disclosure/1", self.items))
+        text = msgspec.json.format(json_line(whole).encode()) + b"\n"
+        if len(text) > MAX_DISCLOSURE_BYTES:
+            problem = f"the disclosure would be over {MAX_DISCLOSURE_BYTES >> 20} MiB."
+            raise HushtrailError(f"{problem} Choose fewer kinds or runs.", "too_large")
+        return text
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return joined(*names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+class _Wanted(NamedTuple):
+    event: AnyEvent
+    fields: list[str]
+    source: int  # the run_seq of the record whose item has the content
+
+
+def gather(channel: Channel, runs: Sequence[requests.RunInfo], choice: Choice) -> Gathered:
+    if choice.records and len(runs) != 1:
+        raise HushtrailError("a record's number is within one run. Name only that run.", "usage")
+    gathered = Gathered()
+    for run in runs:
+        read = content_reader(channel, run.run_id, "disclosure")
+        recorded = islice(run_events(channel, run.run_id), run.records)  # as the bundle will have
+        chosen = iter(_chosen(recorded, choice, gathered))
+        while batch := list(islice(chosen, requests.MAX_SEQS)):
+            kept = read(sorted({wanted.source for wanted in batch}))
+            for wanted in batch:
+                _open(channel, wanted, kept[wanted.source].get("content"), gathered)
+    if not gathered.items:
+        why = "; ".join(gathered.left_out) or "no record is of that kind"
+        raise HushtrailError(f"nothing can be disclosed: {why}. Export without --disclose.")
+    return gathered
+
+
+def _chosen(run: Iterator[AnyEvent], choice: Choice, gathered: Gathered) -> list[_Wanted]:
+    chosen: dict[int, _Wanted] = {}
+    calls: dict[str, _Wanted] = {}
+    asked_in: dict[str, int] = {}  # an imported call's arguments are in the message that made it
+    empty = set(choice.records)
+    for event in run:
+        data, seq = event.data, event.run_seq
+        names = [name for name, _ in data.contents()]
+        wanted = _Wanted(event, names[:1], seq)
+        if isinstance(data, events.ModelMessage):
+            asked_in |= dict.fromkeys(data.call_ids, seq)
+        elif isinstance(data, ToolCall):
+            wanted = calls[data.call_id] = _Wanted(event, names, asked_in.pop(data.call_id, seq))
+        elif isinstance(data, events.PolicyDecision) and data.call_id in calls:
+            wanted = calls.pop(data.call_id)._replace(source=seq)  # it stands for its call
+        place = wanted.event.run_seq
+        if not wanted.fields:
+            continue
+        if seq in choice.records or place in chosen:
+            chosen[place] = wanted
+            empty.discard(seq)
+        elif choice.kinds & _kinds_of(data):
+            is_exchange = isinstance(data, events.ModelExchange)
+            if _says_more(data) or (is_exchange and "messages" not in choice.kinds):
+                gathered.left_out[_MIXED] += 1
+            else:
+                chosen[place] = wanted._replace(fields=["response"]) if is_exchange else wanted
+    if empty:
+        problem = f"record {min(empty)} has no content to disclose."
+        raise HushtrailError(f"{problem} `hushtrail show` numbers the records.", "usage")
+    return list(chosen.values())
+
+
+def _kinds_of(data: EventData) -> set[str]:
+    match data:
+        case events.UserPrompt():
+            return {"prompts"}
+        case events.ModelMessage() if "text" in data.parts:
+            return {"messages"}
+        case events.ModelExchange():
+            return {"prompts", "messages"}
+        case events.ToolResult():
+            return {"results"}
+        case ToolCall() if data.paths or file_verb(data.tool, data.kind) in ("write", "edit"):
+            return {"edits"}
+    return set()
+
+
+def _says_more(data: EventData) -> bool:
+    if isinstance(data, events.ModelExchange):
+        return bool(data.tool_uses)
+    return isinstance(data, events.ModelMessage) and data.parts != ["text"]
+
+
+def _open(channel: Channel, wanted: _Wanted, item: Any, gathered: Gathered) -> None:
+    event, known = wanted.event, _values(wanted.event.data, item)
+    values = {name: known[name] for name in wanted.fields if known.get(name) is not None}
+    digests = {name: digest_of(canonical(value)) for name, value in values.items()}
+    salts = (
+        channel.call(requests.SaltsFor(event.run_id, event.run_seq, digests)) if values else None
+    )
+    for name, salt in salts.by_field.items() if salts else ():
+        gathered.items.append(
+            Disclosed(event.run_id, event.run_seq, event.type, name, salt, values[name])
+        )
+    if salts is None or len(salts.by_field) < len(wanted.fields):
+        gathered.left_out[_SHARED_SALT if salts and salts.withheld else _NOT_KEPT] += 1
+
+
+def _values(data: EventData, item: Any) -> dict[str, Any]:
+    """What each of the record's contents should be, by the vault's item."""
+    if isinstance(data, ToolCall):
+        values = dict(as_dict(arguments_in(item).get(data.call_id) if data.late else item))
+        if isinstance(command := values.get("command"), str):
+            values["command"], bodies = split_bodies(command)
+            values |= {f"body {number}": body for number, body in enumerate(bodies, 1)}
+    elif isinstance(data, events.ModelExchange):
+        values = {**as_dict(item), "content": item}
+    else:
+        values = {name: item for name, _ in data.contents()}
+    return values | {name: in_clear(c) for name, c in data.contents() if c.text is not None}

@@ -24,6 +24,7 @@ from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import Matching
 from hushtrail.signer.older_edits import OlderEdits
+from hushtrail.signer.openings import Openings
 from hushtrail.signer.policies import Policies, own_paths
 from hushtrail.signer.queries import Reading
 from hushtrail.signer.quotas import Quotas
@@ -105,6 +106,7 @@ class Dispatcher:
             requests.ConfirmMark: content.confirm_mark,
             requests.ContentGet: content.get,
             requests.ContentMore: content.more,
+            requests.SaltsFor: Openings(self.storage, runs).salts,
             requests.Reveal: content.reveal,
             requests.ContentErase: self.erasure.erase,
             requests.ErasedWith: self.erasure.erased_with,

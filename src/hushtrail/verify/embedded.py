@@ -14,11 +14,12 @@ from hushtrail.errors import HushtrailError
 Path = str | os.PathLike[str]
 
 OPENING_TAG = '<script id="bundle" type="application/octet-stream">'
+SEPARATOR = "."  # within that element, between the bundle and a disclosure
 MAX_EMBEDDED_BYTES = 128 * 2**20
 # The `page_digest` of each release's report. Add to it, so that older reports still verify.
 OWN_PAGES = {
     "b93bf1b5cbb1220537789cd2b422b4ae35cd43d3ad63eb6850332b315969c13b",  # 0.1.0
-    "3c6f42c1857ab475df103c2f59b20cb63fa797b705ac27d49395b5dc21f1964e",
+    "000cdc1661547059d1674ec05ac36399a761115855a568b9dbe890084bb88f2e",
 }
 
 _MAX_ENCODED_BYTES = MAX_EMBEDDED_BYTES * 3 // 2  # base64, with its line ends
@@ -35,11 +36,20 @@ def is_page(path: Path) -> bool:
 
 def embedded_bundle(path: Path) -> bytes:
     with _located(path) as (page, start, end):
-        encoded = page[start:end].translate(None, b" \t\r\n")
+        return _decoded(page[start:end].partition(SEPARATOR.encode())[0], "bundle")
+
+
+def embedded_disclosure(path: Path) -> bytes | None:
+    with _located(path) as (page, start, end):
+        at = page.find(SEPARATOR.encode(), start, end)
+        return None if at < 0 else _decoded(page[at + 1 : end], "disclosure")
+
+
+def _decoded(encoded: bytes, what: str) -> bytes:
     try:
-        return binascii.a2b_base64(encoded, strict_mode=True)
+        return binascii.a2b_base64(encoded.translate(None, b" \t\r\n"), strict_mode=True)
     except binascii.Error:
-        raise _unreadable("holds a damaged bundle") from None
+        raise _unreadable(f"holds a damaged {what}") from None
 
 
 def page_digest(path: Path) -> str | None:

@@ -8,17 +8,24 @@ from pathlib import Path
 from hushtrail.errors import HushtrailError
 from hushtrail.files import replacing
 from hushtrail.verify.archive import open_archive
-from hushtrail.verify.embedded import MAX_EMBEDDED_BYTES, OPENING_TAG, embedded_bundle, is_page
+from hushtrail.verify.embedded import (
+    MAX_EMBEDDED_BYTES,
+    OPENING_TAG,
+    SEPARATOR,
+    embedded_bundle,
+    embedded_disclosure,
+    is_page,
+)
 from hushtrail.viewer.page import Page, report_page
 
 
-def report_of(path: Path, trusted: Sequence[str] = ()) -> Page:
-    """Put a bundle into our own page. Of a stranger's report, only the bundle is taken."""
+def report_of(path: Path, trusted: Sequence[str] = (), disclosure: bytes | None = None) -> Page:
+    """Put a bundle into our own page. Of a stranger's report, only the evidence is taken."""
     with open_archive(path):
         pass  # what is no bundle at all is refused here, and not in the browser
     if is_page(path):
-        bundle = embedded_bundle(path)
-    elif path.stat().st_size <= MAX_EMBEDDED_BYTES:
+        bundle, disclosure = embedded_bundle(path), embedded_disclosure(path)
+    elif path.stat().st_size + len(disclosure or b"") <= MAX_EMBEDDED_BYTES:
         bundle = path.read_bytes()
     else:
         raise HushtrailError(
@@ -27,7 +34,8 @@ def report_of(path: Path, trusted: Sequence[str] = ()) -> Page:
             "too_large",
         )
     keys = "".join(f'<data class="trusted" value="{html.escape(key)}"></data>\n' for key in trusted)
-    return report_page(f"{keys}{OPENING_TAG}\n{base64.encodebytes(bundle).decode()}</script>")
+    parts = [base64.encodebytes(part).decode() for part in (bundle, disclosure) if part is not None]
+    return report_page(f"{keys}{OPENING_TAG}\n{SEPARATOR.join(parts)}</script>")
 
 
 def write_page(page: Page, path: Path) -> None:

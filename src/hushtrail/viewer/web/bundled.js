@@ -29,6 +29,10 @@ export class BundleSource {
     this.#wake();
   }
 
+  eventAt(id, seq) {
+    return Number.isInteger(seq) ? this.#runs.get(id)?.records[seq]?.event : undefined;
+  }
+
   #wake() {
     this.#next.resolve();
     this.#next = Promise.withResolvers();

@@ -1,6 +1,7 @@
 // Start a report: check the bundle inside the page, or one that is dropped on it, and show it.
 
 import { BundleSource } from "./bundled.js";
+import { parseDisclosure, problemWith, showDisclosure } from "./disclosure.js";
 import { empty, fill, h } from "./dom.js";
 import { showRun } from "./run.js";
 import { showRuns } from "./runs.js";
@@ -23,8 +24,9 @@ const shell = new Shell(picker, h("button", { onclick: () => picker.click() }, "
 let current = {}; // the bundle that is shown: its bytes and, once checked, its report
 
 function drawVerdict(hasTried = false) {
-  const actions = { trust: (text) => trust(keysInText(text)), hasTried, checkDeeply: () => open(current.bytes, true) };
+  const actions = { trust: (text) => trust(keysInText(text)), hasTried, checkDeeply: () => open(current.bytes, current.disclosure, true) };
   showVerdict(shell.banner, current.report, trustedKeys, actions);
+  if (current.report.keys && current.disclosed) showDisclosure(shell.banner, current.disclosed);
 }
 
 function trust(keys) {
@@ -40,8 +42,9 @@ function refuse(report) {
   shell.show((main) => fill(main, empty("Nothing to show", "Ask its sender for the bundle again, or drop another one here.")));
 }
 
-async function open(bytes, deep = false) {
-  const opened = (current = { bytes });
+/** `disclosure` is the text of one, if the bundle comes with one. */
+async function open(bytes, disclosure, deep = false) {
+  const opened = (current = { bytes, disclosure });
   const source = new BundleSource();
   const showCount = checking(shell.banner);
   let [count, paintedAt] = [0, -Infinity];
@@ -62,16 +65,20 @@ async function open(bytes, deep = false) {
     paintedAt = performance.now();
   };
   const report = await verifyBundle(bytes, { deep, onManifest, onRecords });
+  opened.disclosed = parseDisclosure(disclosure);
+  const isDue = report.keys && disclosure !== undefined;
+  const problem = isDue && (await problemWith(opened.disclosed, (id, seq) => source.eventAt(id, seq)));
   if (current !== opened) return;
-  if (!report.keys) return refuse(report);
+  if (problem || !report.keys) return refuse(problem ? { problem } : report);
   source.complete();
   opened.report = report;
   drawVerdict();
 }
 
-function openEncoded(base64) {
+function openEncoded(text) {
   try {
-    open(Uint8Array.fromBase64?.(base64) ?? bytesOfBinary(atob(base64)));
+    const [bundle, disclosure] = text.split(".").map((base64) => Uint8Array.fromBase64?.(base64) ?? bytesOfBinary(atob(base64)));
+    open(bundle, disclosure && new TextDecoder().decode(disclosure));
   } catch {
     unreadable("The bundle inside the page is damaged.");
   }
@@ -82,11 +89,14 @@ function unreadable(why) {
   refuse({ unreadable: why });
 }
 
-/** A bundle, a report, of which only the bundle is taken, or a file of public keys. */
+/** A bundle, a report, of which only the evidence is taken, a disclosure, or a file of public keys. */
 async function openFile(file) {
   if (!file) return;
   if (file.size > MAX_FILE_MIB * 2 ** 20) return unreadable(`The file is over ${MAX_FILE_MIB} MiB. Use \`hushtrail verify\`.`);
   picker.value = "";
+  if (/\.disclosure$/i.test(file.name)) {
+    return current.bytes ? open(current.bytes, await file.text()) : unreadable("That is a disclosure. Drop its bundle first.");
+  }
   const keys = await keysInFile(file);
   if (keys.length) return trust(keys);
   const isPage = (await file.slice(0, 1024).text()).trimStart().startsWith("<");
