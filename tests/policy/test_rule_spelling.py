@@ -27,6 +27,12 @@ def only(**conditions):
         "sqlcmd -S tcp:prod.example.com,1433",
         "docker -H ssh://prod.example.com ps",
         "sftp me@prod.example.com",
+        "mosh prod.example.com",
+        "ssh -L 5432:prod.example.com:5432 bastion",
+        "docker run -e PGHOST=prod.example.com postgres psql",
+        "kafka-topics.sh --bootstrap-server a.example:9092,prod.example.com:9092 --list",
+        "grpcurl prod.example.com:443 list",
+        "etcdctl --endpoints=prod.example.com:2379 get a",
         "acmectl --host prod.example.com status",
     ],
 )

@@ -1,6 +1,7 @@
 """Where a program is pointed without an address among its words: by a variable or a context."""
 
 import re
+from collections.abc import Mapping
 
 from hushtrail.shell.actions import Action
 from hushtrail.shell.runtime import Shell
@@ -20,7 +21,12 @@ def contact_from_variables(action: Action, shell: Shell) -> None:
     """`PGHOST=db psql` goes where `psql -h db` does."""
     variables = action.world.variables
     shell.spend(len(variables) // 100)
-    for name, value in variables.items() if not action.hosts else ():
+    if not action.hosts:
+        contact_named(action, variables)
+
+
+def contact_named(action: Action, variables: Mapping[str, str]) -> None:
+    for name, value in variables.items():
         if name.isupper() and _ADDRESS_NAME.search(name) and not value.startswith(("/", "sqlite")):
             action.contact(value.removeprefix("jdbc:"), variables.get(name[:-4] + "PORT", ""))
 

@@ -24,6 +24,8 @@ _CURL_OPTIONS = (
 )
 _WGET_DATA = "--post-data --body-data --header -U --user-agent"
 _WGET_OPTIONS = f"{_WGET_DATA} -O -P -o -t -T -i --post-file --body-file --output-document --method"
+_SERVER_OPTIONS = "-b -h --bootstrap-server --broker-list --endpoints"
+_KAFKA_TOOLS = ("topics", "configs", "console-producer", "console-consumer", "consumer-groups")
 _SSH_OPTIONS = "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w"
 # A credential in one of these is being used to sign in, which is what it is for.
 _SIGN_IN_HEADER = re.compile(r"[\w-]*(?:authorization|api-?key|token|auth)[\w-]*\s*:", re.I)
@@ -177,12 +179,28 @@ def _sender(action: Action, shell: Shell) -> None:
     action.facts.add("uploads")
 
 
-@handles("ssh")
+@handles(
+    "kcat kafkacat grpcurl etcdctl mosquitto_pub mosquitto_sub "
+    + " ".join(f"kafka-{tool} kafka-{tool}.sh" for tool in _KAFKA_TOOLS)
+)
+def _service_client(action: Action, shell: Shell) -> None:
+    options = Options(action.args, _SERVER_OPTIONS)
+    named = [each for value in options.values(_SERVER_OPTIONS) for each in value.split(",")]
+    for server in named or [
+        word for word in options.operands if re.fullmatch(r"[\w.-]+:\d+", word)
+    ]:
+        action.contact(server)
+    any_program(action, shell)
+
+
+@handles("ssh mosh")
 def _ssh(action: Action, shell: Shell) -> None:
     options = Options(action.args, _SSH_OPTIONS, in_order=True)
     words = options.operands
     for jump in options.values("-J"):
         action.contact(jump)
+    for tunnel in options.values("-L -W"):
+        action.contact(":".join(tunnel.split(":")[-2:]))
     command = Options(words[1:], _SSH_OPTIONS, in_order=True).operands
     if words and action.contact(words[0], "".join(options.values("-p")[:1])):
         action.send(action.stdin + "".join(command))

@@ -7,6 +7,7 @@ from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.options import Options
 from hushtrail.shell.programs.base import any_program, handles
+from hushtrail.shell.programs.endpoints import contact_named
 from hushtrail.shell.runtime import Shell
 
 _RUN_OPTIONS = (
@@ -106,6 +107,9 @@ def _docker(action: Action, shell: Shell) -> None:
     options = Options(words[1:], _CONTAINER_OPTIONS, in_order=True)
     if options.has("--privileged --cap-add") or "host" in options.values("--pid"):
         action.facts.add("privileged")
+    contact_named(
+        action, dict(each.partition("=")[::2] for each in options.values("-e --env") if "=" in each)
+    )
     for mount in options.values("-v --volume --mount"):
         if source := _HOST_MOUNT.search(mount):
             action.read_trees(source[1])
