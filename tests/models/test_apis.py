@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hushtrail.models import APIS, Call, Reply, Result, api_at
+from hushtrail.models import APIS, Call, Reply, Result, api_at, chat, responses
 from hushtrail.models.reasoning import showing_reasoning
 from tests.models.samples import ARGS, SAMPLES, TEXT, THOUGHT, name_of
 
@@ -131,3 +131,15 @@ def test_a_value_of_the_wrong_shape_breaks_no_reader(sample, data):
             assembly.add(json.loads(json.dumps(spoiled(event))))
     assert isinstance(api.reply(assembly.response()).text, str)
     assert all(isinstance(turn.text, str) for turn in api.turns(spoiled(sample.request)))
+
+
+@pytest.mark.parametrize(
+    ("api", "details"),
+    [
+        (chat.ChatCompletions, "prompt_tokens_details"),
+        (responses.Responses, "input_tokens_details"),
+    ],
+)
+def test_openais_cache_writes_are_kept(api, details):
+    usage = {details: {"cached_tokens": 3, "cache_write_tokens": 5}}
+    assert api().reply({"usage": usage}).usage == {"cache_read_tokens": 3, "cache_write_tokens": 5}

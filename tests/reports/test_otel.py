@@ -74,7 +74,8 @@ def busy_run(local, policy=None):
         Exchange("anthropic", "messages", "gateway", {"q": TOKEN}, {}, 200, "tool_use", usage,
                  (ToolUse("t1", "Agent", {}),), model="claude", duration_ms=1500,
                  occurred_at="2026-01-01T00:00:00.001Z"),
-        Exchange("google", "generate", "gateway", {}, {}, 429, model="gemini"),
+        Exchange("google", "generate", "gateway", {}, {}, 429, model="gemini",
+                 usage={"output_tokens": 7, "reasoning_tokens": 50}),
         Decide(ToolUse("t1", "Agent", {"prompt": "private words"})),
         Note("subagent.start", {"agent_type": "explorer"}, agent_id="sub"),
         Decide(ToolUse("t2", "Bash", {"command": f"deploy {TOKEN}"}), agent_id="sub"),
@@ -112,6 +113,8 @@ def test_a_run_is_a_tree_of_genai_spans(local):
     assert failed == {"execute_tool Bash": "failed", "generate_content gemini": "429"}
     assert fields["generate_content gemini"]["gen_ai.provider.name"] == "gcp.gemini"
     assert fields["chat claude"]["gen_ai.usage.input_tokens"] == 240
+    assert fields["generate_content gemini"]["gen_ai.usage.output_tokens"] == 57
+    assert fields["invoke_agent test"]["enduser.id"] == "uid:1000"
     assert fields["chat claude"]["gen_ai.response.finish_reasons"] == ["tool_use"]
     assert fields["execute_tool Bash"]["gen_ai.tool.call.id"] == "t2"
     chat = spans["chat claude"]

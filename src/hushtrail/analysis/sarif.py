@@ -1,5 +1,6 @@
 """An analysis as SARIF 2.1.0. Like the signed findings, it holds no excerpt."""
 
+from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
@@ -33,6 +34,7 @@ def sarif(analysis: Analysis, version: str) -> dict[str, Any]:
 def _result(run_id: str, finding: Finding) -> dict[str, Any]:
     """Code scanning needs a file and a line. Here they are the run, and a record of it."""
     cites = ", ".join(map(str, finding.cites))
+    identity = sha256(f"{run_id}:{finding.rule}:{cites}".encode()).hexdigest()[:16]
     place = {
         "artifactLocation": {"uri": f"hushtrail/runs/{quote(run_id, safe='')}"},
         "region": {"startLine": finding.cites[-1] + 1},
@@ -42,6 +44,8 @@ def _result(run_id: str, finding: Finding) -> dict[str, Any]:
         "level": _LEVELS[finding.severity],
         "message": {"text": f"{RULES[finding.rule]} See records {cites} of run {run_id}."},
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"records/v1": f"{run_id}:{finding.rule}:{cites}"},
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{identity}:1"
+        },  # all that GitHub reads
         "properties": {"severity": finding.severity, "tier": finding.tier, "cites": finding.cites},
     }

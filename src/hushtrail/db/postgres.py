@@ -7,7 +7,7 @@ import itertools
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -25,14 +25,49 @@ SIGNER_ROLE, READER_ROLE = "hushtrail_signer", "hushtrail_reader"
 _ROWS_PER_INSERT = 64
 _LOCK_TRIES, _LOCK_PAUSE = 10, 0.05
 _PLACEHOLDER = re.compile(r"\?(\d?)")
-# The keepalives free a dead machine's lock in about ten seconds, and tell us of a dead server.
+# The server's keepalives free a dead machine's lock in about ten seconds.
 _SESSION = """
     SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
+    SET tcp_user_timeout = 10000;
     SET lock_timeout = '5s';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
-_CONNECTION: dict[str, Any] = {"connect_timeout": 3, "tcp_user_timeout": 10_000}
+# Ours tell us of a dead server as soon. libpq's own wait is the system's two hours.
+_CONNECTION: dict[str, Any] = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 10_000,
+    "keepalives": 1,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+}
+# A proxy that has stopped forwarding still answers keepalives.
+_SILENCE_SECONDS = 10.0
+
+
+class _Connection(psycopg.Connection[Any]):
+    """Gives up on a server that is silent for longer than `patience`."""
+
+    patience: float | None = None
+
+    def wait(self, gen: Any, *args: Any, **options: Any) -> Any:
+        return super().wait(self._watched(gen) if self.patience else gen, *args, **options)
+
+    def _watched(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """psycopg resumes this several times a second, with whether the socket is ready."""
+        heard_at = time.monotonic()
+        try:
+            awaited = next(steps)
+            while True:
+                if ready := (yield awaited):
+                    heard_at = time.monotonic()
+                elif self.patience and time.monotonic() - heard_at > self.patience:
+                    self.close()
+                    raise psycopg.OperationalError(f"no answer in {self.patience:g} seconds")
+                awaited = steps.send(ready)
+        except StopIteration as done:
+            return done.value
 
 
 def log_number(origin: str) -> int:
@@ -49,7 +84,7 @@ class Postgres(Database):
         self._rows: defaultdict[tuple[str, bool], list[tuple[object, ...]]] = defaultdict(list)
         self._is_writing = False
         try:
-            self._connection = psycopg.connect(url, autocommit=True, **_CONNECTION)
+            self._connection = _Connection.connect(url, autocommit=True, **_CONNECTION)
         except psycopg.ProgrammingError:  # its words would quote the address, password and all
             problem = "the PostgreSQL address in signer.yaml is malformed."
             raise HushtrailError(
@@ -57,6 +92,7 @@ class Postgres(Database):
             ) from None
         except psycopg.Error as error:
             raise self._failure(error) from None
+        self._connection.patience = _SILENCE_SECONDS
         self._cursor = psycopg.RawCursor(self._connection)
         self._script(f"SET search_path = {schema}; {_SESSION}")
 
@@ -137,6 +173,7 @@ class Postgres(Database):
 
     def migrate(self, migrations: Sequence[str], grants: str) -> bool:
         """Bring the schema up to date. Return whether the two roles exist and have their grants."""
+        self._connection.patience = None  # an index on a large table takes long
         self._script("BEGIN; SELECT pg_advisory_xact_lock(hashtext('hushtrail migrate'), 0)")
         version = self._version(migrations)
         if version == 0:

@@ -141,6 +141,7 @@ class RunStart(EventData, kw_only=True):
     agent: str
     origin: str
     session: str | None = None
+    principal: str | None = None  # whom the signer authenticated
     # These eight are null where they are not known. Only the signer's own run leaves them out.
     model: str | None = ""
     host: str | None = ""

@@ -1,7 +1,7 @@
-"""Ed25519 keys and signed notes, as in C2SP signed-note and tlog-cosignature."""
+"""Keys and signed notes, as in C2SP signed-note and tlog-cosignature."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 
 import msgspec
@@ -13,9 +13,12 @@ from hushtrail.evidence.encoding import from_base64, to_base64
 
 ED25519 = 0x01
 COSIGNATURE = 0x04
+ML_DSA_44 = 0x06  # a cosignature too
 SIGNATURE_BYTES = 64
 MAX_SIGNATURES = 100
 
+_PUBLIC_BYTES = {ED25519: 32, COSIGNATURE: 32, ML_DSA_44: 1312}
+_MAX_NAME_BYTES = 255  # in what ML-DSA-44 signs
 _NAME = r"[^\s+\x00-\x1f\ud800-\udfff]+"
 _SIGNATURE_LINE = re.compile(f"— ({_NAME}) (\\S+)")
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
@@ -26,7 +29,7 @@ class NoteError(HushtrailError):
 
 
 class VerifierKey(msgspec.Struct, frozen=True):
-    """A named public key: a log's (ED25519) or a witness's (COSIGNATURE)."""
+    """A named public key: a log's (ED25519) or a witness's (COSIGNATURE or ML_DSA_44)."""
 
     name: str
     public: bytes
@@ -40,12 +43,16 @@ class VerifierKey(msgspec.Struct, frozen=True):
             raw = from_base64(encoded)
         except ValueError:
             raise NoteError("not a verifier key of the form NAME+ID+KEY", "malformed") from None
-        if len(raw) != 33 or raw[0] not in (ED25519, COSIGNATURE) or not re.fullmatch(_NAME, name):
-            raise NoteError("not a named Ed25519 verifier key", "malformed")
+        if not raw or len(raw) - 1 != _PUBLIC_BYTES.get(raw[0]) or not re.fullmatch(_NAME, name):
+            raise NoteError("not a named Ed25519 or ML-DSA-44 verifier key", "malformed")
         key = cls(name, raw[1:], raw[0])
         if key.vkey != vkey:
             raise NoteError("the key's id does not match its name and bytes", "malformed")
         return key
+
+    @property
+    def cosigns(self) -> bool:
+        return self.kind != ED25519
 
     @property
     def key_id(self) -> bytes:
@@ -56,6 +63,8 @@ class VerifierKey(msgspec.Struct, frozen=True):
         return f"{self.name}+{self.key_id.hex()}+{to_base64(bytes([self.kind]) + self.public)}"
 
     def verify(self, message: bytes, signature: bytes) -> bool:
+        if self.kind == ML_DSA_44:
+            return _ml_dsa_holds(self.public, message, signature)
         if len(signature) != SIGNATURE_BYTES:
             return False
         try:
@@ -85,15 +94,28 @@ class LogKey:
 
 
 class WitnessKey:
-    """A witness's private key. Its name is not signed, so no two witnesses may share one."""
+    """A witness's private key. Ed25519 does not sign the name, so no two may share a key."""
 
-    def __init__(self, name: str, seed: bytes) -> None:
-        self._key = LogKey(name, seed)
-        self.verifier = VerifierKey(name, self._key.verifier.public, COSIGNATURE)
+    def __init__(self, name: str, seed: bytes, kind: int = COSIGNATURE) -> None:
+        if not re.fullmatch(_NAME, name):
+            raise NoteError(
+                "a witness's name must not be empty or hold a space or '+'", "malformed"
+            )
+        self._sign: Callable[[bytes], bytes]
+        if kind == ML_DSA_44:
+            from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA44PrivateKey
+
+            _with_length(name.encode())
+            private = MLDSA44PrivateKey.from_seed_bytes(seed)
+            self._sign, public = private.sign, private.public_key().public_bytes_raw()
+        else:
+            key = LogKey(name, seed)
+            self._sign, public = key.sign, key.verifier.public
+        self.verifier = VerifierKey(name, public, kind)
 
     def cosign(self, text: str, timestamp: int) -> str:
         """Return the signature line for a checkpoint's text."""
-        signature = self._key.sign(_cosigned_bytes(text.encode(), timestamp))
+        signature = self._sign(_cosigned_bytes(self.verifier, text.encode(), timestamp))
         blob = self.verifier.key_id + timestamp.to_bytes(8, "big") + signature
         return f"— {self.verifier.name} {to_base64(blob)}\n"
 
@@ -155,13 +177,38 @@ def _read_signature_line(line: str) -> tuple[str, bytes]:
 
 def _check(key: VerifierKey, text: bytes, signature: bytes) -> Signature:
     timestamp = None
-    if key.kind == COSIGNATURE:
+    if key.cosigns:
         timestamp, signature = int.from_bytes(signature[:8], "big"), signature[8:]
-        text = _cosigned_bytes(text, timestamp)
+        text = _cosigned_bytes(key, text, timestamp)
     if (timestamp or 0) >= 2**63 or not key.verify(text, signature):
         raise NoteError("a known key's signature does not match the text", "bad_signature")
     return Signature(key, timestamp)
 
 
-def _cosigned_bytes(text: bytes, timestamp: int) -> bytes:
-    return b"cosignature/v1\ntime %d\n%b" % (timestamp, text)
+def _cosigned_bytes(key: VerifierKey, text: bytes, timestamp: int) -> bytes:
+    if key.kind == COSIGNATURE:
+        return b"cosignature/v1\ntime %d\n%b" % (timestamp, text)
+    try:  # the subtree from 0 to the checkpoint's size; extension lines are not signed
+        origin, size, root = text.split(b"\n")[:3]
+        subtree = bytes(8) + int(size).to_bytes(8, "big") + from_base64(root.decode())
+    except (ValueError, OverflowError):
+        raise NoteError("ML-DSA-44 cosigns only checkpoints", "malformed") from None
+    cosigner = _with_length(key.name.encode()) + timestamp.to_bytes(8, "big")
+    return b"subtree/v1\n\0" + cosigner + _with_length(origin) + subtree
+
+
+def _with_length(name: bytes) -> bytes:
+    if not 0 < len(name) <= _MAX_NAME_BYTES:
+        raise NoteError(f"ML-DSA-44 signs names of 1 to {_MAX_NAME_BYTES} bytes", "malformed")
+    return bytes([len(name)]) + name
+
+
+def _ml_dsa_holds(public: bytes, message: bytes, signature: bytes) -> bool:
+    from cryptography.exceptions import InvalidSignature  # slow to import, and seldom needed
+    from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA44PublicKey
+
+    try:
+        MLDSA44PublicKey.from_public_bytes(public).verify(signature, message)
+    except (InvalidSignature, ValueError):
+        return False
+    return True

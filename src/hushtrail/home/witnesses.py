@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hushtrail.evidence.notes import COSIGNATURE, NoteError, VerifierKey
+from hushtrail.evidence.notes import NoteError, VerifierKey
 from hushtrail.web.addresses import is_web_address
 
 _MAX_WITNESSES = 32
@@ -18,7 +18,7 @@ class Witness(Struct, frozen=True, forbid_unknown_fields=True):
         if not is_web_address(self.url):
             raise ValueError("a witness's 'url' is an address such as https://witness.example.com")
         try:
-            is_witness_key = self.verifier.kind == COSIGNATURE
+            is_witness_key = self.verifier.cosigns
         except NoteError:
             is_witness_key = False
         if not is_witness_key:

@@ -48,6 +48,7 @@ class ChatCompletions(Api):
                 output=usage.get("completion_tokens"),
                 reasoning=as_dict(usage.get("completion_tokens_details")).get("reasoning_tokens"),
                 cache_read=as_dict(usage.get("prompt_tokens_details")).get("cached_tokens"),
+                cache_write=as_dict(usage.get("prompt_tokens_details")).get("cache_write_tokens"),
             ),
         )
 

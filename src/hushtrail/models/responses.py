@@ -69,6 +69,7 @@ class Responses(Api):
                 output=usage.get("output_tokens"),
                 reasoning=as_dict(usage.get("output_tokens_details")).get("reasoning_tokens"),
                 cache_read=as_dict(usage.get("input_tokens_details")).get("cached_tokens"),
+                cache_write=as_dict(usage.get("input_tokens_details")).get("cache_write_tokens"),
             ),
         )
 

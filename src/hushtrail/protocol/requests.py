@@ -220,6 +220,7 @@ class RunInfo(Struct):
     failed: int = 0
     gaps: int = 0
     tenant: str = "default"
+    principal: str | None = None
     log: str | None = None  # its origin, if another signer writes it
     incidents: int = 0
     scrubbed: int = 0  # records from which something was removed

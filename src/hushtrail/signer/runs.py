@@ -235,6 +235,7 @@ class Runs:
         draft = Draft(run, Step(occurred_at=request.occurred_at))
         start = self._describe(draft, request, loaded)
         start.session, start.continues = session, continues
+        start.principal = caller.principal  # not scrubbed: the agent teaches the scrubber
         start.replay_of, start.analyzes = sources.get("replay_of"), sources.get("analyzes")
         start.carried = summary.carried if summary else None
         draft.sign(start)

@@ -188,7 +188,7 @@ class RunState:
         info.agent, info.origin, info.started = start.agent, start.origin, time
         info.cwd, info.repo = start.cwd or None, start.repo or None
         info.continues, info.replay_of = start.continues, start.replay_of
-        info.analyzes = start.analyzes
+        info.analyzes, info.principal = start.analyzes, start.principal
         self.constraints = [Constraint(*fields) for fields in carried.constraints]
         self.standing = dict(carried.incidents)
 

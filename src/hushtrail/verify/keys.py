@@ -46,8 +46,8 @@ def read_keys(text: bytes, kind: int = ED25519) -> list[VerifierKey]:
         if line and not line.startswith("#"):
             try:
                 keys.append(key := VerifierKey.parse(line))
-                if key.kind != kind:
-                    raise NoteError(f"{_OWNERS[key.kind]} key, not {_OWNERS[kind]}", "malformed")
+                if (found := COSIGNATURE if key.cosigns else ED25519) != kind:
+                    raise NoteError(f"{_OWNERS[found]} key, not {_OWNERS[kind]}", "malformed")
             except NoteError as error:
                 raise HushtrailError(
                     f"line {number} of the key file: {error}; {next_step}", "unreadable"
@@ -77,7 +77,7 @@ NO_QUORUM = Quorum((), 0)
 def note_cosigners(report: Report, checkpoint: Checkpoint) -> None:
     """A cosignature does not cover its key's name, so one key under two names counts once."""
     cosigners = {
-        each.key.public: Cosigner(shown(each.key.name), shown(each.key.vkey, 400), each.timestamp)
+        each.key.public: Cosigner(shown(each.key.name), shown(each.key.vkey, 2400), each.timestamp)
         for each in checkpoint.signatures
         if each.timestamp is not None
     }

@@ -50,7 +50,8 @@ def describe(report: Report) -> Iterator[str]:
     for number, run in enumerate(report.runs):
         remarks = list(_remarks(run))
         if number < _MAX_RUNS or remarks:
-            yield f"  run      {run.run_id}  {run.agent or ''}, {run.records} records"
+            by = f", by {run.principal}" if run.principal else ""
+            yield f"  run      {run.run_id}  {run.agent or ''}, {run.records} records{by}"
             yield from (f"           ! {remark}" for remark in remarks)
             if run.erased:
                 yield f"           content {how_erased(run.erased)}; its records are unchanged"

@@ -32,6 +32,7 @@ class RunSummary(msgspec.Struct):
     run_id: str
     agent: str | None = None
     origin: str | None = None
+    principal: str | None = None
     signer_mode: str | None = None  # dev, service or system
     records: int = 0
     complete: bool = False  # it ends in run.final

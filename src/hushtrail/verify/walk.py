@@ -38,6 +38,7 @@ class Run(msgspec.Struct, gc=False):
 
 def note_settings(summary: RunSummary, start: RunStart) -> None:
     """Take from a run.start what a reader of the report should know."""
+    summary.principal = start.principal and shown(start.principal, 200)
     summary.signer_mode = start.signer_mode and shown(start.signer_mode)
     summary.agent = shown(start.agent) or None
     summary.origin = shown(start.origin) or None

@@ -47,10 +47,14 @@ class Cosigner:
         if is_guest and seen is None:
             self._admit(address)
         now, vkey = max(1, int(time.time())), checkpoint.signatures[0].key.vkey
+        try:
+            line = self._memory.key.cosign(text_of(addition.note), now)
+        except NoteError as error:
+            raise Refusal(400, error) from None
         new = Seen(vkey, checkpoint.size, checkpoint.root, now)
         if not self._memory.advance(origin, seen, new):
             raise Refusal(409, (self._memory.seen(origin) or new).size)
-        return self._memory.key.cosign(text_of(addition.note), now)
+        return line
 
     def _listed_keys(self, origin: str) -> list[VerifierKey]:
         """A tenant's registry is signed with its log's key, under the registry's name."""

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from hushtrail.db.sqlite import Sqlite
 from hushtrail.errors import HushtrailError
-from hushtrail.evidence.notes import NoteError, WitnessKey
+from hushtrail.evidence.notes import COSIGNATURE, ML_DSA_44, NoteError, WitnessKey
 from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
 
 _SEED_BYTES = 32
+_ML_DSA_MARK = b"ML-DSA-44\n"  # before the seed in the key file. A bare seed is Ed25519's
 _MIGRATIONS = (
     """
     CREATE TABLE witness (one INTEGER PRIMARY KEY CHECK (one = 1), name TEXT NOT NULL);
@@ -60,7 +61,7 @@ class WitnessState:
             )
         if name is None:
             name = asked or f"hushtrail.local/witness/{os.urandom(8).hex()}"
-            seed = os.urandom(_SEED_BYTES)
+            seed = _ML_DSA_MARK + os.urandom(_SEED_BYTES)
             _named(name, seed)
             self._db.insert("witness", 1, name)
             write_durably(self._key_file, seed)
@@ -68,7 +69,7 @@ class WitnessState:
         if asked not in (None, name):
             raise HushtrailError(f"this witness is named {name} for good. Leave --name out.")
         seed = self._key_file.read_bytes() if self._key_file.exists() else b""
-        if len(seed) != _SEED_BYTES:
+        if len(seed) < _SEED_BYTES or seed[:-_SEED_BYTES] not in (b"", _ML_DSA_MARK):
             raise HushtrailError(
                 f"{self._key_file} is missing or damaged. Restore it, or begin again under a new "
                 f"key by deleting it and {self._path}."
@@ -100,7 +101,9 @@ class WitnessState:
 
 def _named(name: str, seed: bytes) -> WitnessKey:
     try:
-        return WitnessKey(name, seed)
+        kind = ML_DSA_44 if len(seed) > _SEED_BYTES else COSIGNATURE
+        return WitnessKey(name, seed[-_SEED_BYTES:], kind)
     except NoteError:
-        message = "a witness's name has no space or '+'. Use one such as witness.example.com."
+        rule = "a witness's name has no space or '+', and at most 255 bytes."
+        message = f"{rule} Use one such as witness.example.com."
         raise HushtrailError(message, "usage") from None

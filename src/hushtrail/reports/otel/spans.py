@@ -67,6 +67,7 @@ class _Trace:
             "gen_ai.agent.name": start.agent or None,
             "gen_ai.conversation.id": start.session or first.event.run_id,
             "gen_ai.request.model": start.model or None,
+            "enduser.id": start.principal,
         }
         self._subagents: dict[str, Span] = {}
         self._parent_agents: dict[str, str | None] = {}  # by span id
@@ -189,10 +190,15 @@ class _Trace:
 
 
 def _usage(exchange: ModelExchange) -> Attributes:
-    """The conventions count cached tokens as input, and Anthropic does not."""
+    """The conventions count cached tokens as input, unlike Anthropic.
+
+    They count reasoning as output, unlike Gemini.
+    """
     usage, counts = exchange.usage, asdict(exchange.usage)
     if exchange.provider == "anthropic" and usage.input_tokens is not None:
         counts["input_tokens"] += (usage.cache_read_tokens or 0) + (usage.cache_write_tokens or 0)
+    if exchange.provider == "google" and usage.reasoning_tokens:
+        counts["output_tokens"] = (usage.output_tokens or 0) + usage.reasoning_tokens
     return {name: counts[ours] for ours, name in _USAGE.items()}
 
 

@@ -31,6 +31,7 @@ def header(event: Event[RunStart]) -> Iterator[Text]:
     )
     facts = {
         "origin": "" if start.origin == "hook" else _ORIGINS.get(start.origin, words(start.origin)),
+        "principal": words(start.principal),
         "model": words(start.model),
         "directory": words(start.cwd),
         "repo": joined(words(start.repo), short_id(start.commit), by=" at "),

@@ -69,6 +69,7 @@ function runFacts({ start, latest, length }) {
     Directory: words(start.cwd),
     Repository: words(start.repo),
     Commit: shortId(start.commit),
+    Principal: words(start.principal),
     User: joined([words(start.os_user), words(start.host)], " on "),
     Origin: plain(start.origin),
     Policy: words(start.policy),
