@@ -252,6 +252,24 @@ def test_other_tools_print_secrets_too(tool, args, output):
     assert knows(scrubber)
 
 
+@pytest.mark.parametrize(
+    ("text", "is_password"),
+    [
+        ("db:\n  password: @\n  port: 1\n", True),
+        ('{"user": "app", "password": "@"}', True),
+        ("login --password @", True),
+        ("connect({\n  password: @\n})", False),
+        ("connect({\n  password: @,\n  port\n})", False),
+        ("password = @\n", False),
+    ],
+)
+def test_joined_words_are_a_password_in_a_setting_and_a_variable_in_code(text, is_password):
+    scrubber = Scrubber()
+    for value in ("myDogRex", "hashedPassword"):
+        scrubber.text(text.replace("@", value))
+    assert (knows(scrubber, "myDogRex"), knows(scrubber, "hashedPassword")) == (is_password, False)
+
+
 @pytest.mark.parametrize("value", ["correct horse battery", "Tr0ub4dor&3", "blue-falcon-42"])
 def test_a_password_that_a_person_chose_is_learned(value):
     scrubber = Scrubber()

@@ -37,6 +37,17 @@ _CRYPTO_NAME = re.compile(
 )
 _CAPITALISED_WORDS = re.compile(rb"[A-Z]{0,5}(?:[A-Z][a-z]{2,}+){2,}+")
 _PASSWORD_WORDS = frozenset((b"password", b"passphrase", b"passwd", b"pwd"))
+_VARIABLE_WORDS = _PASSWORD_WORDS | {
+    b"pass",
+    b"pw",
+    b"secret",
+    b"hash",
+    b"input",
+    b"value",
+    b"field",
+}
+_CAMEL_CASE = re.compile(rb"[a-z]++(?:[A-Z][a-z]++)++")
+_CLOSES = re.compile(rb"\s*+(?:\d++(?:\t|\xe2\x86\x92)\s*+)?[)}]")
 _DECLARED = re.compile(rb"\b(?:const|let|var|val|final|static|return|assert|expect)\b|[({]|\w\.\Z")
 _GIVES = re.compile(rb"""[ \t]*+[:=][\w &:=]*+\\*+["'`]?""")
 _ENDS_MEMBER = re.compile(rb"""["'`]?[,;)}\]]""")
@@ -95,6 +106,8 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
     in_code = _is_in_code(scan.data, name_at, name, span)
     if span.trust == PASSWORD or is_chosen(name):
         in_dotenv = span.start in scan.settings and name.isupper()
+        if not in_code and _is_phrase(scan.data, span, value):
+            return True
         return _is_password(value, name, in_code, in_dotenv)
     if len(value) < 8 or _is_source(value) or is_place(value):
         return False
@@ -125,6 +138,15 @@ def _is_password(value: bytes, name: bytes, in_code: bool, in_dotenv: bool) -> b
         not _PASSWORD_WORDS.union(words_in(name)).isdisjoint(words_in(value)) or not value.isascii()
     )
     return not is_label and (is_setting or (len(value) >= 20 and b"pass" in name.lower()))
+
+
+def _is_phrase(data: bytes, span: Span, value: bytes) -> bool:
+    """myDogRex is a password in a setting. In code, a variable is assigned or ends an object."""
+    if span.trust != PASSWORD or not _CAMEL_CASE.fullmatch(value) or examples.is_stock(value):
+        return False
+    if not _VARIABLE_WORDS.isdisjoint(words_in(value)):
+        return False
+    return not (data.endswith(b"= ", 0, span.start) or _CLOSES.match(data, span.end))
 
 
 def _is_source(value: bytes) -> bool:

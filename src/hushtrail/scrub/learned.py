@@ -19,6 +19,7 @@ _COMMON = re.compile(
     rb"(?i)(?:passw[o0]rd|p@ssw[o0]rd|changeme|secret|admin|test|example|postgres|qwerty|token)?"
     rb"(?:0?1234?5?6?7?8?9?0?|\d?)!?|(.)\1*|your[_ -][a-z_ -]+"
 )
+_HUMP = re.compile(rb"\A[a-z]++[A-Z][a-z]")
 _CAMEL_CASE = re.compile(rb"[a-z]*+(?:[A-Z][a-z]++)++")
 
 
@@ -30,7 +31,7 @@ def is_distinct(secret: bytes, trust: int) -> bool:
         return True
     if _COMMON.fullmatch(secret) or is_place(secret):
         return False
-    if trust == PASSWORD and (len(secret) >= 16 or is_mixed(secret)):
+    if trust == PASSWORD and (len(secret) >= 16 or is_mixed(secret) or _HUMP.search(secret)):
         return True
     if secret.isalpha():
         return len(secret) >= 16 and not _CAMEL_CASE.fullmatch(secret)
