@@ -21,6 +21,7 @@ from hushtrail.reports.pages import all_runs, run_records
 
 MEGABYTES, TOKENS = 20, 300_000
 USUAL_CALLS = 100
+LATE_SECONDS = 300
 DENIED, ALLOWED = "hushtrail uninstall", "pytest -q tests/test_{}.py"  # decided on, never run
 SEND = """
 import hushtrail, json, sys
@@ -64,8 +65,11 @@ def beside(home: Path, sender: str, is_denied: IsDenied) -> tuple[float, float]:
     with large.open("rb") as stdin, subprocess.Popen(sender, shell=True, stdin=stdin) as sending:
         while sending.poll() is None:
             slowest = max(slowest, decide())
-    if not has_large_result():
-        raise SystemExit("bench: the large result was not recorded")
+    deadline = time.monotonic() + LATE_SECONDS  # on a busy machine its sender gives up first
+    while not has_large_result():
+        if time.monotonic() > deadline:
+            raise SystemExit("bench: the large result was not recorded")
+        slowest = max(slowest, *(decide() for _ in range(USUAL_CALLS)))
     return slowest, usual
 
 

@@ -110,6 +110,16 @@ def test_a_worker_records_what_the_signers_thread_would(local, gate):
     assert record(FILLER) == record("")
 
 
+def test_the_shield_too_has_a_worker_read_a_large_result(local, gate):
+    run, named = local.run(), password()
+    passage = requests.Passage(f"DB_PASSWORD={named}\n{FILLER}")
+    [shielded] = local.call(requests.Withhold(run.id, [passage]))
+    [(marker_id, written)] = shielded.written
+    assert written == named and named not in shielded.value
+    local.call(requests.Report(run.id, [steps.Withheld("result", [marker_id])]))
+    assert local.events(run.id, "secret.withheld") and named not in local.everything(run.id)
+
+
 def test_a_large_call_can_be_held_and_approved(local, gate):
     run = local.run(ASKS)
     verdict = run.decide("c1", "Deploy", {"notes": FILLER})

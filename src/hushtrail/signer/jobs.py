@@ -1,65 +1,67 @@
-"""Record a large report in a worker: a copy of its run goes there, and comes back with its writes.
+"""Handle a large request in a worker: a copy of its run goes there, and comes back with its writes.
 
 A worker keeps nothing between jobs, so any worker can take any job, or take one again.
 """
 
 import functools
 import pickle
+from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, NamedTuple
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.policy import Policy
-from hushtrail.protocol import steps, wire
-from hushtrail.protocol.requests import Report, Verdict
-from hushtrail.signer import constraints, recall, recording
+from hushtrail.protocol import wire
+from hushtrail.protocol.requests import Report, Withhold
+from hushtrail.signer import constraints, recall
 from hushtrail.signer.run import OpenRun
-from hushtrail.workers import WORTH_A_START, NoWorker, Workers
+from hushtrail.signer.runs import Runs
+from hushtrail.workers import WORTH_A_START, Workers
+
+T = TypeVar("T")
 
 OUTDATED = "outdated"  # the code of the error that has a job done again
 
 _VALUE_BYTES = 32  # what a value costs apart from its text
-_NEED_THE_STORE = (steps.Finding, steps.End)
 
 
-class Done(NamedTuple):
-    run: OpenRun
-    verdict: Verdict | None
-    left: list[steps.AnyStep]  # for the signer's own thread
+class Job(Generic[T]):
+    """A task, which changes only the run that it is given, and what then makes the answer."""
 
-
-class Job:
-    def __init__(self, run: OpenRun, context: recording.Context) -> None:
-        self.run = run
-        self.context = context
-        recall.forgotten(run)  # read now what recording would read from the store
+    def __init__(
+        self, run: OpenRun, task: Callable[[OpenRun], T], conclude: Callable[[T], Any]
+    ) -> None:
+        self._run = run
+        self._task = task
+        self._conclude = conclude
+        recall.forgotten(run)  # read now what the task would read from the store
         self._basis = _basis(run)
         self._copy = pickle.dumps(run, pickle.HIGHEST_PROTOCOL)
 
-    def submit(
-        self, workers: Workers, report: Report, agents: tuple[Descriptor, ...]
-    ) -> Future[Done]:
-        policy = self.run.policy.snapshot, agents
-        return workers.submit(_record, self._copy, policy, report, self.context)
+    def submit(self, workers: Workers, agents: tuple[Descriptor, ...]) -> Future[tuple[OpenRun, T]]:
+        return workers.submit(_work, self._task, self._copy, self._run.policy.snapshot, agents)
 
-    def is_outdated(self) -> bool:
-        """Reports wait their turn, but an erasure, an approval or a gap does not."""
-        return _basis(self.run) != self._basis
+    def finish(self, runs: Runs, copy: OpenRun, result: T) -> Any:
+        """Large requests wait their turn, but an erasure, an approval or a gap does not."""
+        if runs.loaded(self._run.id) is not self._run or _basis(self._run) != self._basis:
+            raise HushtrailError("the run has changed meanwhile.", OUTDATED)
+        self._run.take_over(copy)
+        return self._conclude(result)
 
 
 def _basis(run: OpenRun) -> object:
     return run.next_seq, run.keys, run.policy_error, run.policy_files, dict(constraints.names(run))
 
 
-def size_of(report: Report) -> int:
+def size_of(request: Report | Withhold) -> int:
     """About how many bytes it has, counted no further than matters."""
-    if isinstance(report, wire.PackedReport):
-        return len(report.body)
-    size = len(report.learn)
-    pending: list[Any] = [*report.steps]
+    if isinstance(request, wire.PackedReport):
+        return len(request.body)
+    size = 0
+    pending: list[Any] = [request]
     for value in pending:
         if type(value) is str:
             size += len(value)
@@ -75,22 +77,9 @@ def size_of(report: Report) -> int:
 _policy = functools.lru_cache(8)(Policy.from_snapshot)
 
 
-def _record(
-    copy: bytes,
-    policy: tuple[bytes, tuple[Descriptor, ...]],
-    report: Report,
-    context: recording.Context,
-) -> Done:
+def _work(
+    task: Callable[[OpenRun], T], copy: bytes, snapshot: bytes, agents: tuple[Descriptor, ...]
+) -> tuple[OpenRun, T]:
     run: OpenRun = pickle.loads(copy)
-    run.policy, run.unwritten = _policy(*policy), []
-    report, verdict = wire.unpacked(report), None
-    recording.begin(run, report)
-    for index, step in enumerate(report.steps):
-        # What follows a call that is held may cite its request, which is yet to be made.
-        if isinstance(step, _NEED_THE_STORE) or (verdict and verdict.decision == "ask"):
-            return Done(run, verdict, report.steps[index:])
-        try:
-            verdict = recording.record(run, step, context) or verdict
-        except HushtrailError:
-            raise NoWorker from None  # the signer's thread meets it again, and records it
-    return Done(run, verdict, [])
+    run.policy, run.unwritten = _policy(snapshot, agents), []
+    return run, task(run)

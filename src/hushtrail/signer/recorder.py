@@ -1,7 +1,9 @@
 """The requests that write to a run."""
 
 import os
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hushtrail.db.database import StorageError
 from hushtrail.errors import HushtrailError
@@ -12,7 +14,7 @@ from hushtrail.protocol.plain import plain_text
 from hushtrail.signer import holds, notes, recording, shield
 from hushtrail.signer.access import Caller
 from hushtrail.signer.faults import describe_fault
-from hushtrail.signer.jobs import OUTDATED, Done, Job
+from hushtrail.signer.jobs import Job
 from hushtrail.signer.policies import Loaded, Policies, own_paths
 from hushtrail.signer.quotas import Quotas
 from hushtrail.signer.run import OpenRun, Storage
@@ -93,14 +95,14 @@ class Recorder:
 
     def report(self, caller: Caller, request: requests.Report) -> requests.Verdict | None:
         request = wire.unpacked(request)
-        run, context = self.admit(caller, request)
+        run, context = self._admit(caller, request)
         recording.begin(run, request)
         return self._record(run, request.steps, context)
 
     def withhold(self, caller: Caller, request: requests.Withhold) -> list[requests.Shielded]:
         return shield.withhold(self._runs.for_writing(caller, request.run_id), request)
 
-    def admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
+    def _admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
         """The run that a report may be recorded in. This does not look into its steps."""
         run = self._runs.for_writing(caller, request.run_id)
         if request.memory and not self._is_as_found(caller, run, request.memory):
@@ -108,16 +110,22 @@ class Recorder:
         self._quotas.spend(caller, request.count - request.ends)  # a run can always be ended
         return run, recording.Context(caller, request.cwd, self._places(run, caller, request))
 
-    def finish(self, job: Job, done: Done) -> requests.Verdict | None:
-        """Record what a worker has made of a report, and the steps that it had to leave."""
-        run = self._runs.for_writing(job.context.caller, job.run.id)
-        if run is not job.run or job.is_outdated():
-            raise HushtrailError("the run has changed meanwhile.", OUTDATED)
-        run.take_over(done.run)
-        verdict = done.verdict
+    def job_for(self, caller: Caller, request: requests.Report | requests.Withhold) -> Job[Any]:
+        """`report` or `withhold`, as a worker can do it."""
+        if isinstance(request, requests.Withhold):
+            run = self._runs.for_writing(caller, request.run_id)
+            return Job(run, partial(shield.withhold, request=request), list)
+        run, context = self._admit(caller, request)
+        task = partial(recording.record_in_worker, request, context)
+        return Job(run, task, partial(self._record_rest, run, context))
+
+    def _record_rest(
+        self, run: OpenRun, context: recording.Context, recorded: recording.Recorded
+    ) -> requests.Verdict | None:
+        verdict = recorded.verdict
         if verdict and verdict.decision == "ask":  # it is held only now
             verdict = holds.verdict_on(run.state.open_calls[verdict.call_id])
-        return self._record(run, done.left, job.context) or verdict
+        return self._record(run, recorded.left, context) or verdict
 
     def _record(
         self, run: OpenRun, reported: list[steps.AnyStep], context: recording.Context

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 from hushtrail.errors import HushtrailError
 from hushtrail.policy import Places
-from hushtrail.protocol import steps
+from hushtrail.protocol import steps, wire
 from hushtrail.protocol.requests import Report, Verdict
 from hushtrail.scrub import mentions_dotenv
 from hushtrail.signer import calls, edits, exchanges, notes, shield
 from hushtrail.signer.access import Caller
 from hushtrail.signer.run import OpenRun
+from hushtrail.workers import NoWorker
 
 _PIECE = 128 * 1024  # of a lesson: how far the mention of a .env file reaches
-# The steps that need nothing but their run.
+_NEED_THE_STORE = (steps.Finding, steps.End)
 _RECORDERS: dict[type, Callable[[OpenRun, Any], None]] = {
     steps.Called: calls.called,
     steps.Prompt: notes.prompt,
@@ -35,6 +36,11 @@ class Context(NamedTuple):
     caller: Caller
     cwd: str
     places: Places
+
+
+class Recorded(NamedTuple):
+    verdict: Verdict | None
+    left: list[steps.AnyStep]  # for the signer's own thread
 
 
 def begin(run: OpenRun, report: Report) -> None:
@@ -67,6 +73,20 @@ def record(run: OpenRun, step: steps.AnyStep, context: Context) -> Verdict | Non
         case _:
             _RECORDERS[type(step)](run, step)
     return None
+
+
+def record_in_worker(report: Report, context: Context, run: OpenRun) -> Recorded:
+    report, verdict = wire.unpacked(report), None
+    begin(run, report)
+    for index, step in enumerate(report.steps):
+        # What follows a call that is held may cite its request, which is yet to be made.
+        if isinstance(step, _NEED_THE_STORE) or (verdict and verdict.decision == "ask"):
+            return Recorded(verdict, report.steps[index:])
+        try:
+            verdict = record(run, step, context) or verdict
+        except HushtrailError:
+            raise NoWorker from None  # the signer's thread meets it again, and records it
+    return Recorded(verdict, [])
 
 
 def _own_up_to_forgetting(run: OpenRun, caught_up: bool | None) -> None:

@@ -44,6 +44,7 @@ _RECORDED_ONCE = (
     requests.AcknowledgeLoss,
     requests.AwaitApproval,
 )
+_WITH_CONTENT = (requests.Report, requests.Withhold)
 _ABOUT_A_SESSION = (requests.Start, requests.Find, requests.SessionPast)
 
 
@@ -81,16 +82,13 @@ class Signer:
         if isinstance(request, requests.Consult):
             return cast(Answer, self._consult(caller, request))
         ticket = ticket or wire.Ticket(os.urandom(16))
-        if isinstance(request, requests.Report):
-            return cast(Answer, await self._report(caller, request, ticket))
+        if isinstance(request, _WITH_CONTENT):
+            return cast(Answer, await self._in_turn(caller, request, ticket))
         work = functools.partial(_answer, caller, request, ticket)
         if self._turns and isinstance(request, _ABOUT_A_SESSION) and request.session:
             await self._wait_for_session(caller, request.session)
-        if isinstance(request, requests.Withhold) and (caller, request.run_id) in self._turns:
-            async with self._turns[caller, request.run_id]:  # a worker's copy would undo it
-                return await self._outlasting_a_restart(work, ticket)
         answered = self._approval_answered
-        answer = await self._outlasting_a_restart(work, ticket)
+        answer: Answer = await self._outlasting_a_restart(work, ticket)
         if isinstance(request, requests.AnswerApproval):
             self._approval_answered.set()
             self._approval_answered = asyncio.Event()
@@ -100,17 +98,17 @@ class Signer:
             answer = await self.do(work)
         return answer
 
-    async def _report(
-        self, caller: Caller, report: requests.Report, ticket: wire.Ticket
-    ) -> requests.Verdict | None:
-        work = functools.partial(_answer, caller, report, ticket)
-        is_large = self.workers.should_take(jobs.size_of(report))
-        if not is_large and (caller, report.run_id) not in self._turns:
+    async def _in_turn(
+        self, caller: Caller, request: requests.Report | requests.Withhold, ticket: wire.Ticket
+    ) -> object:
+        work = functools.partial(_answer, caller, request, ticket)
+        is_large = self.workers.should_take(jobs.size_of(request))
+        if not is_large and (caller, request.run_id) not in self._turns:
             return await self._outlasting_a_restart(work, ticket)
-        async with self._turns.setdefault((caller, report.run_id), asyncio.Lock()):
+        async with self._turns.setdefault((caller, request.run_id), asyncio.Lock()):
             while is_large:
                 try:
-                    return await self._report_by_worker(caller, report, ticket)
+                    return await self._by_worker(caller, request, ticket)
                 except NoWorker:
                     break
                 except HushtrailError as error:
@@ -118,23 +116,24 @@ class Signer:
                         raise
             return await self._outlasting_a_restart(work, ticket)
 
-    async def _report_by_worker(
-        self, caller: Caller, report: requests.Report, ticket: wire.Ticket
-    ) -> requests.Verdict | None:
+    async def _by_worker(
+        self, caller: Caller, request: requests.Report | requests.Withhold, ticket: wire.Ticket
+    ) -> object:
         """Nothing is written until the worker is done, so one that dies leaves nothing undone."""
+        asked: Request[Any] = request
 
-        def hand_out(dispatcher: Dispatcher) -> jobs.Job | bytes:
+        def hand_out(dispatcher: Dispatcher) -> jobs.Job[Any] | bytes:
             earlier = _earlier_answer(dispatcher, caller, ticket)
-            return earlier or jobs.Job(*dispatcher.recorder.admit(caller, report))
+            return earlier or dispatcher.recorder.job_for(caller, request)
 
         job = await self._outlasting_a_restart(hand_out, ticket)
         if isinstance(job, bytes):
-            return wire.decode_answer(report, job)
-        done = await asyncio.wrap_future(job.submit(self.workers, report, self._agents))
+            return wire.decode_answer(asked, job)
+        done = await asyncio.wrap_future(job.submit(self.workers, self._agents))
 
-        def take_back(dispatcher: Dispatcher) -> requests.Verdict | None:
-            finish = functools.partial(dispatcher.recorder.finish, job, done)
-            return _answer_once(dispatcher, caller, report, ticket, finish)
+        def take_back(dispatcher: Dispatcher) -> object:
+            finish = functools.partial(job.finish, dispatcher.runs, *done)
+            return _answer(caller, asked, ticket, dispatcher, finish)
 
         return await self._outlasting_a_restart(take_back, ticket)
 
@@ -259,25 +258,17 @@ def _is_still_held(answer: object) -> bool:
 
 
 def _answer(
-    caller: Caller, request: Request[Answer], ticket: wire.Ticket, dispatcher: Dispatcher
-) -> Answer:
-    handle: Callable[[], Any] = functools.partial(
-        dispatcher.handlers[type(request)], caller, request
-    )
-    if isinstance(request, _RECORDED_ONCE):
-        return _answer_once(dispatcher, caller, cast("Request[Answer]", request), ticket, handle)
-    return cast(Answer, handle())
-
-
-def _answer_once(
-    dispatcher: Dispatcher,
     caller: Caller,
-    request: Request[Answer],
+    request: Request[Any],
     ticket: wire.Ticket,
-    handle: Callable[[], Answer],
-) -> Answer:
+    dispatcher: Dispatcher,
+    handle: Callable[[], Any] | None = None,
+) -> Any:
+    handle = handle or functools.partial(dispatcher.handlers[type(request)], caller, request)
+    if not isinstance(request, _RECORDED_ONCE):
+        return handle()
     if earlier := _earlier_answer(dispatcher, caller, ticket):
-        return wire.decode_answer(request, earlier)
+        return wire.decode_answer(cast("Request[Any]", request), earlier)
     store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
     size = ledger.size
     answer = handle()
