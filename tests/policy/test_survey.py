@@ -137,6 +137,8 @@ HOOKED = json.dumps({"model": "a", "hooks": {"PreToolUse": [OURS]}})
         ('"model": "a"', '"model": "b"', "allow"),
         ('"PreToolUse": [', '"PreToolUse": [{"hooks": [{"command": "lint"}]}, ', "allow"),
         ('"model": "a"', '"disableAllHooks": true', "deny"),
+        ('"model": "a"', '"disableAllHooks": false', "allow"),
+        ('"model": "a"', '"webhooks": false', "allow"),
         ('"model": "a"', '"env": {"HUSHTRAIL_POLICY": "lax.yaml"}', "deny"),
         ('"model": "a"', "broken", "deny"),
         ('"*"', '"Read"', "deny"),

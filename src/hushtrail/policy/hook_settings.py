@@ -22,7 +22,7 @@ _ABOUT_HOOKS = re.compile(
 _SETTINGS = re.compile(r"\.(?:jsonc?|toml|ya?ml)$", re.IGNORECASE)
 _TEST_DATA = PathSet(("fixtures", "testdata"))
 _SWITCHES = (
-    r"""hooks["']?\s*[:=]\s*false""",
+    r"""(?:(?<![a-z])|enable)hooks["']?\s*[:=]\s*false""",
     r"""hooks\w*"\s*:\s*\{[^{}]{0,999}"enabled"\s*:\s*false""",
     r'"disabled"\s*:\s*\[[^\]]{0,999}hushtrail',
     r"""(?:HUSHTRAIL|TRACEKIT|JEVLIN)_(?:HOME|SIGNER|POLICY)["']?\s*[:=]""",
