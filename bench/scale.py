@@ -20,6 +20,7 @@ from hushtrail.protocol import requests, steps
 SMALL, WARM, LARGE = 100, 1_000, 10_000  # runs
 CALLS = 33  # with its start and end, a run has 101 records
 ROUNDS = 15
+FILTERS = (("--command", "git"), ("--command", "absent"), ("--file", "absent.py"), ("--failed",))
 VERIFY_MB = 100 * 2**20 / workload.MB
 
 Command = tuple[object, ...]
@@ -58,6 +59,15 @@ def reading(home: Path, run_id: str) -> dict[str, Callable[[], float]]:
     return {command[0]: partial(milliseconds, home, command) for command in commands}
 
 
+def filtering(home: Path) -> Iterator[Row]:
+    """One that fits no run has the most to look through."""
+    milliseconds(home, ("runs", "--flagged"))  # the index catches up
+    for options in FILTERS:
+        both = (partial(milliseconds, home, ("runs", *each)) for each in (options, ()))
+        times = medians_in_turn(ROUNDS, *both)
+        yield Row(f"runs {' '.join(options)}, 1M records", *times, "ms", "runs", "<= 2")
+
+
 def starting(home: Path) -> Callable[[], float]:
     return partial(milliseconds, home, ("down",), ("up",))
 
@@ -71,6 +81,7 @@ def run() -> Iterator[Row]:
             record(channel, range(WARM, LARGE))
             memory = signer_mb(channel), warm_mb
         yield Row("signer memory, 1M records", *memory, "MB", "100,000 records", "<= 1.1")
+        yield from filtering(home)
         with scratch(vault=True) as small_home, Channel() as channel:
             small = reading(small_home, record(channel, range(SMALL)))
             times = {what: medians_in_turn(ROUNDS, large[what], small[what]) for what in large}

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.__main__ import print_rows
 from bench.real.corpus import Corpus
 
-MEASURES = ("outcomes", "findings", "stops", "exposure", "shield")
+MEASURES = ("outcomes", "findings", "stops", "exposure", "usage", "shield")
 
 
 def main() -> None:

@@ -62,3 +62,17 @@ def test_policy_test_takes_filters_and_keeps_the_defaults_apart(box, reader):
     assert "1 of 2 decisions" in said and "1 more differ" in said and "rm -rf" not in said
     assert [each["subject"] for each in box.json(*test, "--rule", "ship")] == ["ship it"]
     assert "flagged in hindsight" in box.cli("show", "last").stdout
+
+
+def test_usage_goes_by_each_responses_time(box, reader):
+    tokens = steps.Tokens("", 1200, 2, 3, 4)
+    said = [
+        steps.Message("", model="own\x1b", tokens=tokens, occurred_at=f"2026-03-0{day}T12:00Z")
+        for day in (1, 5)
+    ]
+    run_id = reader.call(requests.Start("one", occurred_at="2026-03-01T11:00Z")).run_id
+    reader.call(requests.Report(run_id, said))
+    (row,) = box.json("usage", "--by", "agent", "--since", "2026-03-03")
+    assert (row["agent"], row["input_tokens"], row["cache_write_tokens"]) == ("one", 1200, 4)
+    table = box.cli("usage", "--by", "model").stdout.splitlines()
+    assert table[1].split() == [r"own\x1b", "2,400", "4", "6", "8", "-"]

@@ -260,6 +260,10 @@ def text_in(blocks: Any) -> str:
     return "\n".join(filter(None, (text_of(block, "text") for block in texts)))
 
 
+def counts_in(usage: Json, *keys: str) -> list[int]:
+    return [number_of(usage, key) or 0 for key in keys]
+
+
 def usage_in(counts: Json, inputs: Iterable[str], output: str) -> Usage | None:
     read = sum(number_of(counts, key) or 0 for key in inputs)
     return Usage(read, number_of(counts, output) or 0) if counts else None

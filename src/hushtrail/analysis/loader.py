@@ -39,7 +39,8 @@ _WITH_CONTENT = (
     *(events.PolicyDecision, events.ToolResult, events.EffectsObserved),
 )
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
-_BODY = re.compile(r"\[CONTENT:\d+\]")  # stands for a heredoc or a patch in a clear field
+# Stands for a heredoc, a patch or a personal detail in a clear field.
+_BODY = re.compile(r"\[CONTENT:\d+\]|\[REDACTED:(?:email|phone)\]")
 _PATCH = re.compile(r"\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)")
 _RUNS_SCRIPTS = re.compile(r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|ruby|perl")

@@ -22,8 +22,9 @@ _SECTIONS = {
         "doctor": "Check the installation, and say how to mend it.",
     },
     "Read": {
-        "runs": "List the recorded runs.",
+        "runs": "List the recorded runs, or find some.",
         "show": "Show a run as a timeline.",
+        "usage": "Total the tokens that runs used, and estimate their cost.",
         "view": "Look at runs, or at a bundle, in a browser.",
         "exposure": "List the secrets that your agents saw, never their values.",
         "diff": "Print what a run changed, as a patch.",

@@ -67,6 +67,14 @@ class TranscriptMark(Struct, omit_defaults=True):
     history: Integer | None = None
 
 
+class Tokens(Struct):
+    response: str
+    input: Count
+    output: Count
+    cache_read: Count
+    cache_write: Count
+
+
 DATA_TYPES: dict[str, type["EventData"]] = {}
 
 
@@ -83,6 +91,7 @@ class EventData(Struct, kw_only=True, omit_defaults=True):
     agent_id: str | None = None
     model: str | None = None
     occurred_at: str | None = None
+    tokens: Tokens | None = None
 
     def __init_subclass__(cls) -> None:
         if "TYPE" in cls.__dict__:
@@ -178,6 +187,12 @@ class ModelMessage(EventData):
     TYPE = "model.message"
     parts: list[str]
     call_ids: list[str] = []
+
+
+class ModelUsage(EventData):
+    """Carries `tokens` that a transcript states apart from any message."""
+
+    TYPE = "model.usage"
 
 
 class Usage(Struct, omit_defaults=True):

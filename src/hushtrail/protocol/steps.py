@@ -12,6 +12,7 @@ NoteType = Literal[
     "subagent.stop",
     "context.compacted",
     "turn.end",
+    "model.usage",
     "input.opaque",
     "capture.gap",
     "error",
@@ -31,11 +32,22 @@ class Mark(Struct, frozen=True):
     history: int = 0  # lines that end within these first bytes are from before the recording
 
 
+class Tokens(Struct, frozen=True):
+    """What one response of a model used. No token is in two counts."""
+
+    response: str  # the same wherever a transcript repeats it; empty if it is stated only once
+    input: int
+    output: int  # with reasoning
+    cache_read: int
+    cache_write: int = 0
+
+
 class Step(Struct, tag=True, tag_field="step", kw_only=True, omit_defaults=True):
     agent_id: str | None = None
     model: str | None = None
     mark: Mark | None = None
     occurred_at: str | None = None
+    tokens: Tokens | None = None
     odd: tuple[str, ...] = ()  # what the client had to change in order to send the step
 
 

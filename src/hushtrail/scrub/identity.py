@@ -40,7 +40,7 @@ _WSL_SHARE = re.compile(rb"(?i)\\wsl(?:\$|\.localhost)\\++[\w.-]++\\*\Z")
 _QUOTED_DRIVE = re.compile(rb"""(["'`])[A-Za-z]:\Z""")
 
 
-def _email(scan: Scan, sign: int, end: int) -> None:
+def email(scan: Scan, sign: int, end: int) -> None:
     data = scan.data
     before = data[max(0, sign - 256) : sign]
     local = _LOCAL_START.search(before, len(before.rstrip(_LOCAL_BYTES)))
@@ -119,6 +119,6 @@ def read_own_names(scan: Scan, host: str | None, account: str | None) -> None:
 
 
 RULES = (
-    Rule(rb"(?:@|%40)[\w\x80-\xff-]{1,63}\.", _email),
+    Rule(rb"(?:@|%40)[\w\x80-\xff-]{1,63}\.", email),
     Rule(rb"[\\/](?:home|[Uu]sers|USERS)(?:\\?/){1,2}|\\(?:(?i:users)|home)\\{1,8}", _home_path),
 )

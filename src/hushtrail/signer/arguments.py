@@ -9,6 +9,7 @@ from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.events import CLEAR_FIELDS, Argument, ToolCall
 from hushtrail.policy import Call, patch_paths, split_bodies
 from hushtrail.scrub import mentions_dotenv, printer_of
+from hushtrail.scrub.personal import without_personal
 from hushtrail.signer import salts
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_LABEL, Draft, cut
 from hushtrail.signer.programs import name_programs
@@ -49,17 +50,34 @@ def describe(draft: Draft, call: ToolCall, made: Call) -> dict[str, Any]:
     if "command" in clear and "command" in raw:
         has_bodies = any(name == "body 1" for name, *_ in inputs)
         name_programs(call, made, scrubbed, draft.run.policy, has_bodies)
+    _take_personal(call, inputs)
     for index, (name, value, changed) in enumerate(_bounded(inputs)):
         content = astuple(draft.content(value, changed, field=salts.of_input(index)))
         call.inputs.append(Argument(*content, name=_shown_name(draft, name), cut=name in was_cut))
     return dict(scrubbed)
 
 
+def _take_personal(call: ToolCall, inputs: list[tuple[str, Any, bool]]) -> None:
+    """A record cannot be erased, so a field with a personal detail is content as well."""
+    for name in CLEAR_FIELDS:
+        if not (value := getattr(call, name)) or isinstance(value, int):
+            continue
+        shown = (
+            without_personal(value) if isinstance(value, str) else [*map(without_personal, value)]
+        )
+        if shown != value:
+            setattr(call, name, shown)
+            if all(name != other for other, *_ in inputs):
+                inputs.append((name, value, call.redacted))
+
+
 def _shown_name(draft: Draft, name: str) -> str:
     """A tool can key its arguments by path, which the policy may hide."""
     is_word = name.replace(" ", "_").isidentifier()
     return (
-        cut(name, MAX_LABEL) if is_word or "path" in draft.run.policy.clear_fields else "argument"
+        cut(without_personal(name), MAX_LABEL)
+        if is_word or "path" in draft.run.policy.clear_fields
+        else "argument"
     )
 
 

@@ -8,7 +8,14 @@ from typing import Any, overload
 from hushtrail import scrub
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
-from hushtrail.evidence.events import Content, EventData, Redaction, RuleCount, TranscriptMark
+from hushtrail.evidence.events import (
+    Content,
+    EventData,
+    Redaction,
+    RuleCount,
+    Tokens,
+    TranscriptMark,
+)
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Mark, Step
@@ -41,6 +48,7 @@ class Draft:
         self._model: str | None = None
         self._occurred_at: str | None = None
         self._transcript: TranscriptMark | None = None
+        self._tokens: Tokens | None = None
         if step:
             self._take_shared_fields(step, repeats_model)
 
@@ -53,6 +61,10 @@ class Draft:
         if step.occurred_at:
             with suppress(ValueError, OverflowError, OSError):
                 self._occurred_at = stamp(seconds_of(step.occurred_at))
+        if used := step.tokens:
+            counts = used.input, used.output, used.cache_read, used.cache_write
+            response = used.response and self.run.ids.of_text(plain_text(used.response))[:16]
+            self._tokens = Tokens(response, *(max(0, whole_number(count)) for count in counts))
         if step.mark:
             self._transcript = self._mark(step.mark)
 
@@ -158,7 +170,7 @@ class Draft:
     def sign(self, data: EventData) -> None:
         """Add the fields that all events share, and append the record."""
         data.agent_id, data.occurred_at = self._agent_id, self._occurred_at
-        data.transcript = self._transcript
+        data.transcript, data.tokens = self._transcript, self._tokens
         if data.model is None:
             data.model = self._model
         if self.removed and data.redaction is None:

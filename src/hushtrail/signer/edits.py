@@ -20,6 +20,7 @@ from hushtrail.policy import Call
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import Writing
 from hushtrail.protocol.steps import Changed
+from hushtrail.scrub.personal import without_personal
 from hushtrail.shell.actions import Edit
 from hushtrail.shell.paths import resolve
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
@@ -118,7 +119,7 @@ def changed(run: OpenRun, step: Changed) -> None:
     if max(len(step.old), len(step.new)) > MAX_FILE_BYTES:
         data.no_text = "too_large"
     path = draft.label(path, MAX_CLEAR_BYTES)
-    data.path = path if "paths" in run.policy.clear_fields else None
+    data.path = without_personal(path) if "paths" in run.policy.clear_fields else None
     patch = ""
     if not data.no_text:
         run.scrubber.text(plain_text(step.new))  # so that both sides lose the same secrets

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hushtrail.protocol.requests import RunFilter, RunInfo
+from hushtrail.scrub.personal import without_personal
 from hushtrail.signer.indexer import DENIED, FLAGGED, RULE
 from hushtrail.store.terms import Terms
 
@@ -61,6 +62,7 @@ def _is_in(path: str, folder: str) -> bool:
 
 def _names_file(terms: Terms, path: str, cwd: str) -> bool:
     """An absolute path is that file or folder. A relative one is any whose path ends so."""
+    path, cwd = without_personal(path), without_personal(cwd)
     name = posixpath.basename(path).encode()
     if name not in terms.files and name not in terms.commands:
         return False

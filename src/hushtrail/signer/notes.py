@@ -17,6 +17,7 @@ from hushtrail.protocol.steps import (
     Prompt,
     WriteState,
 )
+from hushtrail.scrub.personal import without_personal
 from hushtrail.signer import constraints
 from hushtrail.signer.arguments import touches_dotenv
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft, identifier, whole_number
@@ -51,7 +52,7 @@ def observe(run: OpenRun, step: Observe) -> None:
     data.content = draft.body(step.value, dotenv=dotenv, readable=readable)
     # After the content, which can show a word in it to be a secret. It may be a path or a URL.
     if step.source.isidentifier() or {"path", "url"} <= run.policy.clear_fields:
-        data.source = draft.label(step.source)
+        data.source = without_personal(draft.label(step.source))
     if step.source != TRANSCRIPT_SOURCE:
         run.provenance.take_in(step.value, run.next_seq, trusted=step.trusted)
     draft.sign(data)
@@ -145,5 +146,6 @@ def effects(run: OpenRun, step: Effects) -> None:
     data = EffectsObserved(draft.label(step.observer), step.baseline, len(step.paths))
     data.content = draft.body(step.paths, readable=False)
     if "paths" in run.policy.clear_fields:
-        data.paths = [draft.label(p, MAX_CLEAR_BYTES // 16) for p in step.paths[:_MAX_PATHS]]
+        paths = (draft.label(path, MAX_CLEAR_BYTES // 16) for path in step.paths[:_MAX_PATHS])
+        data.paths = list(map(without_personal, paths))
     draft.sign(data)

@@ -6,7 +6,7 @@ from typing import Any
 from hushtrail.agents.claude_code import events
 from hushtrail.agents.claude_code.prompts import typed_in
 from hushtrail.agents.claude_code.results import as_on_disk, content_of, saved_as, unhooked_outcome
-from hushtrail.agents.dialect import Json, object_of, objects_of, text_of
+from hushtrail.agents.dialect import Json, counts_in, object_of, objects_of, text_of
 from hushtrail.agents.history import Reader
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import identity_of
@@ -19,6 +19,7 @@ from hushtrail.protocol.steps import (
     Note,
     Observe,
     Prompt,
+    Tokens,
     ToolUse,
 )
 
@@ -28,6 +29,7 @@ _PARTS = {
     "text": "text",
     "tool_use": "tool_use",
 }
+_USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary")
 
 
@@ -123,6 +125,9 @@ class Transcript(Reader):
         )
         model = text_of(message, "model")
         steps: list[AnyStep] = [Message(line, tuple(filter(None, parts)), calls, model=model)]
+        if usage := object_of(message, "usage"):
+            response = text_of(message, "id") or text_of(line, "uuid") or ""
+            steps[0].tokens = Tokens(response, *counts_in(usage, *_USAGE))
         for use in calls:
             if self._is_new(identity_of(use)):
                 self._open[use.call_id] = use

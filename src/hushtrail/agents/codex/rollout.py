@@ -97,4 +97,4 @@ def _is_command_result(step: Complete) -> bool:
 def _has_no_hook(step: AnyStep) -> bool:
     if isinstance(step, Called | Complete):
         return step.call is not None and step.call.tool in HOSTED
-    return isinstance(step, Message)
+    return isinstance(step, Message) or step.tokens is not None

@@ -4,11 +4,20 @@ import re
 
 from hushtrail.agents.codex.calls import CALLS, Calls, OnEnding
 from hushtrail.agents.codex.code_mode import scrubbable
-from hushtrail.agents.dialect import Json, number_of, object_of, objects_of, text_of
+from hushtrail.agents.dialect import Json, counts_in, number_of, object_of, objects_of, text_of
 from hushtrail.agents.history import Reader
 from hushtrail.agents.recent import Recent
-from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Message, Note, Observe, Prompt
+from hushtrail.protocol.steps import (
+    TRANSCRIPT_SOURCE,
+    AnyStep,
+    Message,
+    Note,
+    Observe,
+    Prompt,
+    Tokens,
+)
 
+_USAGE = ("input_tokens", "output_tokens", "cached_input_tokens")
 _TURN_ENDS = {"task_complete": "completed", "turn_aborted": "interrupted"}
 _INJECTED = re.compile(
     r"# AGENTS\.md instructions|</?image\b[^>]*>\Z|<([a-z]+(?:_[a-z]+)+|skill)\b[^>]*>.*</\1>\s*\Z"
@@ -26,6 +35,8 @@ class Transcript(Reader):
         self._replay = None if keeps_replay else _Replay()
         self._calls = Calls(on_ending)
         self._model: str | None = None
+        self._turn = ""
+        self._total: Json = {}
         self._said: Recent[None] = Recent(4096)
 
     def read(self, line: Json) -> list[AnyStep]:
@@ -33,13 +44,16 @@ class Transcript(Reader):
             return [
                 step for item in objects_of(line, "items") for step in self._response(item, item)
             ]
+        kind, payload = line.get("type"), object_of(line, "payload")
+        tokens = self._tokens(line, payload)  # a replay's too, or its last would seem new later
         if self._replay and self._replay.holds(line):
             return []
-        kind, payload = line.get("type"), object_of(line, "payload")
         self._calls.has_command_events |= "ordinal" in line
         steps: list[AnyStep] = []
         if kind == "turn_context":
             self._model = text_of(payload, "model")
+        elif tokens:
+            steps = [Note("model.usage", model=self._model, tokens=tokens)]
         elif kind == "compacted":
             steps = [Note("context.compacted")]
         elif kind == "response_item" or not payload:  # an item stood bare until September 2025
@@ -51,6 +65,19 @@ class Transcript(Reader):
         for step in steps:
             step.occurred_at = text_of(line, "timestamp")
         return steps
+
+    def _tokens(self, line: Json, payload: Json) -> Tokens | None:
+        """Codex states its running total again and again. Only a new one means a new response."""
+        if line.get("type") in ("session_meta", "turn_context"):
+            self._turn = text_of(payload, "turn_id") or text_of(payload, "id") or self._turn
+        info = object_of(payload, "info") if payload.get("type") == "token_count" else {}
+        total = object_of(info, "total_token_usage")
+        if not total or total == self._total:
+            return None
+        self._total = total
+        read, written, cached = counts_in(object_of(info, "last_token_usage"), *_USAGE)
+        response = f"{self._turn} {counts_in(total, *_USAGE)}"
+        return Tokens(response, read - cached, written, cached) if read or written else None
 
     def finish(self) -> list[AnyStep]:
         return self._calls.finish()

@@ -10,7 +10,7 @@ import re
 from msgspec.structs import replace
 
 from hushtrail.agents.dialect import HookEvent, Json, TranscriptFile, has_note, objects_of, text_of
-from hushtrail.agents.gemini.recording import from_model, result_in, use_in
+from hushtrail.agents.gemini.recording import Usage, from_model, result_in, use_in
 from hushtrail.agents.pairing import KnownCall, Pairing, fingerprint, new_id, same_call, same_tool
 from hushtrail.agents.recent import Recent
 from hushtrail.protocol.steps import AnyStep, Complete, Decide, Message, ToolUse
@@ -29,6 +29,7 @@ class Chat(Pairing):
         self._unfinished: Recent[KnownCall] = Recent()
         self._hooked: Recent[None] = Recent(1024)  # the calls whose ids have been given out
         self._unnamed: Recent[str] = Recent()  # the ids of those whose hook outran their line
+        self._usage = Usage()
         self._found: list[TranscriptFile] = []
 
     def read(self, lines: list[Json], file: TranscriptFile) -> list[AnyStep]:
@@ -41,7 +42,7 @@ class Chat(Pairing):
                 self._session = text_of(line, "sessionId") or self._session
         steps: list[AnyStep] = []
         for line in latest.values():
-            steps += self._message(line)
+            steps += self._usage.add(line, [*self._message(line)])
             for call in objects_of(line, "toolCalls") if file.agent_id is None else ():
                 steps += self._follow(call, file)
         return steps

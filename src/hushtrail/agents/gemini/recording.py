@@ -2,9 +2,10 @@
 
 import re
 
-from hushtrail.agents.dialect import Json, object_of, objects_of, text_of
+from hushtrail.agents.dialect import Json, counts_in, object_of, objects_of, text_of
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.history import Reader
+from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import unbridged
 from hushtrail.protocol.steps import (
     TRANSCRIPT_SOURCE,
@@ -12,8 +13,10 @@ from hushtrail.protocol.steps import (
     Called,
     Complete,
     Message,
+    Note,
     Observe,
     Prompt,
+    Tokens,
     ToolUse,
 )
 
@@ -32,6 +35,7 @@ class Recording(Reader):
     def __init__(self, *, is_subagent: bool) -> None:
         self._is_subagent = is_subagent
         self._said: set[int] = set()  # hashes, since a long session's text need not stay in memory
+        self._usage = Usage()
         self._has_ended: dict[str, bool] = {}
 
     def read(self, line: Json) -> list[AnyStep]:
@@ -50,6 +54,8 @@ class Recording(Reader):
         if kind in ("user", "gemini") and key not in self._said:
             self._said.add(key)
             steps = self._from_user(message) if kind == "user" else [*from_model(message)]
+        if kind == "gemini":
+            steps = self._usage.add(message, steps)
         for step in steps:
             step.occurred_at = text_of(message, "timestamp")
         for index, call in enumerate(objects_of(message, "toolCalls")):
@@ -82,6 +88,23 @@ class Recording(Reader):
         if result:
             result.occurred_at = text_of(call, "timestamp") or asked_at
             steps.append(result)
+        return steps
+
+
+class Usage:
+    """A message's tokens can come with its first line, or only when it is written again."""
+
+    def __init__(self) -> None:
+        self._stated: Recent[Tokens] = Recent(4096)
+
+    def add(self, line: Json, steps: list[AnyStep]) -> list[AnyStep]:
+        counts = counts_in(object_of(line, "tokens"), "input", "output", "thoughts", "cached")
+        read, written, thought, cached = counts
+        tokens = Tokens(text_of(line, "id") or "", read - cached, written + thought, cached)
+        if any(counts) and self._stated.get(tokens.response) != tokens:
+            model, time = text_of(line, "model"), text_of(line, "timestamp")
+            steps = steps or [Note("model.usage", model=model, occurred_at=time)]
+            steps[0].tokens = self._stated[tokens.response] = tokens
         return steps
 
 

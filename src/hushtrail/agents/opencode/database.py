@@ -33,7 +33,7 @@ def lines_of(message: Json, part: Json) -> Iterator[Json]:
         if state.get("status") in ("completed", "error"):
             final = {key: value for key, value in state.items() if key != "time"}
             yield timed(common | {"part": call | {"state": final}}, (end or start) / 1000)
-    elif part.get("type") in ("text", "reasoning", "compaction"):
+    elif part.get("type") in ("text", "reasoning", "compaction", "step-finish"):
         is_over = "completed" in object_of(message, "time") or message.get("role") == "user"
         if end or is_over:
             yield timed(common | {"part": part}, start / 1000)

@@ -11,6 +11,7 @@ from hushtrail.agents.dialect import (
     HookEvent,
     Json,
     MessageText,
+    counts_in,
     folder_from,
     object_of,
     objects_of,
@@ -34,6 +35,7 @@ from hushtrail.protocol.steps import (
     Observe,
     Outcome,
     Prompt,
+    Tokens,
     ToolUse,
 )
 
@@ -69,6 +71,12 @@ def _after_tool(payload: Json) -> list[AnyStep]:
 def _part(payload: Json) -> list[AnyStep]:
     """What the model said, or a call that threw and so gets no hook after it."""
     part = object_of(payload, "part")
+    if part.get("type") == "step-finish":
+        used = object_of(part, "tokens")
+        read, written, thought = counts_in(used, "input", "output", "reasoning")
+        cache = counts_in(object_of(used, "cache"), "read", "write")
+        tokens = Tokens(text_of(part, "id") or "", read, written + thought, *cache)
+        return [Note("model.usage", tokens=tokens)]
     if part.get("type") != "tool":
         kind = "reasoning" if part.get("type") == "reasoning" else "text"
         return [Message(with_seals(part, _SEALED), (kind,))]

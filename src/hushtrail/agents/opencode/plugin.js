@@ -56,7 +56,8 @@ export const Hushtrail = async ({ directory, client }) => {
       const isSaid = ["text", "reasoning"].includes(part.type) && part.time?.end && !part.synthetic;
       const hasFailed = part.type === "tool" && part.state.status === "error";
       const isStored = part.state?.status === "completed" && shielded.delete(part.callID);
-      if ((isSaid || hasFailed || isStored) && open.has(rootOf(part.sessionID)) && isNews(part.id)) {
+      const isDue = isSaid || hasFailed || isStored || part.type === "step-finish";
+      if (isDue && open.has(rootOf(part.sessionID)) && isNews(part.id)) {
         record(payload(type, part.sessionID, { part }));
       }
       follow(part);

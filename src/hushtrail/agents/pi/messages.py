@@ -2,9 +2,9 @@
 
 import re
 
-from hushtrail.agents.dialect import Json, number_of, objects_of, text_of
+from hushtrail.agents.dialect import Json, counts_in, number_of, object_of, objects_of, text_of
 from hushtrail.agents.tools import Result, Tool, exited, joined, translate, with_seals
-from hushtrail.protocol.steps import Called, Complete, Message, ToolUse
+from hushtrail.protocol.steps import Called, Complete, Message, Tokens, ToolUse
 
 _FILE = {"path": "file_path"}
 _TOOLS = {
@@ -49,7 +49,12 @@ def message_of(message: Json) -> Message:
     )
     # Only the blocks' own fields: an argument of the same name is not sealed.
     content = with_seals(blocks, _SEALED, depth=2)
-    return Message(message | {"content": content}, parts, calls)
+    said = Message(message | {"content": content}, parts, calls, model=text_of(message, "model"))
+    counts = counts_in(object_of(message, "usage"), "input", "output", "cacheRead", "cacheWrite")
+    if any(counts):  # a fork copies messages with their times
+        response = text_of(message, "responseId") or ""
+        said.tokens = Tokens(f"{response} {message.get('timestamp')} {counts}", *counts)
+    return said
 
 
 def user_command(call_id: str, message: Json) -> tuple[Called, Complete]:

@@ -107,6 +107,7 @@ export class Timeline {
     const { type, data } = event;
     // Claude Code reports a subagent's stop, with no start, whenever it compacts.
     const isQuiet =
+      type === "model.usage" ||
       (type === "subagent.stop" && !this.#subagents.has(words(data.agent_id))) ||
       (type === "turn.end" && USUAL_TURN_ENDS.includes(words(data.status))) ||
       (type === "input.observed" && data.source === "transcript");
