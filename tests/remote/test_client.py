@@ -161,10 +161,10 @@ def test_a_request_whose_answer_is_lost_in_a_restart_is_recorded_once(company, u
 
 
 def test_an_import_waits_for_the_tenants_limit(box, company, use):
-    company.set_up("limits: {events_per_s: 100, burst: 1}")
+    company.set_up("limits: {events_per_s: 150, burst: 1}")
     use(company.start().access(company.token()))
-    workload.write_transcript(box.project / "past.jsonl", 0.05)
+    workload.write_transcript(box.project / "past.jsonl", 0.25)  # more than one batch
     box.cli("import", "--agent", "claude-code", "past.jsonl")
     (run,) = box.json("runs")
-    assert run["ended"] and run["records"] > 50
+    assert run["ended"] and run["records"] > 256
     assert any('status="429"' in name for name in company.metrics())
