@@ -48,6 +48,10 @@ def test_codex_repeats_its_total(local):
     turn = {"type": "turn_context", "payload": {"turn_id": "t2"}}
     record(local, *read(Codex(is_subagent=False), line(100), turn, line(100), line(200)))
     assert counted(local) == [(40, 5, 60, 0)] * 2
+    fork = {"type": "session_meta", "payload": {"id": "f", "subagent_history_start_ordinal": 9}}
+    replay = [each | {"ordinal": 1} for each in (turn, line(200), line(300))]
+    record(local, *read(Codex(is_subagent=True), fork, *replay))
+    assert counted(local) == [(40, 5, 60, 0)] * 3
 
 
 def test_gemini_states_tokens_when_it_writes_a_message_again(local):

@@ -45,20 +45,20 @@ class Transcript(Reader):
                 step for item in objects_of(line, "items") for step in self._response(item, item)
             ]
         kind, payload = line.get("type"), object_of(line, "payload")
-        tokens = self._tokens(line, payload)  # a replay's too, or its last would seem new later
+        if kind == "turn_context":
+            self._model = text_of(payload, "model")
+        if tokens := self._tokens(line, payload):  # a replay's too: it may be the only copy
+            time = text_of(line, "timestamp")
+            return [Note("model.usage", model=self._model, tokens=tokens, occurred_at=time)]
         if self._replay and self._replay.holds(line):
             return []
         self._calls.has_command_events |= "ordinal" in line
         steps: list[AnyStep] = []
-        if kind == "turn_context":
-            self._model = text_of(payload, "model")
-        elif tokens:
-            steps = [Note("model.usage", model=self._model, tokens=tokens)]
-        elif kind == "compacted":
+        if kind == "compacted":
             steps = [Note("context.compacted")]
         elif kind == "response_item" or not payload:  # an item stood bare until September 2025
             steps = self._response(line, payload or line)
-        else:
+        elif kind != "turn_context":
             steps = self._calls.event(payload)
             if (status := _TURN_ENDS.get(text_of(payload, "type") or "")) and not self._is_subagent:
                 steps.append(Note("turn.end", {"status": status}))
