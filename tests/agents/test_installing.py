@@ -66,6 +66,9 @@ def test_a_trusted_entry_outlasts_a_move_of_python(box, monkeypatch):
     hooks = json.loads((box.user_home / ".codex" / "hooks.json").read_text())["hooks"]
     line = f'/bin/sh -c \'test ! -f "$0" || . "$0"\' {box.home.hook}/hushtrail-hook.sh codex'
     entry = {"type": "command", "command": line, "timeout": 3600}
+    entry["statusMessage"] = (
+        "Hushtrail. If this stays, the call is held: run hushtrail approvals list"
+    )
     assert hooks["PreToolUse"] == [{"hooks": [entry]}]  # to change this, every user must trust anew
 
     monkeypatch.setattr(hook_files, "hook_python", lambda: str(box.folder / "gone" / "python"))

@@ -94,7 +94,10 @@ FORMS = {
         [MAKE, output(RUNNING), call("write_stdin", "c2", session_id=7), output(exited(3), "c2")],
         ["make: failed 3", "write_stdin: failed 3"],
     ),
-    "the user's own command": ([ended(0, command=["ls"], source="user_shell"), user("Hi")], []),
+    "the user's own command": (
+        [ended(0, command=["ls"], source="user_shell"), user("Hi")],
+        ["ls: ok"],
+    ),
     "a review's command": (
         [event("entered_review_mode"), ended(0, command=["ls"]), user("Hi")],
         [],

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from tests.support.programs import ROOT, agents_prefix, need
 
 PATIENCE = 90  # seconds; only a failing test waits so long
+_BUSY = re.compile(r"(?i)esc (?:to )?interrupt|esc to cancel, |Executing Hook")
 
 
 @contextmanager
@@ -54,23 +55,66 @@ class Screen:
     def shows(self, pattern):
         return self.until(lambda: re.search(pattern, self.text, re.DOTALL))
 
+    def shows_last(self, pattern):
+        """Below the latest prompt."""
+        return self.until(
+            lambda: re.search(pattern, re.split(r"[>\u203a\u276f] Do task", self.text)[-1])
+        )
+
+    def rests(self):
+        """Wait until the agent has stopped working and drawing."""
+        seen = []
+
+        def look():
+            seen.append(self.text)
+            return seen[-3:] == [seen[-1]] * 3 and not _BUSY.search(seen[-1])
+
+        self.until(look)
+
     def press(self, *keys):
         self._do("send-keys", *keys)
 
+    def choose(self, key, dialog):
+        """Answer a dialog, which may ignore keys for its first moments."""
+        for _ in range(PATIENCE // 5):
+            self.rests()
+            self.press(key)
+            deadline = time.monotonic() + 5
+            while time.monotonic() < deadline:
+                if not re.search(dialog, self.text, re.DOTALL):
+                    return
+                time.sleep(0.1)
+        raise AssertionError(f"the dialog stays. The screen:\n{self.text}")
+
     def enter(self, line):
         """Agents take an Enter that comes with the text for part of a paste."""
-        before = self.text.count(line.lstrip("!"))
+        before = self.text
         self.press("-l", line)
-        self.until(lambda: self.text.count(line.lstrip("!")) > before)
+        self.until(lambda: (now := self.text) != before and line.strip() in now)
         time.sleep(0.2)
         self.press("Enter")
 
-    def ask(self, *steps):
-        """Type a prompt at which the model takes these steps. Return its closing words."""
+    def shell(self, command):
+        """Run a command as the person does, after `!`."""
+        self.press("!")
+        self.rests()
+        self.enter(command)
+        self.shows(rf"{command}.*\n\W*{command.split()[-1]}\b")
+        self.rests()
+        if "shell mode enabled" in self.text:
+            self.press("Escape")
+            self.until(lambda: "shell mode enabled" not in self.text)
+
+    def script(self, *steps):
+        """Give the model steps to take. Return the prompt for them, and its closing words."""
         number = len(list(self._scripts.iterdir())) + 1
         steps = [{"shell": step} if isinstance(step, str) else step for step in steps]
         script = {"prompt": f"Do task {number} now", "steps": steps, "final": f"Task {number} over"}
         (draft := self._scripts / f"{number}.draft").write_text(json.dumps(script))
         draft.rename(draft.with_suffix(".json"))
-        self.enter(script["prompt"])
-        return script["final"]
+        return script["prompt"], script["final"]
+
+    def ask(self, *steps):
+        prompt, closing_words = self.script(*steps)
+        self.enter(prompt)
+        return closing_words

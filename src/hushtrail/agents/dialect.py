@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 from hushtrail.agents.installers import Installer, Site
 from hushtrail.agents.shield import Shield
+from hushtrail.agents.unhooked import ReadFile
 from hushtrail.descriptor import Descriptor
 from hushtrail.protocol.requests import Verdict
 from hushtrail.protocol.steps import AnyStep, Decide, Message, Note, ToolUse
@@ -24,6 +25,8 @@ Json = dict[str, Any]
 Events = Mapping[str, Callable[[Json], list[AnyStep]]]
 
 HOLD_SECONDS = 3600  # the timeout that setup gives a pre-tool hook, so that it can hold a call
+# For an agent that shows a fixed text for as long as that hook runs.
+WHILE_HELD = "Hushtrail. If this stays, the call is held: run hushtrail approvals list"
 
 
 class TranscriptFile(NamedTuple):
@@ -83,6 +86,9 @@ class Follower:
 
     def recall(self, lines: list[Json], file: TranscriptFile) -> None:
         self.read(lines, file)
+
+    async def fill_in(self, steps: list[AnyStep], read: ReadFile) -> None:
+        """Add to the steps of those lines what only the agent's other files can tell."""
 
     def found_transcripts(self) -> list[TranscriptFile]:
         """The files that lines have named since this was last asked."""

@@ -173,6 +173,9 @@ def _serve(signer: link.Link, route: link.HomeRoute) -> bytes:
 
             shield.note(route, words)
         elif kind == link.WAIT:
+            from . import holds
+
+            holds.look_around(message[1:], is_first=not _waits)
             _waits.append(message)
         elif kind == link.GAPS_SIGNED:
             from . import fallback
@@ -201,8 +204,11 @@ def _read(path: str, offset: int, limit: int) -> bytes:
 def _print(reply: bytes) -> None:
     """A second argument is what to print in place of nothing, where silence counts as a crash."""
     if reply := reply or "".join(sys.argv[2:3]).encode():
-        sys.stdout.buffer.write(reply)
-        sys.stdout.buffer.flush()
+        try:
+            sys.stdout.buffer.write(reply)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:  # the agent has gone, which is no outage
+            system._exit(0)
 
 
 def _stay(signer: link.Link, route: link.HomeRoute) -> None:

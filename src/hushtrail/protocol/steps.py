@@ -5,6 +5,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Outcome = Literal["ok", "failed", "done", "denied", "rejected", "interrupted", "no_result"]
+# What came of the agent's own prompt: it let the call run, the person said no, or it asked nobody.
+Permission = Literal["granted", "refused", "unasked"]
 TRANSCRIPT_SOURCE = "transcript"  # the source of a prompt as the transcript has it
 NoText = Literal["binary", "too_large", "unreadable", "secret"]
 NoteType = Literal[
@@ -111,6 +113,7 @@ class Complete(Step):
     child_agent_id: str | None = None
     claim: Claim | None = None
     call: ToolUse | None = None  # recorded as late, if the signer never saw the call
+    permission: Permission | None = None  # only where the agent shows it
     second_hand: bool = False  # ignored if the call already has its result
     unpaired: bool = False  # the id is a guess: take the oldest open call with these arguments
 

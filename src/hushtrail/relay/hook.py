@@ -95,8 +95,14 @@ class Hook:
         if self._notes_shield:
             self._send(link.SHIELD + link.pack("on" if is_on else "", *trap))
 
-    def keep_waiting(self) -> None:
-        self._send(link.WAIT)
+    def keep_waiting(self, why: str) -> None:
+        self._send(link.WAIT + why.encode())
+
+    async def until_ended(self) -> None:
+        """Only while no question is open: the hook then sends nothing."""
+        with suppress(OSError, EOFError):
+            while True:
+                await self._receive()  # a late reply
 
     def fail(self, message: str) -> None:
         """Have the hook note a gap and follow fail_mode."""

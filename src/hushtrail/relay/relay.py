@@ -11,6 +11,7 @@ from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Complete, Decide, End, Note, Prompt
 from hushtrail.relay import shield, tracing
 from hushtrail.relay.gaps import sign_gaps
+from hushtrail.relay.holds import hold
 from hushtrail.relay.hook import Hook, HookGone, SignerCall, is_too_large
 from hushtrail.relay.parser import Parser
 from hushtrail.relay.session import Session
@@ -19,7 +20,6 @@ from hushtrail.workers import Workers
 
 _MAX_SESSIONS = 512
 _LONGEST_PAUSE = 0.05
-_HOLD_SECONDS = 2
 _TOO_LARGE = "Hushtrail denied this call: it is over 64 MiB, too large to check. Split it up."
 _UNCHECKED = "Hushtrail did not record or check this event: it is over 64 MiB."
 _NO_ONE_TO_CONSULT = ("unreachable", "stale")  # a stale report is made again
@@ -76,7 +76,8 @@ class Relay:
                 verdict = await session.report(hook, call, hook_event)
                 shielding = shielding or await session.shield.after(hook, call, hook_event)
         if verdict:
-            verdict = await _hold(hook, call, opened.run_id, verdict)
+            with self._dropped_on_failure(opened.run_id):
+                verdict = await hold(session, hook, call, hook_event, verdict)
             session.follower.answered(hook_event, verdict)
         look = await session.observer.plan(hook, hook_event)
         stay = bool(look) or session.has_detached_work(hook_event)
@@ -209,14 +210,3 @@ def _is_afterthought(hook_event: HookEvent) -> bool:
         or (isinstance(step, Note) and step.type in ("subagent.stop", "turn.end"))
         for step in hook_event.steps
     )
-
-
-async def _hold(
-    hook: Hook, call: SignerCall, run_id: str, verdict: requests.Verdict
-) -> requests.Verdict:
-    """Keep the agent waiting until a held call has its answer."""
-    while verdict.approval_id:
-        hook.keep_waiting()
-        waiting = requests.AwaitApproval(run_id, verdict.approval_id, _HOLD_SECONDS)
-        verdict = await call(waiting, hook.ticket("hold"))
-    return verdict

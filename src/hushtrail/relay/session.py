@@ -97,6 +97,14 @@ class Session:
                 call, reading, caught_up, hook.ticket("report"), where, hook_event
             )
 
+    async def follow(self, hook: Hook, call: SignerCall, hook_event: HookEvent) -> None:
+        """Report what the transcript has gained while this event's hook waits."""
+        async with self._turn:
+            for transcript in self.transcripts_of(hook_event)[-1:]:
+                reading = Reading()
+                await transcript.read(hook, call, _CHUNK, reading)
+                await self._send(call, reading, None)
+
     async def _read_all(
         self, hook: Hook, call: SignerCall, hook_event: HookEvent, into: Reading
     ) -> None:

@@ -3,7 +3,9 @@
 import hashlib
 import io
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from hushtrail.agents.dialect import Dialect, Follower, Json, TranscriptFile
 from hushtrail.agents.lines import objects_in
@@ -11,10 +13,11 @@ from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import AnyStep, Complete, Mark, Note, NoteType
-from hushtrail.relay.hook import Hook, SignerCall
+from hushtrail.relay.hook import Hook, HookGone, SignerCall
 from hushtrail.transport.link import MAX_FRAME
 
 _REHASH_CHUNK = 512 * 1024
+_LARGEST_TEMPLATE = 256 * 1024
 
 
 @dataclass
@@ -95,6 +98,7 @@ class Transcript:
             self._take(
                 data, into, is_at_mark=bool(unchecked) and self._read_to + len(data) == marked
             )
+            await self._follower.fill_in(into.steps, partial(_template, hook))
         if unchecked and self.length == marked:
             self._unchecked = None
             question = requests.ConfirmMark(unchecked.run_id, unchecked.run_seq, self._digest())
@@ -178,6 +182,14 @@ class Transcript:
         path = plain_text(self.file.path)
         fields: dict[str, str | int | None] = {"file": self._id, "path": path, "length": length}
         return Note(kind, fields | {"size": self.size}, agent_id=self.file.agent_id)
+
+
+async def _template(hook: Hook, path: str) -> str | None:
+    with suppress(HookGone):
+        part = await hook.read(plain_text(path), 0, _LARGEST_TEMPLATE)
+        if part and part[0] <= _LARGEST_TEMPLATE:
+            return part[1].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return None
 
 
 def _is_json(line: bytearray) -> bool:

@@ -143,8 +143,9 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
 
     outcome = step.outcome
     if call:
-        ran = {"rejected": False, "denied": False, "no_result": None}.get(outcome, True)
-        holds.settle(run, call, caller, ran, step.duration_ms or 0)
+        if holds.is_unclear(call, step):  # the transcript will tell, or the call has no result
+            return
+        holds.settle(run, call, caller, step)
     if call and call.is_untrusted and call.decision:
         run.provenance.take_in(step.result, run.next_seq, trusted=False)
     draft = Draft(run, step)

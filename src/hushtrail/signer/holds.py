@@ -9,6 +9,7 @@ from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.events import Approval, ApprovalRequested, Binding, Identity
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.requests import Verdict
+from hushtrail.protocol.steps import Complete, Permission
 from hushtrail.signer.access import Caller
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft, whole_number
 from hushtrail.signer.run import OpenRun
@@ -65,7 +66,7 @@ def request(
 def answer(
     run: OpenRun,
     call: OpenCall,
-    decision: Literal["approve", "deny"],
+    decision: Literal["approve", "deny", "unknown"],
     channel: str,
     approver: Caller | None = None,
     *,
@@ -114,16 +115,36 @@ def expire(run: OpenRun, call: OpenCall) -> None:
             answer(run, call, "deny", "timeout")
 
 
-def settle(
-    run: OpenRun, call: OpenCall, caller: Caller | None, ran: bool | None, ran_ms: int = 0
-) -> None:
-    """Close a request that is still open when its call ends. `ran` is None if nobody says."""
+def settle(run: OpenRun, call: OpenCall, caller: Caller | None, result: Complete | None) -> None:
+    """Close a request that is still open when its call ends, with no more than `result` shows."""
     if call.binding is None or call.answer:
         return
-    if call.is_held or ran is None:
+    permission = result and _permission_in(result)
+    if call.is_held:
         answer(run, call, "deny", "abandoned")
-    else:  # the agent put it to the person, and only the outcome shows what they said
-        answer(run, call, "approve" if ran else "deny", AGENT_PROMPT, caller, ran_ms=ran_ms)
+    elif result is None or permission is None:
+        answer(run, call, "unknown", AGENT_PROMPT)
+    elif permission == "granted":  # by the person, or by a program that answers for them
+        answer(run, call, "approve", AGENT_PROMPT, ran_ms=result.duration_ms or 0)
+    elif permission == "unasked":
+        answer(run, call, "deny", "unasked")
+    else:
+        answer(run, call, "deny", AGENT_PROMPT, caller if result.permission else None)
+
+
+def _permission_in(result: Complete) -> Permission | None:
+    """A hook after the call shows that it was let run. What the model was told seldom does."""
+    if result.permission or result.outcome == "no_result":
+        return result.permission
+    if result.second_hand:
+        return "granted" if result.outcome == "ok" or result.exit_code is not None else None
+    return "refused" if result.outcome in ("rejected", "denied") else "granted"
+
+
+def is_unclear(call: OpenCall, result: Complete) -> bool:
+    """Whether a result leaves open if a call that was put to the agent's prompt ran at all."""
+    is_asked = call.binding is not None and call.answer is None and not call.is_held
+    return is_asked and result.outcome == "done" and _permission_in(result) is None
 
 
 def verdict_on(call: OpenCall) -> Verdict:

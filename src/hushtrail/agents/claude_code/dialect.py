@@ -27,7 +27,16 @@ from hushtrail.agents.dialect import (
 from hushtrail.agents.installers import JsonHooks, Site, group
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.switches import set_to, settings_in, variable_that_is_on
-from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Complete, Message, Observe, ToolUse
+from hushtrail.agents.unhooked import Expansion, ReadFile, insert_calls, is_unhooked
+from hushtrail.protocol.steps import (
+    TRANSCRIPT_SOURCE,
+    AnyStep,
+    Complete,
+    End,
+    Message,
+    Observe,
+    ToolUse,
+)
 from hushtrail.trace.bridge import Form
 from hushtrail.trace.commands import Shell
 
@@ -49,22 +58,47 @@ class _Lines(Follower):
     def __init__(self) -> None:
         self._calls: Recent[None] = Recent()  # those whose lines have been read
         self._readers: Recent[Transcript] = Recent(64)  # by subagent
+        self._started: Recent[None] = Recent()  # the calls that were let run, and have no result
+        self._expansions: list[tuple[AnyStep, Expansion]] = []
 
     def read(self, lines: list[Json], file: TranscriptFile) -> list[AnyStep]:
         key = file.agent_id or ""
-        reader = self._readers[key] = self._readers.get(key) or Transcript(file.agent_id)
+        reader = self._readers[key] = self._readers.get(key) or Transcript(
+            file.agent_id,
+            user_folder=file.path.rpartition("/projects/")[0],
+            expansions=self._expansions,
+        )
+        for line in lines:
+            if line.get("type") == "call-started":
+                self._started[text_of(line, "toolUseId") or ""] = None
         self._readers.move_to_end(key)
         own = (line for line in lines if line.get("type") != "progress")  # subagents have hooks
         steps: list[AnyStep] = []
         for step in [*(step for line in own for step in reader.read(line)), *reader.finish()]:
             if isinstance(step, Message):
                 self._calls.update(dict.fromkeys(call.call_id for call in step.calls))
-            elif isinstance(step, Complete):  # no hook reports back when the user presses Escape
+            elif isinstance(step, Complete) and not is_unhooked(step):
+                self._started.pop(step.call_id, None)
+                # No hook reports back when the user presses Escape.
                 step.second_hand, step.call = True, None
-            elif not (isinstance(step, Observe) and step.source == TRANSCRIPT_SOURCE):
+            elif not (
+                is_unhooked(step)
+                or (isinstance(step, Observe) and step.source == TRANSCRIPT_SOURCE)
+            ):
                 continue
             steps.append(step)
         return steps
+
+    async def fill_in(self, steps: list[AnyStep], read: ReadFile) -> None:
+        await insert_calls(self._expansions, steps, read)
+
+    def settle(self, hook_event: HookEvent) -> None:
+        if any(isinstance(step, End) for step in hook_event.steps):  # as when the terminal closes
+            hook_event.steps[:0] = [
+                Complete(call_id, "no_result", permission="granted", second_hand=True)
+                for call_id in self._started
+            ]
+            self._started.clear()
 
     def awaits_lines(self, hook_event: HookEvent) -> bool:
         return hook_event.search is not None and hook_event.search.call.call_id not in self._calls

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from hushtrail.agents.claude_code.prompts import typed_in
-from hushtrail.agents.claude_code.results import content_of, unhooked_outcome
+from hushtrail.agents.claude_code.results import content_of, permission_in, unhooked_outcome
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
     Events,
@@ -75,6 +75,8 @@ def success_of(use: ToolUse, response: Any) -> Complete:
         step.outcome = "interrupted"
     elif True in (details.get("isError"), details.get("is_error")):
         step.outcome = "failed"
+    elif text_of(details, "backgroundTaskId"):  # it has only started
+        step.outcome = "done"
     step.child_agent_id = text_of(details, "agentId") if use.tool in ("Agent", "Task") else None
     return step
 
@@ -107,13 +109,17 @@ def _after_batch(payload: Json) -> list[AnyStep]:
             use = _tool_use(call)
             said = content_of(use.tool, call.get("tool_response"))
             outcome = unhooked_outcome(said, is_error=None)
-            steps.append(Complete(use.call_id, outcome, said, call=use, second_hand=True))
+            step = Complete(use.call_id, outcome, said, call=use, second_hand=True)
+            step.permission = permission_in(said)
+            steps.append(step)
     return steps
 
 
 def _refused(payload: Json) -> list[AnyStep]:
     use = _tool_use(payload)
-    return [Complete(use.call_id, "rejected", payload.get("reason"), call=use, second_hand=True)]
+    step = Complete(use.call_id, "rejected", payload.get("reason"), call=use, second_hand=True)
+    step.permission = "unasked"  # the hook is for auto mode's refusals
+    return [step]
 
 
 def _compacted(payload: Json) -> list[AnyStep]:

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from hushtrail.protocol.steps import Outcome, ToolUse
+from hushtrail.agents.dialect import Json, object_of, text_of
+from hushtrail.protocol.steps import Outcome, Permission, ToolUse
 
 _TEXT_FIELD = {"Read": "content", "Write": "content", "Grep": "content", "WebFetch": "result"}
 _LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
@@ -13,6 +14,9 @@ _SAVED = re.compile(
     r"(?:<persisted-output>|Error: result \()[^/\\]{0,200}saved to"
     r"[^\n]{0,1000}?[/\\]tool-results[/\\](\w[\w.-]{0,200}\w)"
 )
+_REFUSED = "The user doesn't want to proceed"
+_STOPPED = re.compile(rf"{_REFUSED}[^\n]*this call was stopped while running")
+_UNASKED = "Hushtrail asks for approval"  # our question, where there is nobody to put it to
 _INTERRUPTED = re.compile(r"\[Request interrupted|Interrupted by user")
 _FAILED = re.compile(r"<tool_use_error>|Exit code \d")
 _REJECTED = re.compile(
@@ -70,10 +74,30 @@ def unhooked_outcome(said: Any, is_error: bool | None) -> Outcome:
     if is_error is False:
         return "ok"
     start = said[:2000] if isinstance(said, str) else ""
-    if _INTERRUPTED.match(start):
+    if _INTERRUPTED.match(start) or _STOPPED.match(start):
         return "interrupted"
     if _FAILED.match(start):
         return "failed"
-    if _REJECTED.search(start):
+    if start.startswith(_UNASKED) or _REJECTED.search(start):
         return "rejected"
     return "failed" if is_error else "done"
+
+
+def permission_in(said: Any, line: Json | None = None) -> Permission | None:
+    """What became of a permission prompt, by what the model was told and the transcript's line.
+
+    Earlier versions use the words of a refusal also for Escape during the call. No hook has those.
+    """
+    start, marks = said[:2000] if isinstance(said, str) else "", line or {}
+    decided = object_of(marks, "permissionDecision")
+    source = text_of(decided, "source")
+    has_begun = marks.get("toolCallEnded") == "stopped_during_run" or _STOPPED.match(start)
+    if has_begun or decided.get("decision") == "accept":
+        return "granted"
+    if start.startswith(_UNASKED):
+        return "unasked"
+    if marks.get("toolDenialByPerson") is True or source == "user_reject":
+        return "refused"
+    if decided.get("decision") == "reject" and source in ("config", "hook"):
+        return "unasked"
+    return "refused" if line is None and start.startswith(_REFUSED) else None

@@ -4,12 +4,20 @@ from collections.abc import Callable, Container, Hashable
 from typing import Any
 
 from hushtrail.agents.claude_code import events
+from hushtrail.agents.claude_code.commands import Commands
 from hushtrail.agents.claude_code.prompts import typed_in
-from hushtrail.agents.claude_code.results import as_on_disk, content_of, saved_as, unhooked_outcome
+from hushtrail.agents.claude_code.results import (
+    as_on_disk,
+    content_of,
+    permission_in,
+    saved_as,
+    unhooked_outcome,
+)
 from hushtrail.agents.dialect import Json, counts_in, object_of, objects_of, text_of
 from hushtrail.agents.history import Reader
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import identity_of
+from hushtrail.agents.unhooked import Expansion
 from hushtrail.protocol.steps import (
     TRANSCRIPT_SOURCE,
     AnyStep,
@@ -39,8 +47,15 @@ class Transcript(Reader):
         agent_id: str | None = None,
         elsewhere: Container[str] = (),
         saved_output: Callable[[str], str] = lambda name: "",
+        user_folder: str = "",
+        expansions: list[tuple[AnyStep, Expansion]] | None = None,
     ) -> None:
-        """`elsewhere` are the subagents whose own transcripts are read too."""
+        """`elsewhere` are the subagents whose own transcripts are read too.
+
+        `expansions` takes those whose templates the caller will look up.
+        """
+        self._commands = Commands(user_folder)
+        self._expansions = expansions
         self._agent_id = agent_id
         self._elsewhere = elsewhere
         self._saved_output = saved_output
@@ -95,6 +110,8 @@ class Transcript(Reader):
         steps: list[AnyStep] = []
         if not isinstance(message, dict):
             steps = _aside(line)
+            if line.get("subtype") == "local_command":
+                steps += self._expanded(line, line.get("content"), always=False)
         elif kind == "assistant":
             steps = self._said(line, blocks, agent_id)
         elif kind == "user":
@@ -102,13 +119,29 @@ class Transcript(Reader):
             line = line if len(results) < 2 else line | {"toolUseResult": None}  # whose is it?
             for block in results:
                 steps += self._answered(line, block, agent_id)
+                if block.get("is_error") is True and self._commands.is_expected:
+                    steps += self._expanded(line, block.get("content"), always=False)
             if not results:
-                steps = [] if agent_id else _prompt(line, message.get("content"))
-                steps.append(Observe(line, TRANSCRIPT_SOURCE, trusted=True))
+                content = message.get("content")
+                steps = self._commands.typed(line, content)
+                if not (steps and isinstance(steps[0], Complete)):  # which has all of the line
+                    steps += [] if agent_id else _prompt(line, content)
+                    steps += self._expanded(line, content, always=True)
         for step in steps:
             step.agent_id = step.agent_id or agent_id
             step.occurred_at = step.occurred_at or text_of(line, "timestamp")
         return steps
+
+    def _expanded(self, line: Json, content: Any, *, always: bool) -> list[AnyStep]:
+        """The line itself, after the commands that went into it. Unless `always`, only if any."""
+        observed = Observe(line, TRANSCRIPT_SOURCE, trusted=True)
+        expansion = self._commands.expansion_in(line, content)
+        if expansion is None:
+            return [observed] if always else []
+        if self._expansions is None:
+            return [*expansion.without_template(), observed]
+        self._expansions.append((observed, expansion))
+        return [observed]
 
     def _is_new(self, *identity: Hashable) -> bool:
         count = len(self._seen)
@@ -131,6 +164,7 @@ class Transcript(Reader):
         for use in calls:
             if self._is_new(identity_of(use)):
                 self._open[use.call_id] = use
+                self._commands.note_call(use)
                 steps.append(Called(use))
                 if early := self._early.pop(use.call_id, None):
                     steps += self._answered(*early)
@@ -159,6 +193,8 @@ class Transcript(Reader):
         outcome = unhooked_outcome(told, is_error=block.get("is_error") is True)
         if text_of(line, "toolDenialKind") and outcome == "failed":
             outcome = "rejected"
+        if line.get("toolCallEnded") == "stopped_during_run":
+            outcome = "interrupted"
         step = Complete(text_of(block, "tool_use_id") or "", outcome, told, call=use)
         if use and outcome == "failed":
             step = events.failure_of(use, told)
@@ -167,6 +203,7 @@ class Transcript(Reader):
             step = events.success_of(use, as_on_disk(use, told) if envelope is None else envelope)
         if use and (name := saved_as(told)):
             step.result = self._saved_output(name) or step.result
+        step.permission = permission_in(told, line)
         step.agent_id, step.occurred_at = agent_id, text_of(line, "timestamp")
         return step
 

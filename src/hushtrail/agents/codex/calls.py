@@ -19,6 +19,7 @@ from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import Result, exited, object_in
 from hushtrail.protocol.steps import AnyStep, Called, Complete, ToolUse
 from hushtrail.scrub import mentions_dotenv
+from hushtrail.tools import USER_SHELL
 
 CALLS = (
     *("function_call", "custom_tool_call", "local_shell_call"),
@@ -26,7 +27,7 @@ CALLS = (
 )
 OnEnding = Callable[[Complete, bool], None]  # true if an event tells it, ahead of the call's hook
 
-_POLLS = {"write_stdin": "session_id", "wait": "cell_id"}  # and the argument that names the polled
+POLLS = {"write_stdin": "session_id", "wait": "cell_id"}  # and the argument that names the polled
 _REVIEWS = {"entered_review_mode": True, "EnteredReviewMode": True}
 _REVIEWS |= dict.fromkeys(("exited_review_mode", "ExitedReviewMode", "turn_aborted"), False)
 
@@ -70,7 +71,7 @@ class Calls:
             if call_id not in self._known:  # its call is in lines that were not read
                 self._tell(Complete(call_id, result.outcome, result.text, result.exit_code))
             return []
-        if use.tool not in _POLLS and (handle or _code_of(use)):
+        if use.tool not in POLLS and (handle or _code_of(use)):
             self._polled[handle or ""] = use
         if _code_of(use):
             return self._script_ended(use, result, output, is_running=handle is not None)
@@ -79,7 +80,7 @@ class Calls:
             step.child_agent_id = ending.child_agent_id
             if step.exit_code is None and step.outcome not in ("interrupted", "rejected"):
                 step.outcome, step.exit_code = ending.outcome, ending.exit_code
-        elif use.tool in _POLLS:
+        elif use.tool in POLLS:
             return self._poll_ended(use, step)
         elif handle:
             self._running[call_id] = step
@@ -93,7 +94,7 @@ class Calls:
             self._on_ending(replace(step, call=None), False)
 
     def _poll_ended(self, poll: ToolUse, step: Complete) -> list[AnyStep]:
-        handle = poll.args.get(_POLLS[poll.tool]) if isinstance(poll.args, dict) else None
+        handle = poll.args.get(POLLS[poll.tool]) if isinstance(poll.args, dict) else None
         polled = self._polled.get(str(handle)) or next(reversed(self._polled.values()), None)
         if polled:  # so that a .env file's later lines are known
             step.call = replace(poll, args=polled.args)
@@ -118,7 +119,13 @@ class Calls:
             return []
         ending, tool, args = told
         call_id = ending.call_id
-        self.has_command_events |= tool == "Bash" and item.get("source") != "user_shell"
+        if item.get("source") == "user_shell":  # typed after `!`
+            if call_id in self._known:
+                return []
+            self._known[call_id] = None
+            ending.call = replace(tool_use(call_id, tool, args), tool=USER_SHELL)
+            return [Called(ending.call), ending]
+        self.has_command_events |= tool == "Bash"
         self._on_ending(replace(ending), True)
         if first := self._running.pop(call_id, None):
             ending.call, ending.result = first.call, ending.result or first.result
@@ -129,8 +136,8 @@ class Calls:
             self._endings[call_id] = ending
             return []
         # A review's events are repeated in its parent's rollout.
-        is_others = self._is_reviewing or item.get("source") == "user_shell"
-        if call_id in self._known or is_others or not tool or not (is_item or self._has_scripts):
+        is_told = call_id in self._known or self._is_reviewing
+        if is_told or not tool or not (is_item or self._has_scripts):
             return []
         self._known[call_id], self._script_has_events = None, True
         args = self._script.take_patch(args) if tool == "apply_patch" else args

@@ -12,6 +12,7 @@ from hushtrail.agents.codex.rollout import Rollout
 from hushtrail.agents.codex.shield import CodexShield
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
+    WHILE_HELD,
     Dialect,
     Follower,
     HookEvent,
@@ -29,7 +30,8 @@ _SYSTEM = Path("/etc/codex")
 def _entry(event: str, site: Site) -> Json:
     """Codex trusts an entry by its hash: any change to one has every user trust it again."""
     if event == "PreToolUse":
-        return group(site.gate, HOLD_SECONDS, onFailure=site.is_closed and "block")
+        on_failure = site.is_closed and "block"
+        return group(site.gate, HOLD_SECONDS, onFailure=on_failure, statusMessage=WHILE_HELD)
     return group(site.command, 3 if event == "SessionEnd" else None)  # the most that it can get
 
 

@@ -10,10 +10,21 @@ import re
 from msgspec.structs import replace
 
 from hushtrail.agents.dialect import HookEvent, Json, TranscriptFile, has_note, objects_of, text_of
+from hushtrail.agents.gemini import commands
 from hushtrail.agents.gemini.recording import Usage, from_model, result_in, use_in
 from hushtrail.agents.pairing import KnownCall, Pairing, fingerprint, new_id, same_call, same_tool
 from hushtrail.agents.recent import Recent
-from hushtrail.protocol.steps import AnyStep, Complete, Decide, Message, ToolUse
+from hushtrail.agents.unhooked import Expansion, ReadFile, insert_calls
+from hushtrail.protocol.requests import Verdict
+from hushtrail.protocol.steps import (
+    TRANSCRIPT_SOURCE,
+    AnyStep,
+    Complete,
+    Decide,
+    Message,
+    Observe,
+    ToolUse,
+)
 
 _SOME_SUBAGENT = "subagent"  # where several run at once
 _FILE_NAME = re.compile(r"[\w-]+")
@@ -31,17 +42,24 @@ class Chat(Pairing):
         self._unnamed: Recent[str] = Recent()  # the ids of those whose hook outran their line
         self._usage = Usage()
         self._found: list[TranscriptFile] = []
+        self._let_run: Recent[None] = Recent()  # the calls whose hook has let them go on
+        self._cancelled: Recent[Complete] = Recent()  # of those. If one had begun, AfterTool comes
+        self._cwd = ""
+        self._expansions: list[tuple[AnyStep, Expansion]] = []
 
     def read(self, lines: list[Json], file: TranscriptFile) -> list[AnyStep]:
         # A message is appended again whenever it changes, and its last line wins.
         latest: dict[str, Json] = {}
         for number, line in enumerate(lines):
-            if line.get("type") == "gemini":
+            if line.get("type") in ("gemini", "user"):
                 latest[text_of(line, "id") or str(number)] = line
             elif file.agent_id is None:
                 self._session = text_of(line, "sessionId") or self._session
         steps: list[AnyStep] = []
         for line in latest.values():
+            if line["type"] == "user":
+                steps += self._ran(line, file)
+                continue
             steps += self._usage.add(line, [*self._message(line)])
             for call in objects_of(line, "toolCalls") if file.agent_id is None else ():
                 steps += self._follow(call, file)
@@ -51,6 +69,23 @@ class Chat(Pairing):
         found = list(self._found)
         self.read(lines, file)
         self._found = found  # those subagents are history too
+        self._expansions.clear()
+
+    def _ran(self, line: Json, file: TranscriptFile) -> list[AnyStep]:
+        """The commands behind a message of the person's."""
+        folders = [f"{self._cwd}/.gemini", file.path.rpartition("/tmp/")[0]]
+        steps, expansion = commands.typed_in(line), commands.expansion_in(line, folders)
+        message_id = text_of(line, "id") or ""
+        if not (steps or expansion) or message_id in self._said:
+            return []
+        self._said[message_id] = ""
+        if expansion:
+            steps = [Observe(line.get("displayContent"), TRANSCRIPT_SOURCE, trusted=True)]
+            self._expansions.append((steps[0], expansion))
+        return steps
+
+    async def fill_in(self, steps: list[AnyStep], read: ReadFile) -> None:
+        await insert_calls(self._expansions, steps, read)
 
     def _message(self, line: Json) -> list[Message]:
         messages = from_model(line)
@@ -75,6 +110,9 @@ class Chat(Pairing):
             call_id = self._unnamed.pop(fingerprint([use.tool, use.args]), call_id)
             self._hooked[use.call_id] = None
         if call.get("status") == "success":
+            return []
+        if result.outcome == "interrupted" and call_id in self._let_run:
+            self._cancelled[call_id] = replace(result, call_id=call_id, call=None, second_hand=True)
             return []
         self.running.pop(call_id, None)
         # A denied or refused call gets no AfterTool, and an invalid one no hook at all.
@@ -108,8 +146,29 @@ class Chat(Pairing):
 
     def settle(self, hook_event: HookEvent) -> None:
         super().settle(hook_event)
+        self._cwd = hook_event.cwd or self._cwd
         for step in hook_event.steps:
+            if isinstance(step, Complete):
+                self._let_run.pop(step.call_id, None)
+                self._cancelled.pop(step.call_id, None)
             if isinstance(step, Complete) and step.call and step.call.kind == "subagent":
                 step.child_agent_id = step.call_id  # a subagent goes by the id of its call
         if has_note(hook_event, "turn.end"):
             self._unfinished.clear()
+        if hook_event.event in ("BeforeAgent", "AfterAgent", "SessionEnd"):
+            hook_event.steps[:0] = self._unhooked_endings(hook_event.event == "SessionEnd")
+
+    def _unhooked_endings(self, is_exit: bool) -> list[Complete]:
+        """A cancelled call that had no AfterTool never began, unless an exit cut that hook off."""
+        endings = list(self._cancelled.values())
+        self._cancelled.clear()
+        for ending in endings:
+            self._let_run.pop(ending.call_id, None)
+            self.running.pop(ending.call_id, None)
+            ending.outcome = ending.outcome if is_exit else "rejected"
+        return endings
+
+    def answered(self, hook_event: HookEvent, verdict: Verdict) -> None:
+        super().answered(hook_event, verdict)
+        if verdict.call_id in self.running:
+            self._let_run[verdict.call_id] = None

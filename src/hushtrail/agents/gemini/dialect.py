@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
+    WHILE_HELD,
     Dialect,
     Events,
     Follower,
@@ -62,7 +63,7 @@ _SYSTEM = Path(
 
 def _entry(event: str, site: Site) -> Json:
     if event == "BeforeTool":
-        return group(site.gate, HOLD_SECONDS * 1000, env=_ENV)
+        return group(site.gate, HOLD_SECONDS * 1000, env=_ENV, name=WHILE_HELD)
     return group(site.command, env=_ENV)
 
 

@@ -3,6 +3,7 @@
 import re
 
 from hushtrail.agents.dialect import Json, counts_in, object_of, objects_of, text_of
+from hushtrail.agents.gemini import commands
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.history import Reader
 from hushtrail.agents.recent import Recent
@@ -24,7 +25,7 @@ _REFERENCED = "\n--- Content from referenced files ---"
 _REFERENCED_FILE = re.compile(r"\nContent from @([^\n]+):\n")
 _END_OF_REFERENCED = "\n--- End of content ---"
 _ENDED = ("success", "error", "cancelled")
-_STOPPED = "User cancelled tool execution"
+_STOPPED = re.compile(r"User cancelled (?:tool execution|operation)|Operation cancelled by user")
 _SAID_OF_A_CALL = ("id", "name", "args", "thoughtSignature")
 _PARTS = {"reasoning": "thoughts", "text": "content", "tool_use": "toolCalls"}
 
@@ -65,11 +66,15 @@ class Recording(Reader):
 
     def _from_user(self, message: Json) -> list[AnyStep]:
         """Without the results that it hands back: those are in the message that made the calls."""
+        if ran := commands.typed_in(message):
+            return ran
         parts = (text_of(part, "text") for part in objects_of(message, "content"))
         text = text_of(message, "content") or "".join(filter(None, parts))
         typed, _, referenced = text.partition(_REFERENCED)
         is_prompt = not (self._is_subagent or typed.startswith("<session_context>"))
         steps: list[AnyStep] = []
+        if expansion := commands.expansion_in(message, ()):
+            steps += expansion.without_template()
         if typed:
             steps.append(Prompt(typed) if is_prompt else Observe(typed, TRANSCRIPT_SOURCE, True))
         unnamed, *files = _REFERENCED_FILE.split(referenced.removesuffix(_END_OF_REFERENCED))
@@ -131,7 +136,7 @@ def result_in(call: Json, use: ToolUse) -> Complete | None:
         return None
     result = result_of(use.tool, call.get("result")).of(use)
     if status != "success" and result.outcome != "interrupted":
-        had_begun = status == "cancelled" and _STOPPED in str(result.result)[:100]
+        had_begun = status == "cancelled" and _STOPPED.search(str(result.result)[:100])
         result.outcome = (
             "failed" if status == "error" else "interrupted" if had_begun else "rejected"
         )

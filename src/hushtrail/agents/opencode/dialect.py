@@ -19,7 +19,7 @@ from hushtrail.agents.dialect import (
     understand,
 )
 from hushtrail.agents.installers import Plugin, Site
-from hushtrail.agents.opencode import DESCRIPTOR
+from hushtrail.agents.opencode import DESCRIPTOR, commands
 from hushtrail.agents.opencode.shield import OpencodeShield
 from hushtrail.agents.opencode.tools import result_of, tool_use
 from hushtrail.agents.pairing import Pairing
@@ -102,6 +102,8 @@ _EVENTS: Events = {
     "tool.execute.before": _before_tool,
     "tool.execute.after": _after_tool,
     "message.part.updated": _part,
+    "shell.typed": commands.typed,
+    "command.execute.before": commands.expanded,
     "session.created": lambda p: [Note("subagent.start", {"agent_type": text_of(p, "agent_type")})],
     "session.idle": _idle,
     "session.compacted": lambda payload: [Note("context.compacted")],

@@ -7,6 +7,7 @@ export const Hushtrail = async ({ directory, client }) => {
   const asWritten = new Map(); // the arguments, with markers, of calls that were given the values
   const shielded = new Set(); // the calls whose results were replaced, until they are stored
   const announced = new Set(); // the calls under way whose parts have come
+  const hooked = new Set(); // the commands under way that the model asked for
   const speaking = new Set(); // the sessions with a text that has begun and not ended
 
   // `opencode run` has no screen for a toast.
@@ -60,6 +61,10 @@ export const Hushtrail = async ({ directory, client }) => {
       if (isDue && open.has(rootOf(part.sessionID)) && isNews(part.id)) {
         record(payload(type, part.sessionID, { part }));
       }
+      // A fork or a pruning announces old parts again, but not as running.
+      if (part.tool === "bash" && part.state.status === "completed" && announced.has(part.callID)) {
+        if (!hooked.delete(part.callID)) record(payload("shell.typed", part.sessionID, { part }));
+      }
       follow(part);
     } else if (type === "session.idle" || type === "session.compacted") {
       const isRepeat = type === "session.idle" && !isNews(sessionID);
@@ -78,7 +83,16 @@ export const Hushtrail = async ({ directory, client }) => {
         throw new Error(verdict.reason);
       }
     },
+    "command.execute.before": async (input, output) => {
+      let template; // its commands have run by now, and only their output is in the parts
+      try {
+        const { data } = await client.command.list();
+        template = String(data.find(({ name }) => name === input.command).template);
+      } catch {}
+      record(payload("command.execute.before", input.sessionID, { input, output, template }));
+    },
     "tool.execute.before": async (input, output) => {
+      if (input.tool === "bash") hooked.add(input.callID);
       if (/(hushtrail|jevlin)\S*\s+search/.test(output.args?.command)) await awaitText(input);
       const call = payload("tool.execute.before", input.sessionID, { input, output });
       const verdict = await ask(call, show);

@@ -22,6 +22,7 @@ const CHANNELS = new Map([
   ["agent_prompt", "at the agent's own prompt"],
   ["agent", "an agent, not a person"],
   ["timeout", "nobody answered in time"],
+  ["unasked", "by the agent itself, which asked nobody"],
   ["abandoned", "the call ended unanswered"],
 ]);
 const RESPONSES = new Map([
@@ -83,6 +84,7 @@ function verdictNotes(decision) {
 const by = (approval) => approval.approver?.user && `by ${words(approval.approver.user)}`;
 
 function answerNote(approval) {
+  if (approval.decision === "unknown") return ["warn", "Answer unknown", "The agent does not show whether anyone answered its prompt."];
   const isApproved = approval.decision === "approve";
   const waited = duration(approval.wait_ms);
   const how = joined([CHANNELS.get(approval.channel) ?? words(approval.channel), waited && `after ${waited}`]);
