@@ -74,6 +74,23 @@ def test_a_secret_once_shown_goes_wherever_it_appears_in_that_run(local):
     assert not [form for form in forms if form in everything]
 
 
+@pytest.mark.parametrize(
+    ("command", "tool", "args"),
+    [
+        ("gh auth token", "TaskOutput", {"task_id": "b1"}),
+        ("gh auth token > t &", "Read", {"file_path": "/work/t"}),
+    ],
+)
+def test_a_secret_that_a_background_command_prints_is_learned(local, command, tool, args):
+    run, value = local.run(), password()
+    run.decide("c1", "Bash", {"command": command, "run_in_background": True})
+    run.complete("c1", "", ok=True)
+    run.decide("c2", tool, args)
+    run.complete("c2", value, ok=True)
+    run.decide("c3", "Bash", {"command": f"./login.sh admin {value}"})
+    assert value not in local.everything(run.id)
+
+
 def test_other_runs_do_not_learn_it_and_common_values_are_never_learned(local):
     value = password()
     first, second = local.run(), local.run()

@@ -171,9 +171,10 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
 
 
 def _output(draft: Draft, step: Complete, call: OpenCall | None, dotenv: bool) -> Content:
-    printer = printer_of(step.call.tool, step.call.args) if step.call else None
+    printers = draft.run.scrubber.printers
+    printer = printers.of(step.call.tool, step.call.args) if step.call else None
     if call and not (step.call and step.call.args):
-        printer = printer_of(call.tool, call.subject)
+        printer = printers.of(call.tool, call.subject)
     if printer is None:
         return draft.body(step.result, dotenv=dotenv)
     failed = step.outcome not in ("ok", "done")
