@@ -14,6 +14,7 @@ from hushtrail.agents import AGENTS, hook_files
 from hushtrail.daemon import process
 from hushtrail.daemon.connection import Connection, own_uid
 from hushtrail.daemon.cosignatures import CosignatureCollector
+from hushtrail.daemon.heartbeat import Heartbeat
 from hushtrail.daemon.listener import Listener, user_name
 from hushtrail.daemon.maintenance import Maintenance
 from hushtrail.daemon.notify import notify
@@ -187,7 +188,7 @@ class Server:
         hook = Hook(header, await connection.receive(), connection.send, connection.receive)
         on_signed = functools.partial(connection.send, GAPS_SIGNED)
         call = GapsFirst(self._as(connection.uid), self._home, header.get("outages", ""), on_signed)
-        with self._in_flight.working():
+        with self._in_flight.working(), Heartbeat(hook, self._signer.workers):
             try:
                 await self._relay.serve(hook, call, turn_ends(hook, connection.uid))
             except Exception as error:

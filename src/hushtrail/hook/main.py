@@ -134,6 +134,7 @@ def _header(agent: str, request_id: str, attempt: int, size: int, *extra: str) -
         f"trace={environment.setting('TRACE')}",
         f"account={_account()}",
         "surveys=1",
+        "patient=1",
         *extra,
     )
 
@@ -181,7 +182,7 @@ def _serve(signer: link.Link, route: link.HomeRoute) -> bytes:
             from . import fallback
 
             fallback.forget_notes()
-        else:
+        elif kind != link.BUSY:  # which only starts the time-out anew
             from . import fallback
 
             raise fallback.NotRecorded(*words[:2])

@@ -53,6 +53,7 @@ class Hook:
         self._surveys = "surveys" in header  # a hook that was installed earlier would fail
         self.is_shielded = header.get("shield") == "1"  # as the hook has it noted
         self._notes_shield = "shield" in header
+        self._is_patient = "patient" in header
         self._id = header["id"]
         self._send = send
         self._receive = receive
@@ -103,6 +104,10 @@ class Hook:
         with suppress(OSError, EOFError):
             while True:
                 await self._receive()  # a late reply
+
+    def say_busy(self) -> None:
+        if self._is_patient:
+            self._send(link.BUSY)
 
     def fail(self, message: str) -> None:
         """Have the hook note a gap and follow fail_mode."""
