@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.authorship.support import Project, text
+from tests.importing.transcripts import CAPTURES
 from tests.support.local import password, secret
 from tests.support.session import Session
 
@@ -166,6 +167,15 @@ def test_without_a_look_at_the_tree_the_calls_give_the_patch(repo):
     assert (repo.root / "c.py").read_text() == THEIRS.replace("limit=3", "limit=9")
     repo.signer.erase(run)
     assert "vault" in repo.signer.box.cli("diff", run, code=1).stderr
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini"])
+def test_each_agents_imported_edits_are_shown_and_blamed(repo, agent):
+    [run] = {each["run_id"] for each in repo.signer.box.json("import", CAPTURES / agent / "basic")}
+    patch = repo.signer.box.cli("diff", run).stdout
+    assert "+++ b/notes.txt\n@@ -0,0 +1,2 @@\n+first line\n+second line\n" in patch
+    repo.write("notes.txt", "first line\nsecond line\n")
+    assert None not in repo.blame("notes.txt")
 
 
 def test_the_command_shows_a_range_and_keeps_text_as_text(repo):

@@ -9,15 +9,17 @@ from msgspec import Struct
 from hushtrail.analysis.loader import load_view
 from hushtrail.analysis.run_view import RunView
 from hushtrail.changes.diff import differences, lines_of, patch_of
-from hushtrail.changes.edits import edits_in
+from hushtrail.changes.edits import actions_in, edits_in
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence import events
 from hushtrail.evidence.events import AnyEvent, Event, FileChanged, holds
 from hushtrail.hook.tree import MAX_PATHS
-from hushtrail.reports.pages import ReadContent
+from hushtrail.policy import Call
+from hushtrail.reports.pages import ReadContent, VaultItem
 
 _AT_ONCE = 100
+_NO_CWD = "/project"  # as the analysis takes it
 _NEEDS_QUOTES = re.compile(r'["\\\x00-\x1f\x7f]')
 _WHY_NO_TEXT = {
     "binary": "it is binary",
@@ -88,6 +90,12 @@ def patches_of(
     if not unseen:
         return patches, 0
     view = load_view(run, read, agents)
+    late = {call.seq: call for call in view.calls if call.seq in unseen and call.data.content}
+    for seq, item in _items(read, list(late)):
+        if isinstance(args := item.get("content"), dict):
+            call = late[seq]
+            call.actions = actions_in(Call(call.tool, call.kind, args, view.start.cwd or _NO_CWD))
+            call.has_all_args = True
     # A turn that was broken off has its changes after the next prompt.
     covered = {(bisect_right(prompts, p.run_seq) - n, p.path) for p in patches for n in (0, 1)}
     patches += (
@@ -109,26 +117,29 @@ def _turn_end_before(run: list[AnyEvent], event: AnyEvent) -> int:
 def _observed(
     changed: list[Event[FileChanged]], read: ReadContent, with_text: bool
 ) -> Iterator[FilePatch]:
-    for start in range(0, len(changed), _AT_ONCE):
-        page = changed[start : start + _AT_ONCE]
-        seqs = [each.run_seq for each in page if with_text or each.data.path is None]
+    items = dict(_items(read, [e.run_seq for e in changed if with_text or e.data.path is None]))
+    for event in changed:
+        data, item = event.data, items.get(event.run_seq, {})
+        content = item.get("content", {})
+        path = content.get("path") or data.path or f"(record {event.run_seq})"
+        patch = FilePatch(event.run_seq, path, data.status, data.added, data.removed)
+        patch.patch, patch.no_text = content.get("patch", ""), data.no_text or item.get("state")
+        yield patch
+
+
+def _items(read: ReadContent, seqs: list[int]) -> Iterator[tuple[int, VaultItem]]:
+    for start in range(0, len(seqs), _AT_ONCE):
+        page = seqs[start : start + _AT_ONCE]
         try:
-            items = read(seqs) if seqs else {}
+            yield from read(page).items()
         except HushtrailError as error:
             if error.code != "forbidden":
                 raise
-            items = {seq: {"state": "forbidden"} for seq in seqs}
-        for event in page:
-            data, item = event.data, items.get(event.run_seq, {})
-            content = item.get("content", {})
-            path = content.get("path") or data.path or f"(record {event.run_seq})"
-            patch = FilePatch(event.run_seq, path, data.status, data.added, data.removed)
-            patch.patch, patch.no_text = content.get("patch", ""), data.no_text or item.get("state")
-            yield patch
+            yield from ((seq, {"state": "forbidden"}) for seq in page)
 
 
 def _from_calls(view: RunView, seqs: set[int]) -> Iterator[FilePatch]:
-    cwd = (view.start.cwd or "/project").replace("\\", "/").rstrip("/")
+    cwd = (view.start.cwd or _NO_CWD).replace("\\", "/").rstrip("/")
     texts: dict[str, str] = {}  # of the files that the run wrote whole, for true line numbers
     for call in view.calls:
         for path, edits in edits_in(call.actions) if call.seq in seqs and call.took_effect else ():

@@ -119,6 +119,8 @@ def _record_call(
     data.dotenv, data.untrusted = touches_dotenv(call.args), bool(run.policy.distrusts(call))
     scrubbed = describe(draft, data, call)
     edits.note_call(run, replace(call, args=scrubbed), call_id, run.next_seq, step.occurred_at)
+    if late and call.kind != "read" and call_id in run.file_calls:  # no decision will keep them
+        data.content = draft.content(scrubbed, data.redacted, keep=True, readable=False)
     draft.sign(data)
     if data.command is None and printer_of(call.tool, scrubbed):  # the record does not show it
         run.state.open_calls[call_id].subject = scrubbed
