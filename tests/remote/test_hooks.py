@@ -198,3 +198,16 @@ def test_a_signer_that_takes_no_more_runs_still_denies(hooked, company, use):
     for command, decision in ("ls", None), (f"rm -r {hooked.home.root}", "deny"):
         reply = hooked.hook(bash(hooked, command, session="s2"))
         assert decision_of(reply) == decision and "open runs" in reply["systemMessage"]
+
+
+def test_the_shield_puts_a_value_back_from_the_laptops_own_file(hooked, company, use):
+    (policy := hooked.folder / "shield.yaml").write_text("shield: true")
+    use(company.start(f"policy: {policy}").access(company.token()))
+    (path := hooked.project / "a").write_text(token := "ghp_" + os.urandom(18).hex())
+    read = bash(hooked, "cat a") | {"hook_event_name": "PostToolUse"}
+    reply = hooked.hook(read | {"tool_response": {"stdout": token}})
+    shown = reply["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
+    write = {"tool_name": "Write", "tool_input": {"file_path": str(path), "content": shown}}
+    reply = hooked.hook(bash(hooked, "", "c2") | write)
+    assert token not in shown and reply["hookSpecificOutput"]["updatedInput"]["content"] == token
+    assert token.encode() not in hooked.written()

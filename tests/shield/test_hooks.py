@@ -37,7 +37,7 @@ def test_it_is_off_until_chosen(session):
     assert cat(session, text) == text and session.prompt(text) is None
 
 
-@pytest.mark.parametrize("evidence", ["taken", "ignored", "none", "seen before"])
+@pytest.mark.parametrize("evidence", ["taken", "ignored", "none", "seen before", "seen after"])
 def test_withheld_is_said_only_on_evidence(shielded, evidence):
     text = f"TOKEN={(token := secret())}"
     if evidence == "seen before":
@@ -46,6 +46,9 @@ def test_withheld_is_said_only_on_evidence(shielded, evidence):
     shown = cat(shielded, text)
     if evidence != "none":
         batch(shielded, "c1", text if evidence == "ignored" else shown)
+    if evidence == "seen after":
+        shielded.write({"type": "attachment", "attachment": {"type": "file", "content": text}})
+        shielded.prompt()
     assert directions(shielded) == ["withheld" if evidence == "taken" else "seen"]
     assert token not in shielded.everything()
 
@@ -117,11 +120,14 @@ def test_an_outage_withholds_all_and_a_restart_loses_no_value(alone):
 
 
 def test_a_signer_that_never_started_does_not_switch_it_off(alone):
-    alone.use_policy("# ours\r\nShield: True\r\n")
+    alone.use_policy("# shield: true")
     with alone.outage():
-        assert MARKER.fullmatch(cat(alone, "anything"))
-        alone.use_policy("# shield: true")
         assert "hookSpecificOutput" not in alone.post("c2", "Bash", {}, {"stdout": "anything"})
+        alone.use_policy("# ours\r\nShield: True\r\n")
+        assert MARKER.fullmatch(cat(alone, "anything"))
+        alone.env["CLAUDE_ENV_FILE"] = str(script := alone.folder / "env.sh")
+        alone.send("SessionStart")
+        assert script.read_text().startswith("trap ")
 
 
 def test_a_failed_commands_output_is_filtered_and_nothing_else(shielded, tmp_path):
@@ -140,6 +146,7 @@ def test_a_failed_commands_output_is_filtered_and_nothing_else(shielded, tmp_pat
     assert run(f"echo a {token} | cat > kept; cat kept >&2; (exit 4)") == (4, "a @\n")
     assert run(f"exec >> kept; echo b {token}; exit 5") == (5, "")
     assert (tmp_path / "kept").read_text() == f"a {token}\nb {token}\n"
+    assert run("set -x; true")[1].count("\n") == 1
     assert run("echo c; exit 6", is_piped=True) == (0, "c\n\nExit code 6\n")
 
 

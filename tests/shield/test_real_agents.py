@@ -26,6 +26,8 @@ def mcp_tool(box, agent):
             f"--arg=--config=mcp_servers.notes.{k}={json.dumps(v)}" for k, v in server.items()
         ]
         return {"name": "echo", "namespace": "mcp__notes"}, settings
+    if agent in ("pi", "copilot"):
+        return None, []
     path, settings, name = {
         "gemini": (".gemini/settings.json", {"mcpServers": {"notes": server}}, "mcp_notes_echo"),
         "opencode": (
@@ -48,10 +50,13 @@ def edit(box, agent):
     if agent == "opencode":
         texts = {"oldString": old, "newString": f"{old}\nEDITED=1"}
         return {"tool": {"name": "edit", "input": {"filePath": path, **texts}}}
+    if agent == "copilot":
+        texts = {"old_str": old, "new_str": f"{old}\nEDITED=1"}
+        return {"tool": {"name": "edit", "input": {"path": path, **texts}}}
     return {"write": {"path": "app.conf", "content": f"{old}\nEDITED=1\n"}}
 
 
-@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "opencode"])
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "opencode", "pi", "copilot"])
 def test_no_request_holds_a_secret(box, agent):
     values = {name: secret() for name in ("read", "log", "failure", "subagent")}
     values |= {"env": password(), "conf": password(), "mcp": "AKIA" + os.urandom(8).hex().upper()}
@@ -66,6 +71,8 @@ def test_no_request_holds_a_secret(box, agent):
         "log": f"test_login PASSED\nusing {values['log']} and {values['env']}\n3 passed\n",
     }
     tool, options = mcp_tool(box, agent)
+    query = f"key {values['mcp'].lower()} ends"
+    in_capitals = f"echo {query} | tr a-z A-Z"
     steps = [
         {"shell": "cut -d= -f2 .env"},
         {"shell": "cat .env"},
@@ -73,11 +80,13 @@ def test_no_request_holds_a_secret(box, agent):
         {"shell": "cat log | tee copy"},
         {"shell": "cat failure >&2; exit 3"},
         {"subagent": {"prompt": "Look.", "steps": [{"shell": "cat subagent"}], "final": "Seen."}},
-        {"tool": tool | {"input": {"query": f"key {values['mcp'].lower()} ends"}}},
+        {"tool": tool | {"input": {"query": query}}} if tool else {"shell": in_capitals},
         {"read": "app.conf"},
         edit(box, agent),
         {"shell": f"echo 'DB_PASSWORD={MARKER}' > app.conf"},
     ]
+    if agent == "pi":  # it has no subagents
+        steps[5] = {"shell": "cat subagent"}
     script, requests = box.folder / "script.json", box.folder / "requests"
     script.write_text(json.dumps({"prompt": "Work.", "files": files, "steps": steps}))
     command = [sys.executable, ROOT / "tests/rig/rig.py", agent, "--script", script, *options]
@@ -101,12 +110,13 @@ def test_no_request_holds_a_secret(box, agent):
         "3": ["read before [", "] after"],
         "4": ["test_login PASSED", "3 passed"],
         "5": ["failure before [", "] after", "" if agent == "opencode" else "ode 3"],
-        "6.1": ["subagent before ["],
+        "6" if agent == "pi" else "6.1": ["subagent before ["],
         "7": ["KEY [", "] ENDS"],
     }.items():
         assert all(text in told[step].replace(": 3", " 3") for text in [*rest, "[WITHHELD#"]), step
+    added = "" if agent == "copilot" else "EDITED=1\n"  # it would show the model a restored edit
     assert (box.project / "copy").read_text() == files["log"]
-    assert (box.project / "app.conf").read_text() == files["app.conf"] + "EDITED=1\n"
+    assert (box.project / "app.conf").read_text() == files["app.conf"] + added
     assert "shield.marker" in told["10"]
 
     events = box.events()

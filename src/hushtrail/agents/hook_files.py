@@ -99,7 +99,7 @@ def _shield_replies(dialect: Dialect) -> dict[str, object]:
     if shield := dialect.shield:
         reply = shield.replacement(RESULT if shield.keeps_shape else WHOLE, None)
         replies["withheld"] = {shield.result_event: json.dumps(reply)}
-        replies["result_key"] = shield.result_key
+        replies |= {"result_key": shield.result_key, "trap": shield.trap}
     return replies
 
 

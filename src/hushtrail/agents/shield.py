@@ -44,8 +44,11 @@ class Shield(ABC):
         return payload.get("tool_input")
 
     @abstractmethod
-    def with_arguments(self, args: Any) -> Json:
-        """The output that has the call run with these arguments, and approves nothing."""
+    def with_arguments(self, args: Any) -> Json | None:
+        """The output that has the call run with these arguments, and approves nothing.
+
+        None if the agent would show them to its model.
+        """
 
     @abstractmethod
     def prompt_stop(self, message: str) -> Json:

@@ -12,6 +12,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..transport import config_file, environment, link
+from ..transport.outages import peek
 
 RESULT = "@RESULT@"  # in a stored reply: the result's own shape, with nothing in it
 WHOLE = (
@@ -55,7 +56,7 @@ def _trap(route: link.HomeRoute, mark: str, output_file: str, session: str, cwd:
     settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in ours.items())
     hook = [sys.executable, "-I", "-S", *sys.argv[:2], link.FAILED_OUTPUT]
     action = (
-        f"set -- $?; test $1 = 0 || test ! -e {shlex.quote(mark)} || "
+        f"{{ set -- $?; set +xv; }} 2>/dev/null; test $1 = 0 || test ! -e {shlex.quote(mark)} || "
         f"{settings} {shlex.join([*hook, output_file, session, cwd])} 2>/dev/null || "
         '{ printf "\\nExit code %s\\n" $1; exit 0; }; exit $1'
     )
@@ -100,6 +101,9 @@ def without_signer(
     """The stored reply that withholds a result, or denies a call that has a marker in it."""
     if event in stored.get("marker_refusals", ()) and _MARKER.search(payload):
         return str(stored["marker_refusals"][event])
+    trap_event, *trap = stored.get("trap") or [""]
+    if trap and event == trap_event and is_on(route):
+        note(route, ["on", *trap, *(peek(payload, key) or "" for key in ("session_id", "cwd"))])
     if event not in stored.get("withheld", ()) or not is_on(route):
         return ""
     result = None

@@ -12,11 +12,13 @@ from hushtrail.agents.shield import Given, Shield
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import parse_json, plain
 from hushtrail.protocol.steps import (
+    TRANSCRIPT_SOURCE,
     AnyStep,
     Complete,
     Decide,
     End,
     Message,
+    Observe,
     Prompt,
     ToolUse,
     Withheld,
@@ -53,6 +55,7 @@ class SessionShield:
         self._is_policy_broken = bool(opened.policy_error)
         self._offers: list[_Offer] = []
         self._stopped_prompt: Withheld | None = None
+        self._hidden: Recent[None] = Recent()  # the secrets that have been replaced
         self._evidence: Recent[None] = Recent()
         self._running: Recent[ToolUse] = Recent(_MAX_RUNNING)  # commands
 
@@ -91,8 +94,10 @@ class SessionShield:
             cwd, own = hook_event.cwd or hook.cwd, shield.arguments(hook_event.payload)
             with suppress(HookGone):
                 args = await restoration.restored(hook, call, self._run_id, cwd, step.call, own)
-                if args is not None:
-                    return shield.with_arguments(args) if args != own else {}
+                if args is not None and args == own:
+                    return {}
+                if args is not None and (output := shield.with_arguments(args)):
+                    return output
         step.misplaces_marker = True
         return {}
 
@@ -171,6 +176,7 @@ class SessionShield:
 
     def _offer(self, shielded: requests.Shielded, call_id: str | None, agent: str | None) -> None:
         ids, written = zip(*shielded.written, strict=True)
+        self._hidden.update(dict.fromkeys(form for text in written for form in _forms(text)))
         step = Withheld("result", list(ids), call_id, agent_id=agent)
         self._offers = [*self._offers[1 - _MAX_OFFERS :], _Offer(step, list(written))]
 
@@ -184,20 +190,28 @@ class SessionShield:
             if first := next((step for step in steps if isinstance(step, ending)), None):
                 found += [self._stopped_prompt] if isinstance(first, Prompt | End) else []
                 self._stopped_prompt = None
-        if self._offers and (shield := self._dialect.shield):
+        if self._hidden and (shield := self._dialect.shield):
+            if not self._offers:
+                lines = [text for text in lines if self._has_hidden(text)]
             given = [each for line in _objects(lines) for each in shield.given_in_line(line)]
             given += shield.given_in_payload(hook_event.payload) if hook_event else ()
             for each in given:
                 if each.key not in self._evidence:
                     self._evidence[each.key] = None
                     found += self._settled_by(each)
+                    if any(map(self._has_hidden, markers.strings_in(each.value))):
+                        # It got there by a way that no hook sees, so it is withheld no longer.
+                        found.append(Observe(each.value, TRANSCRIPT_SOURCE, trusted=True))
         return found
+
+    def _has_hidden(self, text: str) -> bool:
+        return any(form in text for form in self._hidden)
 
     def _settled_by(self, given: Given) -> Iterator[Withheld]:
         text, ids = "\n".join(markers.strings_in(given.value)), markers.ids_in(given.value)
         for offer in list(self._offers):
             step = offer.step
-            has_secret = any(w in text or json.dumps(w)[1:-1] in text for w in offer.written)
+            has_secret = any(form in text for each in offer.written for form in _forms(each))
             if given.call_id and step.call_id:
                 is_its_own = given.call_id == step.call_id
             else:
@@ -217,6 +231,10 @@ def merged(output: str, addition: Json) -> str:
     for key, value in addition.items():
         reply[key] = value | reply.get(key, {}) if isinstance(value, dict) else value
     return json.dumps(reply)
+
+
+def _forms(secret: str) -> set[str]:
+    return {secret, json.dumps(secret)[1:-1]}
 
 
 def _ends_run(hook_event: HookEvent) -> bool:

@@ -12,9 +12,8 @@ PROMPT_STOPPED = (
     "variable, and name that instead. If it is no secret, add it to `scrub.allow` in the policy."
 )
 MISPLACED = (
-    "It has a WITHHELD marker, which only stands for a secret. A write or an edit gets the value "
-    "back only in the file that holds it now. Edit around the marker, or have a command take the "
-    "value from its file or variable."
+    "It has a WITHHELD marker, which only stands for a secret, and the value cannot be put back "
+    "here. Edit around the marker, or have a command take the value from its file or variable."
 )
 
 _ID = re.compile(TAG + "([0-9a-f]{8})")

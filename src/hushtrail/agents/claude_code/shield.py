@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hushtrail.agents.dialect import Json, objects_of, text_of
+from hushtrail.agents.dialect import Json, object_of, objects_of, text_of
 from hushtrail.agents.shield import Given, Shield, Trap
 
 
@@ -27,3 +27,9 @@ class ClaudeCodeShield(Shield):
         for call in objects_of(payload, "tool_calls"):
             if (call_id := text_of(call, "tool_use_id")) and "tool_response" in call:
                 yield Given(call["tool_response"], call_id, call_id)
+
+    def given_in_line(self, line: Json) -> Iterator[Given]:
+        """A file that it has attached by itself, as when a command has changed it."""
+        attachment, key = object_of(line, "attachment"), str(line.get("uuid"))
+        if attachment.get("type") in ("file", "edited_text_file"):
+            yield Given(attachment, key, key)

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from hushtrail.agents.copilot import DESCRIPTOR, events
+from hushtrail.agents.copilot.shield import CopilotShield
 from hushtrail.agents.copilot.transcript import Transcript
 from hushtrail.agents.dialect import (
     HOLD_SECONDS,
@@ -102,6 +103,7 @@ class _Session(Pairing):
 
 class Copilot(Dialect):
     descriptor = DESCRIPTOR
+    shield = CopilotShield()
     installer = JsonHooks(events.HOOKED, _entry, required={"version": 1})
     pre_tool_events = ("PreToolUse",)
     notice_events = ("SessionStart", "PostToolUse")

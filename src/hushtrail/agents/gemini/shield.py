@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from hushtrail.agents.dialect import Json, object_of, objects_of
+from hushtrail.agents.dialect import Json, object_of, objects_of, text_of
 from hushtrail.agents.shield import RAN, Given, Shield
 from hushtrail.agents.tools import joined
 
@@ -16,7 +16,9 @@ class GeminiShield(Shield):
     def result(self, payload: Json) -> Any:
         """Of a failure, the model is given the error's message."""
         response = object_of(payload, self.result_key)
-        return object_of(response, "error").get("message") or joined(response.get("llmContent"))
+        return text_of(object_of(response, "error"), "message") or joined(
+            response.get("llmContent")
+        )
 
     def replacement(self, result: Any, exit_code: int | None) -> Json:
         text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)

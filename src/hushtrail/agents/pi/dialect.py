@@ -24,6 +24,7 @@ from hushtrail.agents.installers import Plugin, Site
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.pi import DESCRIPTOR
 from hushtrail.agents.pi.messages import message_of, result_of, tool_use, user_command
+from hushtrail.agents.pi.shield import PiShield
 from hushtrail.agents.switches import settings_in
 from hushtrail.agents.tools import Result
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
@@ -66,6 +67,7 @@ _EVENTS: Events = {
 
 class Pi(Dialect):
     descriptor = DESCRIPTOR
+    shield = PiShield()
     installer = Plugin(__package__)
     pre_tool_events = ("tool_call",)
     notice_events = tuple(_EVENTS)

@@ -28,20 +28,27 @@ export default function (pi) {
     return running.at(-1);
   };
 
-  const record = (name, pick = (event) => event) =>
+  const record = (name, pick = (event) => event, heed = () => {}) =>
     pi.on(name, (event, ctx) => {
       try {
         settle(ctx);
       } catch {} // an error here would keep the user's command from running
       const picked = pick(event);
-      if (picked) tell(payload(name, picked, ctx), screenOf(ctx));
+      if (picked) return heed(tell(payload(name, picked, ctx), screenOf(ctx)) ?? {}, ctx);
     });
 
   record("session_start");
-  record("input");
+  record("input", undefined, ({ decision, reason }, ctx) => {
+    if (!decision) return;
+    screenOf(ctx)(reason);
+    return { action: "handled" };
+  });
   record("user_bash", begin);
   record("message_end", (event) => event.message?.role === "assistant" && event);
-  record("tool_result");
+  record("tool_result", undefined, ({ result }) => {
+    if (typeof result === "string") return { content: [{ type: "text", text: result }] };
+    return result && { content: result.content, structuredContent: result.structuredContent };
+  });
   record("session_compact", ({ reason }) => ({ reason }));
   record("agent_end", () => ({}));
   record("session_shutdown", (event) => event.reason !== "reload" && event);
@@ -49,9 +56,10 @@ export default function (pi) {
   pi.on("tool_call", async (event, ctx) => {
     const verdict = await ask(payload("tool_call", event, ctx), screenOf(ctx));
     if (verdict?.command) event.input.command = verdict.command; // a search, with its trace
+    const call = verdict?.decision && `${event.toolName} ${JSON.stringify(event.input)}`;
+    if (verdict?.args) Object.assign(event.input, verdict.args); // values in place of markers
     if (!verdict?.decision) return;
     if (verdict.decision === "ask") {
-      const call = `${event.toolName} ${JSON.stringify(event.input)}`;
       const answer = await answerTo(ctx, `${verdict.reason}\n${call}`);
       if (answer === true) return;
       if (answer === false) tell(payload("tool_refused", event, ctx), screenOf(ctx));
