@@ -44,7 +44,7 @@ def test_a_skill_of_the_users_own_is_left_alone(box):
 def test_on_a_terminal_setup_asks(box, answer):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, f"{answer}\n".encode())
-    command = ["hushtrail", "setup", "--agent=claude-code"]
+    command = ["hushtrail", "setup", "--agent=claude-code", "--no-shield"]
     subprocess.run(command, stdin=terminal, stdout=terminal, env=box.env, check=True)
     os.close(terminal)
     os.close(keyboard)

@@ -202,7 +202,8 @@ def test_a_signer_that_takes_no_more_runs_still_denies(hooked, company, use):
 
 def test_the_shield_puts_a_value_back_from_the_laptops_own_file(hooked, company, use):
     (policy := hooked.folder / "shield.yaml").write_text("shield: true")
-    use(company.start(f"policy: {policy}").access(company.token()))
+    company.set_up(f"policy: {policy}")
+    use(company.start().access(company.token()))
     (path := hooked.project / "a").write_text(token := "ghp_" + os.urandom(18).hex())
     read = bash(hooked, "cat a") | {"hook_event_name": "PostToolUse"}
     reply = hooked.hook(read | {"tool_response": {"stdout": token}})

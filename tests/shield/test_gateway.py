@@ -63,6 +63,10 @@ def test_no_request_takes_a_secret_upstream(box, provider, start):
     answer = gateway.http.post("/v1/messages", json=request).json()
     assert answer["content"][0]["input"] == {"path": ".env", "text": value}
 
+    provider.will({"output": [{"type": "function_call", "arguments": json.dumps(use["input"])}]})
+    answer = gateway.http.post("/v1/responses", json={"previous_response_id": "r"})
+    assert "hushtrail_denied" in answer.text and "WITHHELD#" not in answer.text
+
     prompt = {"messages": [{"role": "user", "content": f"Use {token}"}]}
     refused = gateway.http.post("/v1/messages", json=prompt)
     assert refused.status_code == 400 and "stopped this prompt" in refused.text

@@ -1,7 +1,10 @@
 """The shield through the real hook."""
 
 import json
+import os
+import pty
 import subprocess
+import sys
 
 import pytest
 
@@ -160,3 +163,21 @@ def test_setup_switches_it_and_doctor_says_what_it_covers(hooked):
     hooked.cli("setup", "--agent", "codex", "--no-shield")
     assert policy.read_bytes() == b"\xef\xbb\xbfshield: false # mine\r\nconstraints: false"
     assert "The shield is off" in hooked.cli("doctor").stdout
+
+
+def test_setup_offers_it_in_a_terminal(box):
+    person, terminal = pty.openpty()
+    os.write(person, b"y\n")
+    command = [sys.executable, "-m", "hushtrail", "setup", "--agent=pi", "--no-tell-agent"]
+    for _ in range(2):  # the second has no answer to read, and needs none
+        subprocess.run(
+            command,
+            **dict.fromkeys(("stdin", "stdout", "stderr"), terminal),
+            env=box.env,
+            timeout=60,
+            check=True,
+        )
+    assert os.read(person, 1 << 16).count(b"Keep secrets from the model") == 1
+    assert (box.home.root / "policy.yaml").read_text() == "shield: true\n"
+    os.close(person)
+    os.close(terminal)

@@ -25,6 +25,7 @@ from hushtrail.protocol.plain import plain
 from hushtrail.scrub import markers
 
 _REFUSED = (400, 422)
+_KEPT_HISTORY = ("previous_response_id", "conversation", "cachedContent")  # it may have markers
 _SIGNER_DOWN = "the call cannot be recorded, and fail_mode is closed. Run `hushtrail doctor`."
 _TOO_LARGE = "a request over 64 MiB cannot be recorded, and fail_mode is closed. Send less."
 _UNREADABLE = "the shield cannot read this request. Send one JSON object of at most 64 MiB."
@@ -158,13 +159,15 @@ class _Passage:
         request = plain(body.value(), odd := set[str]())
         if not isinstance(request, dict) or "too_deep" in odd:
             return _UNREADABLE
+        is_continued = any(map(request.get, _KEPT_HISTORY))
         session = self._proxy.recorder.session_for(self._request.headers.items(), request)
         request, origins, stops = shield.over(session, request, api.turns(request) if api else [])
         if stops:
             return markers.PROMPT_STOPPED
         if request is not None:
             sent, self._headers = msgspec.json.encode(request), _for_new_body(self._headers)
-        if api and markers.TAG.encode() in (body.raw() if request is None else sent):
+        has_markers = markers.TAG.encode() in (body.raw() if request is None else sent)
+        if api and (has_markers or is_continued):
             self._origins = origins
             others = (pair for pair in self._headers if pair[0] != b"accept-encoding")
             self._headers = [*others, (b"accept-encoding", b"identity")]

@@ -84,14 +84,14 @@ class Scrubber:
         return self.learned.forgot
 
     def text(self, text: str, *, dotenv: bool = False, learn: bool = True) -> ScrubbedText:
-        job = self._job(dotenv, learn, {})
+        job = self.job(dotenv, learn, {})
         return ScrubbedText(job.text(text), job.rules, job.safe_names(), job.removals())
 
     def value(
         self, value: Any, *, dotenv: bool = False, sealed: bool = False, learn: bool = True
     ) -> ScrubbedValue:
         """With sealed, sealed reasoning stays byte for byte. That is not for tool arguments."""
-        job = self._job(dotenv, learn, {})
+        job = self.job(dotenv, learn, {})
         value = scrub_json(job, value, sealed)
         return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())
 
@@ -99,7 +99,7 @@ class Scrubber:
         self, value: Any, printer: Printer, *, dotenv: bool = False, failed: bool = False
     ) -> ScrubbedValue:
         """Scrub the result of a call whose job is to print secrets."""
-        job = self._job(dotenv, True, {})
+        job = self.job(dotenv, True, {})
         job.printed = secrets_in(printer, value, failed=failed)
         job.learn_secrets(job.printed)
         if not job.printed:
@@ -114,11 +114,11 @@ class Scrubber:
 
     def learn_history(self, history: Any) -> None:
         """Learn what the calls in a request to a model have printed."""
-        self._job(False, True, None).learn_secrets(Conversation().read(history))
+        self.job(False, True, None).learn_secrets(Conversation().read(history))
 
     def learn(self, text: str, *, dotenv: bool = False) -> None:
         """Only learn: from plain text, or from JSON lines, of which the outer two may be cut."""
-        job = self._job(dotenv, True, None)
+        job = self.job(dotenv, True, None)
         plain, learner = [], Learner(job)
         for line in text.encode("utf-8", "surrogatepass").split(b"\n"):
             if not line.startswith(b'{"'):
@@ -136,7 +136,7 @@ class Scrubber:
                 learner.learn(value)
         job.learn_from(b"\n".join(plain))
 
-    def _job(self, dotenv: bool, learn: bool, found: dict[Found, None] | None) -> Job:
+    def job(self, dotenv: bool, learn: bool, found: dict[Found, None] | None) -> Job:
         profile = profile_named("ledger")
         self.learned.texts += 1
         return Job(profile, {}, set(), dotenv, None, None, self._custom, self.learned, learn, found)

@@ -40,7 +40,7 @@ def shielded(
     failed: bool = False,
 ) -> tuple[Any, list[Hidden]]:
     """A plain value as a model may have it, and the secrets that markers stand for in it."""
-    job = scrubber._job(dotenv, True, {})
+    job = scrubber.job(dotenv, True, {})
     if printer:
         job.printed = secrets_in(printer, value, failed=failed)
         job.learn_secrets(job.printed)

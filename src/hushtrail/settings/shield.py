@@ -72,7 +72,7 @@ def _set(path: Path, key: str, value: str) -> None:
     file = SettingsFile(path, None)
     with io_errors(path):
         text = file.read() or ""
-        if re.search(r"(?m)^\ufeff?(?:\{|\.\.\.)|\A\ufeff?\s*^[ \t]+\w|\0", text):
+        if re.search(r"(?m)^\ufeff?(?:\{|\.\.\.)|\A\ufeff?\s*^[ \t]+\w|\0|\r(?!\n)", text):
             problem = f"{path} is laid out in a way that setup does not edit."
             raise HushtrailError(f"{problem} Put `{key}: {value}` in it.", "bad_settings")
         line = re.compile(rf"""(?mi)^(\ufeff?["']?{key}["']?[ \t]*:)[ \t]*[^\s#]*""")

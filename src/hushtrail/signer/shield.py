@@ -46,8 +46,8 @@ def _answer(run: OpenRun, passage: requests.Passage, known: list[Removal]) -> re
 def withheld(run: OpenRun, step: steps.Withheld) -> None:
     """A restart forgets what the markers stood for, and the secrets then count as seen."""
     wanted = set(step.marker_ids)
-    found = [(marker_id, each) for marker_id, each in run.markers if marker_id in wanted]
-    telling_last = sorted((each for _, each in found), key=lambda each: bool(each.name))
+    found = (each for marker_id, each in run.markers if marker_id in wanted)
+    telling_last = sorted(found, key=lambda each: bool(each.name))
     if removals := {each.secret: each for each in telling_last}:
         draft = Draft(run, step)
         draft.count(removals.values())
