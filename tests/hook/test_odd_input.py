@@ -111,8 +111,10 @@ def test_a_payload_of_64_mib_is_recorded(session):
     assert session.events("tool.call")[0]["command"] == "ls"
 
 
-def test_one_byte_more_is_too_large_and_denied(alone):
-    assert decision_of(alone.raw(padded(alone, 64 * MIB + 1))) == "deny"
+@pytest.mark.parametrize(("fail_mode", "reply"), [("open", None), ("closed", "deny")])
+def test_one_byte_more_is_too_large_and_fail_mode_decides(alone, fail_mode, reply):
+    alone.box.configure(f"fail_mode: {fail_mode}")
+    assert decision_of(alone.raw(padded(alone, 64 * MIB + 1))) == reply
     (opaque,) = alone.events("input.opaque")
     assert (opaque["reason"], opaque["size"]) == ("too_large", 64 * MIB + 1)
     assert alone.events("capture.gap")

@@ -38,6 +38,11 @@ class RemoteSigner:
         self._idle: list[Connection] = []
         self._pid = os.getpid()
 
+    @property
+    def fails_closed(self) -> bool:
+        """As the signer last said, to any process of this home."""
+        return self._fail_mode == "closed" if self._fail_mode else self._closed_mark.exists()
+
     def close(self) -> None:
         idle, self._idle = self._idle, []
         for connection in idle:

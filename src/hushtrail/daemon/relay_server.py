@@ -51,8 +51,9 @@ class RelayServer:
     def __init__(self, home: Home, folder: str, config: Config, installation: Installation) -> None:
         self._home = home
         self._folder = folder
+        self._config = config
         self._installation = installation
-        self._relay = Relay(folder)
+        self._relay = Relay(folder, config.fail_mode)
         self._listener = Listener(Home(Path(folder)), config, self._serve)
         self._signer_for = functools.lru_cache(_MAX_CREDENTIALS)(self._new_signer)
         self._latest: RemoteSigner | None = None
@@ -128,5 +129,6 @@ class RelayServer:
         calls = uplink.HookCalls(
             signer, self._relay, len(hook.payload), may_guess=may_guess, is_careful=is_careful
         )
+        self._relay.fail_mode = "closed" if signer.fails_closed else self._config.fail_mode
         call = GapsFirst(calls, self._folder, "", lambda: None)
         await self._relay.serve(hook, call, turn_ends(hook, own_uid()))

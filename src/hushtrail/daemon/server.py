@@ -123,7 +123,7 @@ class Server:
             home, config, installation.version, AGENTS, functools.partial(notify, config.notify)
         )
         self._collector = CosignatureCollector(self._signer, config.witnesses)
-        self._relay = Relay(self._home, self._signer.workers)
+        self._relay = Relay(self._home, config.fail_mode, self._signer.workers)
         self._listener = Listener(home, config, self._serve)
         self._caller = functools.lru_cache(_MAX_CALLERS)(self._identify)
         self._maintenance = Maintenance(home, config, self._signer, self._as(own_uid()))

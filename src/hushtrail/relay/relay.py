@@ -20,15 +20,16 @@ from hushtrail.workers import Workers
 
 _MAX_SESSIONS = 512
 _LONGEST_PAUSE = 0.05
-_TOO_LARGE = "Hushtrail denied this call: it is over 64 MiB, too large to check. Split it up."
+_TOO_LARGE = "Hushtrail denied this call: it is too large to record, and fail_mode is closed."
 _UNCHECKED = "Hushtrail did not record or check this event: it is over 64 MiB."
 _NO_ONE_TO_CONSULT = ("unreachable", "stale")  # a stale report is made again
 
 
 class Relay:
-    def __init__(self, home: str, workers: Workers | None = None) -> None:
+    def __init__(self, home: str, fail_mode: str, workers: Workers | None = None) -> None:
         self._parser = Parser(workers)
         self._home = home
+        self.fail_mode = fail_mode
         self._sessions: dict[str, Session] = {}  # by run, the least recently used first
         self._opening = asyncio.Lock()
         self._agents_waiting = 0
@@ -161,8 +162,8 @@ class Relay:
     ) -> str:
         if verdict and any(isinstance(step, Decide) for step in hook_event.steps):
             return dialect.reply(verdict)
-        if is_too_large(hook) and hook_event.event in dialect.pre_tool_events:
-            return dialect.denial(_TOO_LARGE)  # padding must not take a call past the policy
+        if is_too_large(hook) and self.fail_mode == "closed":
+            return dialect.refusals(_TOO_LARGE).get(hook_event.event or "", "")
         if is_too_large(hook) and hook_event.event in dialect.notice_events:
             return dialect.notice(_UNCHECKED)
         if policy_error and all(isinstance(step, Prompt) for step in hook_event.steps):

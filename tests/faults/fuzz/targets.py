@@ -145,7 +145,7 @@ def frame(folder):
 def payload(folder):
     """The first byte picks the agent. The rest goes through the real relay to a real signer."""
     signer, agents = signer_in(folder), list(DIALECTS)
-    relay = Relay(str(signer.home.root))
+    relay = Relay(str(signer.home.root), "open")
     header = {"cwd": "/work", "home": "/home/ada", "policy": "", "attempt": "0"}
     samples = [
         bytes([number]) + json.dumps(payload_of(dialect, event, lambda: "a", lambda: "b")).encode()
