@@ -116,7 +116,8 @@ def test_a_dotenv_file_has_secrets_and_settings():
     text = (
         f"PORT=8143\nDB_PASSWORD=admin123\nMAILER={SECRET}\nNEXT_PUBLIC_SITE={SECRET[::-1]}\n"
         f"GH={TOKEN}\nDATABASE_URL=postgres://app:tiger%401987@db/shop\nPG_PASSWORD=postgres\n"
-        "ADMIN_PW=otter47\nPWD=/srv/app\n"
+        "ADMIN_PW=otter47\nPWD=/srv/app\nRELAY=fig-heron-kayak-38\n"
+        "GCP_PROJECT=quiet-heron-kayak-38\nASSETS=acme-prod-assets-01\nBUCKET=red-heron-maps-2\n"
     )
     assert secrets(text, dotenv=True) == [
         ("DB_PASSWORD", "admin123"),
@@ -124,6 +125,7 @@ def test_a_dotenv_file_has_secrets_and_settings():
         ("GH", TOKEN),
         ("DATABASE_URL", "tiger@1987"),
         ("ADMIN_PW", "otter47"),
+        ("RELAY", "fig-heron-kayak-38"),
     ]
 
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from hushtrail.scrub import context
 from hushtrail.scrub.looks import is_random
-from hushtrail.scrub.names import names_no_secret
+from hushtrail.scrub.names import is_setting, names_no_secret, words_in
 from hushtrail.scrub.placeholders import is_placeholder
 from hushtrail.scrub.sites import trust_in
 from hushtrail.scrub.spans import DOUBTFUL, PASSWORD, POSSIBLE, Scan
@@ -44,6 +44,12 @@ _LONE_TOKEN = re.compile(  # and no commit's id
     rb"""["']?+(?![0-9a-f]{40}\b)([^\s,"']{12,4096}+)["']?(?:[ \t]++#|\Z)"""
 )
 _LONG_TOKEN = re.compile(rb"(?=.*[A-Z])[A-Za-z0-9][\w+/-]{15,}={0,2}")
+_PASSPHRASE = re.compile(rb"(?:[A-Za-z][a-z]{2,}+[-_.]){3,6}+\d{1,4}+")
+# Projects and machines get names of the same form.
+_RESOURCE = re.compile(
+    rb"(?i)project|cluster|model|queue|topic|service|instance|site|slug|app|repo|branch|image|tag"
+    rb"|group|zone|table|index|db|prod|dev|stag|test|local|east|west|central"
+)
 
 
 def _is_file(text: str, dot: int) -> bool:
@@ -85,9 +91,17 @@ def _trust_in_other(name: bytes, data: bytes, value: Value) -> int:
     if name.endswith((b"_PW", b"_PWD")):
         return PASSWORD
     token = _LONE_TOKEN.match(data, value.start, value.end)
+    if token and _is_passphrase(name, token[1]):
+        return PASSWORD
     if not token or names_no_secret(name) or not is_random(token[1]):
         return DOUBTFUL
     return POSSIBLE if name.isupper() or _LONG_TOKEN.fullmatch(token[1]) else DOUBTFUL
+
+
+def _is_passphrase(name: bytes, value: bytes) -> bool:
+    if not (name.isupper() and _PASSPHRASE.fullmatch(value)) or is_setting(name):
+        return False
+    return not any(map(_RESOURCE.match, words_in(name) + words_in(value)))
 
 
 def _line_value(data: bytes, at: int) -> Value:
