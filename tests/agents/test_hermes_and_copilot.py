@@ -61,10 +61,31 @@ def test_hermes_goes_on_where_its_last_command_ended(args, result, directory):
     ],
 )
 def test_hermes_signs_a_gap_if_it_can_run_commands_unseen(config, has_gap):
-    extra = {"is_first_turn": True, "user_message": "Go."}
+    extra = {"user_message": "Go."}
     payload = {"hook_event_name": "pre_llm_call", "session_id": "s1", "extra": extra}
     gap = Note("capture.gap", {"reason": "unhooked_commands"})
-    assert (gap in related(new("hermes"), payload, config).steps) == has_gap
+    hermes = new("hermes")
+    assert [gap in related(hermes, payload, config).steps for _ in range(2)] == [has_gap, False]
+
+
+def test_a_hermes_subagent_starts_where_its_parent_is():
+    hermes = new("hermes")
+
+    def send(session, event, tool=None, args=None, **extra):
+        names = {"session_id": session, "hook_event_name": event, "tool_name": tool}
+        return related(hermes, names | {"cwd": "/work", "tool_input": args, "extra": extra})
+
+    send(
+        "s1",
+        "post_tool_call",
+        "terminal",
+        {"command": "cd a"},
+        result={"output": "", "exit_code": 0},
+    )
+    send("s1", "pre_tool_call", "delegate_task", {"tasks": [{"goal": "Read."}]})
+    send("s2", "pre_llm_call", user_message="Read.", platform="subagent")
+    (step,) = send("s2", "pre_tool_call", "read_file", {"path": "b.txt"}).steps
+    assert step.call.args == {"file_path": "/work/a/b.txt"}
 
 
 def test_a_copilot_subagents_subagent_is_in_the_same_session():

@@ -30,7 +30,7 @@ from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.switches import variable_that_is_on
 from hushtrail.protocol.requests import Verdict
-from hushtrail.protocol.steps import End, Message, Note, Observe
+from hushtrail.protocol.steps import End, Message, Note, Observe, Prompt
 
 
 class _Calls(Pairing):
@@ -56,6 +56,7 @@ class Hermes(Dialect):
         super().__init__()
         self._sessions: Recent[str] = Recent(4096)  # by task
         self._ended: Recent[None] = Recent()
+        self._looked_at: Recent[None] = Recent()  # the sessions whose settings have been read
         self._directories = Directories()
 
     def parse_event(self, payload: Json) -> HookEvent:
@@ -69,7 +70,9 @@ class Hermes(Dialect):
             self._sessions[task] = hook_event.session
         self._keep_ended(hook_event)
         self._directories.follow(hook_event, disk.home)
-        if extra.get("is_first_turn") is True and extra.get("platform") != "subagent":
+        is_prompt = any(isinstance(step, Prompt) for step in hook_event.steps)
+        if is_prompt and (session := hook_event.session or "") not in self._looked_at:
+            self._looked_at[session] = None
             _, config = await disk.read(f"{disk.home}/.hermes/config.yaml", 0, 2**20) or (0, b"")
             if runs_unhooked_commands(config):
                 hook_event.steps.append(Note("capture.gap", {"reason": "unhooked_commands"}))
@@ -82,6 +85,7 @@ class Hermes(Dialect):
         self._ended.pop(session, None)
         if hook_event.event == "on_session_finalize":
             self._ended[session] = None
+            self._looked_at.pop(session, None)
 
     def follower(self) -> Follower:
         return _Calls()
