@@ -101,7 +101,7 @@ def check_held(events, folder, answers):
         has_run = (folder / name).exists()
         assert has_run == answers.get(name, False) == (approval["decision"] == "approve"), name
         is_unanswered = approval["channel"] == "timeout" or approval["decision"] == "unknown"
-        assert (is_unanswered or approval["channel"] == "abandoned") == (name not in answers), name
+        assert is_unanswered == (name not in answers), name
         assert (result["outcome"] == "ok") == has_run, name
 
 

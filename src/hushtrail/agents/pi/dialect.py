@@ -41,6 +41,12 @@ def _after_tool(payload: Json) -> list[AnyStep]:
     return [result_of(use, event).of(use)]
 
 
+def _refused(payload: Json) -> list[AnyStep]:
+    step = Result(None, outcome="rejected").of(_tool_use(payload))
+    step.permission = "refused"
+    return [step]
+
+
 def _user_command(payload: Json) -> list[AnyStep]:
     event = object_of(payload, "event")
     call, result = user_command(text_of(event, "id") or "", event)
@@ -58,7 +64,7 @@ _EVENTS: Events = {
     "user_bash": _user_command,
     "tool_call": lambda p: [Decide(_tool_use(p), can_prompt=p.get("can_prompt") is True)],
     "tool_result": _after_tool,
-    "tool_refused": lambda payload: [Result(None, outcome="rejected").of(_tool_use(payload))],
+    "tool_refused": _refused,
     "session_compact": lambda payload: [Note("context.compacted", {"trigger": _reason(payload)})],
     "agent_end": lambda payload: [Note("turn.end")],
     "session_shutdown": lambda payload: [End(_reason(payload) or "ended")],
