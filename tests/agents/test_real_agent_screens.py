@@ -6,7 +6,7 @@ import pytest
 
 from hushtrail.client.channel import Channel
 from hushtrail.protocol import requests
-from tests.support.lengths import sized
+from tests.support.lengths import long_only, sized
 from tests.support.local import Reader, of
 from tests.support.screen import terminal
 
@@ -222,8 +222,9 @@ def test_headless_codex_says_how_to_answer_a_held_call(person):
     person.screen.shows(f"hushtrail approvals approve {person.held('touch a').id}")
 
 
+@long_only
 @pytest.mark.faults
-@pytest.mark.parametrize("person", [sized("", "approvals: {timeout_s: 5}")], indirect=True)
+@pytest.mark.parametrize("person", ["approvals: {timeout_s: 5}"], indirect=True)
 @pytest.mark.parametrize("agent", ["opencode"])
 def test_opencode_holds_calls_and_reports_commands_that_have_no_hook(person):
     person.start()
@@ -232,7 +233,7 @@ def test_opencode_holds_calls_and_reports_commands_that_have_no_hook(person):
     person.screen.shows("Say inline")
     person.screen.rests()
     person.expected = {"echo mine": (None, "done"), "echo inline": (None, "done")}
-    commands = [f"touch f{number}" for number in range(sized(2, 51))]
+    commands = [f"touch f{number}" for number in range(51)]
     closing = person.screen.ask(*commands)
     for number, command in enumerate(commands):
         if number % 5 == 4:

@@ -6,6 +6,7 @@ import pytest
 
 from hushtrail.agents.codex.rollout import Rollout
 from hushtrail.agents.dialect import TranscriptFile
+from hushtrail.agents.opencode import commands as opencode
 from hushtrail.protocol.steps import Called, Complete, Note
 from tests.agents.support import append, of, token
 from tests.support.sandbox import eventually
@@ -178,3 +179,17 @@ def test_what_codex_types_into_a_running_command_is_recorded_or_a_gap(name, args
     for kind in (Called, Complete):
         assert [step.call.tool for step in steps if isinstance(step, kind)] == tools
     assert sum(isinstance(step, Note) for step in steps) == gaps
+
+
+def test_opencode_runs_a_command_in_the_arguments_too():
+    payload = {
+        "input": {"arguments": "!`date`"},
+        "output": {"parts": [{"type": "text", "text": "Files a.txt on Monday"}]},
+        "template": "Files !`ls` on $ARGUMENTS",
+    }
+    ran = [step for step in opencode.expanded(payload) if isinstance(step, Complete)]
+    printed = {step.call.args["command"]: step.result for step in ran}
+    assert printed == {"ls": "a.txt", "date": "Monday"}
+    assert [step.type for step in opencode.expanded(payload | {"template": None})] == [
+        "capture.gap"
+    ]
