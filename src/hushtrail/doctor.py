@@ -14,6 +14,7 @@ from hushtrail.agents.dialect import Dialect
 from hushtrail.agents.registry import DIALECTS
 from hushtrail.client import control
 from hushtrail.client.channel import Channel
+from hushtrail.client.spool import Spool
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import load_config, policy_path
 from hushtrail.home.layout import Home
@@ -50,9 +51,8 @@ def examine(home: Home) -> Iterator[Finding]:
         "D-GAPS": _gaps,
         "D-CONTENT-VAULT": _vault,
     } | system_checks.for_this_machine()
-    if environment.variable("HUSHTRAIL_SIGNER").lower().startswith("http"):
-        # The policy and the disk that count are those of the signer's machine.
-        checks = {name: checks[name] for name in checks if name not in ("D-POLICY", "D-DISK")}
+    if Channel().route.is_remote:  # the policy and the vault that count are that signer's
+        checks |= {"D-POLICY": _cached_policy, "D-CONTENT-VAULT": _remote_vault}
     is_hung = False
     for name, check in checks.items():
         if is_hung and name in (
@@ -144,7 +144,13 @@ def _signer(home: Home) -> Iterator[_Result]:
         problem = f"The signer still has fail_mode {status.fail_mode}, unlike {home.config}."
         yield "fail", problem, "Run `hushtrail down`."
         return
-    yield "ok", f"The signer answers (pid {status.pid}, version {status.version}).", None
+    where = f"at {channel.elsewhere}" if channel.route.is_remote else f"pid {status.pid}"
+    yield "ok", f"The signer answers ({where}, version {status.version}).", None
+    if environment.variable("HUSHTRAIL_SIGNER") and environment.has_joined(str(home.root)):
+        yield "warn", "HUSHTRAIL_SIGNER wins over the signer that was joined.", "Unset it."
+    if status.policy_fault:
+        problem = f"The signer keeps its last good policy in force: {status.policy_fault}"
+        yield "fail", problem, "Its operator must mend the file."
     for loss in status.losses:
         mend = "Find out why, then run `hushtrail signer acknowledge --reason TEXT`."
         yield "fail", f"The signer found that {loss}", mend
@@ -184,6 +190,23 @@ def _is_hooked(home: Home, dialect: Dialect) -> bool:
         sites = (installation.wanted_site(home, dialect, path) for path in paths)
         return any(dialect.installer.inspect(site).commands for site in sites)
     return False
+
+
+def _cached_policy(home: Home) -> Iterator[_Result]:
+    channel = Channel()
+    if channel.cached_policy():
+        yield "ok", "The signer's policy decides, and its signed snapshot does in an outage.", None
+    else:
+        problem = "No snapshot that the signer's key signed is here, to decide by in an outage."
+        yield "warn", problem, "The next hook that reaches the signer fetches one."
+    if waiting := len(Spool(channel.route.notes_home).waiting()):
+        yield "warn", f"Events that wait for the signer: {waiting:,}.", "Connect to its network."
+
+
+def _remote_vault(home: Home) -> Iterator[_Result]:
+    if state := control.status():
+        kept = f"scrubbed content for {state.retention_days:g} days" if state.retain else "nothing"
+        yield "ok", f"The remote signer's vault keeps {kept}.", None
 
 
 def _disk(home: Home) -> Iterator[_Result]:

@@ -14,8 +14,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from hushtrail.daemon.tokens import Tokens
 from hushtrail.home.config import load_config
+from hushtrail.home.tokens import Tokens
 from tests.support.sandbox import Sandbox
 
 PEM = serialization.Encoding.PEM
@@ -122,6 +122,19 @@ class Company(Sandbox):
             "HUSHTRAIL_SIGNER_TOKEN": token,
         }
 
+    def runs(self):
+        """Those of agents, without the signer's own."""
+        return [run for run in self.json("runs") if run["origin"] != "signer"]
+
+    def own(self, of):
+        """The data of these events in the signer's own runs."""
+        own = [run["run_id"] for run in self.json("runs") if run["origin"] == "signer"]
+        return [data for run_id in own for data in self.events(run_id, of)]
+
+    def enrol(self, laptop, token):
+        """Join, and keep no variable."""
+        return laptop.cli("join", self.address, "--ca", self.ca.path, stdin=f"{token}\r\n")
+
     def _context(self):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_verify_locations(self.ca.path)
@@ -146,6 +159,6 @@ class Company(Sandbox):
     def calls(self):
         """How many calls it has answered, other than those that keep a connection warm."""
         counts = self.metrics().items()
-        others = ("metrics", "healthz", "LogSize")
+        others = ("metrics", "healthz", "LogSize", "SignPolicy", "ProveKey")
         counts = [(name, count) for name, count in counts if "requests_total" in name]
         return sum(count for name, count in counts if not any(word in name for word in others))

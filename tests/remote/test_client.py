@@ -62,7 +62,7 @@ def test_tenants_see_nothing_of_each_other(box, running, use):
     wanted = requests.ContentGet(run_id, [3], "a test")
     assert refusal(wanted).code == "forbidden"
     use(running.access(running.token("same-name", "south", "content_read", "runs_read")))
-    assert box.json("runs") == []
+    assert [run for run in box.json("runs") if run["origin"] != "signer"] == []
     for request in (wanted, requests.ReadRun(run_id), requests.Report(run_id, [])):
         assert refusal(request).code == "not_found"
     use(running.access(running.token("reviewer", "north", "content_read")))

@@ -49,7 +49,7 @@ def test_a_hook_takes_one_round_trip_and_leaves_nothing_on_the_laptop(laptop, co
         assert laptop.hook(bash(laptop, f"echo {secret}", f"n{number}")) is None
     assert company.calls() == before + 3
     laptop.hook(laptop.claude("SessionEnd", reason="other"))
-    (run,) = company.json("runs")
+    (run,) = company.runs()
     assert (run["tenant"], run["calls"], run["denied"], run["gaps"]) == ("acme", 4, 1, 0)
     assert run["ended"] and run["cwd"] == str(laptop.project)
     assert not laptop.home.store.exists() and not laptop.home.signing_key.exists()
@@ -87,7 +87,7 @@ def test_sessions_go_each_to_its_own_signer_and_tenant(laptop, company):
         (run,) = laptop.json("runs", env=env)
         assert run["calls"] == 2
         assert f"echo {name}" in laptop.cli("show", "last", env=env).stdout
-    assert sorted(run["tenant"] for run in company.json("runs")) == ["acme", "globex"]
+    assert sorted(run["tenant"] for run in company.runs()) == ["acme", "globex"]
 
 
 def test_a_restarted_signer_learns_the_sessions_secrets_again(laptop, company):
@@ -96,7 +96,7 @@ def test_a_restarted_signer_learns_the_sessions_secrets_again(laptop, company):
     laptop.hook(bash(laptop, "ls", transcript_path=str(transcript)))
     company.restart()
     laptop.hook(bash(laptop, f"echo {secret}", "c2", transcript_path=str(transcript)))
-    (run,) = company.json("runs")
+    (run,) = company.runs()
     assert (run["calls"], run["gaps"]) == (2, 0)
     assert secret not in company.cli("show", "last", "--json").stdout
 
@@ -111,17 +111,17 @@ def test_a_changed_policy_and_an_idle_end_each_start_a_new_run(hooked, company, 
     hooked.hook(bash(hooked, "ls", "c2"))
     eventually(lambda: company.metrics()["hushtrail_open_runs"] == 0)
     hooked.hook(bash(hooked, "ls", "c3"))
-    assert [(run["calls"], run["gaps"]) for run in company.json("runs")] == [(1, 0)] * 3
+    assert [(run["calls"], run["gaps"]) for run in company.runs()] == [(1, 0)] * 3
 
 
-def test_an_outage_becomes_one_gap_without_another_hook(laptop, company):
-    laptop.hook(bash(laptop, "ls"))
+def test_an_outage_with_no_snapshot_becomes_one_gap_without_another_hook(laptop, company):
     company.kill()
     for call_id in ("c2", "c3"):
         decision, said = complaint(laptop, bash(laptop, "ls", call_id))
         assert decision is None and f"{company.address} cannot be reached" in said
     company.start()
-    gaps = eventually(lambda: company.events(of="capture.gap"))
+    eventually(company.runs)
+    gaps = company.events(of="capture.gap")
     assert [gap["missed"] for gap in gaps] == [2]
 
 
@@ -145,7 +145,7 @@ def test_a_revoked_token_leaves_a_gap_that_its_successor_signs(laptop, company):
     other = {"HUSHTRAIL_SIGNER_TOKEN": company.token("bob", "globex")}
     assert laptop.json("runs", env=other) == []
     laptop.hook(bash(laptop, "ls", "c3"), env={"HUSHTRAIL_SIGNER_TOKEN": company.token()})
-    assert [(run["calls"], run["gaps"]) for run in company.json("runs")] == [(2, 1)]
+    assert [(run["calls"], run["gaps"]) for run in company.runs()] == [(2, 1)]
 
 
 def test_the_relay_takes_its_token_from_the_home(hooked, company, use):
@@ -156,7 +156,7 @@ def test_the_relay_takes_its_token_from_the_home(hooked, company, use):
     entry = {"address": company.address, "token": company.token(), "ca": str(company.ca.path)}
     file.write_text(json.dumps({"signers": [entry]}))
     assert decision_of(hooked.hook(bash(hooked, DENIED, "c2"))) == "deny"
-    assert [(run["calls"], run["gaps"]) for run in company.json("runs")] == [(1, 1)]
+    assert [(run["calls"], run["gaps"]) for run in company.runs()] == [(1, 1)]
 
 
 def test_a_held_call_is_answered_from_another_machine(hooked, company, use):
@@ -182,7 +182,7 @@ def test_a_large_write_passes_and_one_past_the_limit_is_a_gap(laptop, company):
     for size in (5_000_000, link.MAX_FRAME):
         write = {"file_path": "big.txt", "content": "x" * size}
         laptop.hook(bash(laptop, "", str(size)) | {"tool_name": "Write", "tool_input": write})
-    assert [(run["calls"], run["gaps"]) for run in company.json("runs")] == [(1, 1)]
+    assert [(run["calls"], run["gaps"]) for run in company.runs()] == [(1, 1)]
 
 
 def test_a_moment_over_the_tenants_limit_costs_no_gap(hooked, company, use):

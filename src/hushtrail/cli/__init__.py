@@ -18,6 +18,8 @@ _SECTIONS = {
         "demo": "Record, show and verify a run in a scratch folder.",
         "setup": "Hook into your agents.",
         "uninstall": "Take the hooks out again.",
+        "join": "Record to your company's signer.",
+        "leave": "Record on this machine again.",
         "import": "Record the transcripts that your agents already have.",
         "doctor": "Check the installation, and say how to mend it.",
     },

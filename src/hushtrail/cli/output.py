@@ -24,6 +24,16 @@ def say_json(value: object) -> None:
     sys.stdout.buffer.write(json_line(msgspec.to_builtins(value)).encode() + b"\n")
 
 
+def say_if_local(what: str) -> None:
+    """For a command that cannot act on a remote signer, where one is in use."""
+    from hushtrail.client.channel import Channel
+
+    if (channel := Channel()).route.is_remote:
+        where = channel.elsewhere if channel.route.is_joined else "HUSHTRAIL_SIGNER"
+        line = f"{what} this machine's own home, not the remote signer ({where})."
+        click.echo(f"hushtrail: {safe(line)}", err=True)
+
+
 def complain(error: HushtrailError | OSError) -> None:
     message = str(error)
     if isinstance(error, OSError) and error.filename:

@@ -199,11 +199,15 @@ def _load(name: str | None) -> tuple[Policy, Places, str]:
 
 def _operators_policy() -> bytes | None:
     """A system's or a company's signer applies its own, whatever this home's files say."""
+    channel = Channel()
     try:
-        with Channel() as channel:
+        with channel:
             names_its_own = bool(setting("POLICY"))
             return channel.call(PolicyInForce(names_its_own)) if channel.elsewhere else None
     except HushtrailError as error:
+        if snapshot := channel.cached_policy():
+            click.echo(safe(f"Using the signer's last signed policy: {error}"), err=True)
+            return snapshot
         click.echo(safe(f"Using this home's policy, which may not be in force: {error}"), err=True)
         return None
 

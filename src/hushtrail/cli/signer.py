@@ -1,7 +1,7 @@
 import click
 
 from hushtrail.cli import erase, tokens
-from hushtrail.cli.output import counting, say, say_json
+from hushtrail.cli.output import counting, say, say_if_local, say_json
 from hushtrail.client.channel import Channel, read_content
 from hushtrail.home.layout import Home
 from hushtrail.protocol import requests
@@ -30,6 +30,7 @@ def serve(listen: str | None) -> None:
     def announce(address: str | None) -> None:
         say(f"The signer is ready, and serving {address or 'this machine only.'}")
 
+    say_if_local("`signer serve` uses")
     server.serve(Home.default(), dev=False, on_ready=announce, listen=listen)
 
 
@@ -42,6 +43,7 @@ def migrate() -> None:
     """
     from hushtrail.signer import migration
 
+    say_if_local("`signer migrate` changes")
     with counting("rows moved") as progress:
         for done in migration.migrate(Home.default(), setting("ADMIN_STORE") or None, progress):
             say(done)

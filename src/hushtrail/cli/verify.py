@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from hushtrail.cli.output import counting, json_option, say, say_json
+from hushtrail.cli.output import counting, json_option, say, say_if_local, say_json
 from hushtrail.evidence.notes import COSIGNATURE, VerifierKey
 from hushtrail.home import system
 from hushtrail.home.layout import Home
@@ -109,8 +109,7 @@ def _check_disclosure(file: Path, given: Path | None, report: Report) -> list[Ch
 
 
 def _trusted(key_files: tuple[Path, ...]) -> list[VerifierKey]:
-    own = [path for path in [system.trusted_keys_file()] if not key_files and path.exists()]
-    return read_key_files([*key_files, *own])
+    return read_key_files(key_files or system.trusted_key_files())
 
 
 def _check_ledgers(
@@ -120,6 +119,7 @@ def _check_ledgers(
     from hushtrail.store.connect import logs_to_check
     from hushtrail.store.head import LatestHead
 
+    say_if_local("`verify --ledger` checks")
     home = Home.default()
     head = LatestHead.read(home.latest_head)  # first, since the log may grow meanwhile
     with logs_to_check(home, own_only=own_only) as stores:

@@ -25,7 +25,7 @@ from hushtrail.viewer.server import Viewer
 
 @click.command("view")
 @click.argument("file", type=Path, required=False)
-@click.option("--dev", is_flag=True, help="Show your own dev signer, not HUSHTRAIL_SIGNER.")
+@click.option("--dev", is_flag=True, help="Show your own dev signer, not a remote one.")
 @click.option("--listen", default="127.0.0.1:0", metavar="HOST:PORT",
               help="A loopback address. Default: any free port.")  # fmt: skip
 def command(file: Path | None, dev: bool, listen: str) -> None:
@@ -35,7 +35,7 @@ def command(file: Path | None, dev: bool, listen: str) -> None:
     read content and answer held calls as you, until you stop this command.
     """
     if file:
-        own = [path for path in [system.trusted_keys_file()] if path.exists()]
+        own = system.trusted_key_files()
         _serve(Viewer(listen, report_of(file, [key.vkey for key in read_key_files(own)])))
         return
     home = Home.default() if dev else None

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from hushtrail.client.sizes import encode_within_limit
+from hushtrail.client.spool import Spool
 from hushtrail.errors import HushtrailError
 from hushtrail.home import system
 from hushtrail.home.layout import Home
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _TIMEOUT = 60.0
 _ATTEMPTS = 4
+_HANDOVER_SECONDS = 10.0
 _FAILOVER_SECONDS = 20.0  # for a remote signer that was there a moment ago
 
 
@@ -32,8 +34,7 @@ class Channel:
     ) -> None:
         self.home = home or Home.default()
         named = "" if home else environment.variable("HUSHTRAIL_SIGNER")
-        self.route = routes.Route(str(self.home.root), named)
-        self.elsewhere = self.route.elsewhere
+        self.route = routes.Route(str(self.home.root), named, is_own=home is not None)
         self._start = start
         self._timeout = timeout
         self._idle: list[link.Link] = []
@@ -41,10 +42,14 @@ class Channel:
         self._remote: RemoteSigner | None = None
         self._is_in_touch = False
         if self.route.is_remote:
-            from hushtrail.client import remote  # TLS is slow to import
+            from hushtrail.client import credentials, remote  # TLS is slow to import
 
             folder, given = self.route.notes_home, self.route.credentials
             self._remote = remote.RemoteSigner(self.home, folder, named, given)
+            if self.route.is_joined:
+                with suppress(HushtrailError):  # the first call raises it
+                    self.route.elsewhere = credentials.joined(self.home)
+        self.elsewhere = self.route.elsewhere
 
     def __enter__(self) -> Self:
         return self
@@ -77,14 +82,22 @@ class Channel:
                 ticket.retry = True
         raise HushtrailError("the signer did not answer. Run `hushtrail doctor`.", "unreachable")
 
+    def cached_policy(self) -> bytes | None:
+        """The snapshot that decides while a remote signer is away."""
+        signed = self._remote.pins.policy() if self._remote else None
+        return signed.snapshot if signed else None
+
     def _call_remote(
         self, signer: "RemoteSigner", request: Request[Answer], ticket: wire.Ticket
     ) -> Answer:
         """A signer that has never answered, or is known to be away, is asked only once."""
         ask = functools.partial(signer.call, timeout=_TIMEOUT, patience=0)
         if signer.is_away or not self._is_in_touch:
-            if outages.has_notes(folder := self.route.notes_home):
+            spool = Spool(folder := self.route.notes_home)
+            if outages.has_notes(folder) or spool.waiting():
                 ask(LogSize(), wire.Ticket(b""))  # first, so that one outage stays one note
+                with suppress(HushtrailError, OSError):  # what is left stays for the next contact
+                    spool.hand_over(ask, _HANDOVER_SECONDS)
                 _hand_over_notes(folder, ask)
         else:
             ask = functools.partial(ask, patience=_FAILOVER_SECONDS)

@@ -10,20 +10,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+import yaml
+from msgspec import Struct, to_builtins
 
 from hushtrail.errors import HushtrailError
+from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
+from hushtrail.transport.environment import REMOTE_FILE as FILE
 from hushtrail.web.addresses import is_loopback, is_web_address
 from hushtrail.yamlfile import MAX_BYTES, load_yaml
-
-FILE = "keys/remote.yaml"  # where the default policy keeps agents from reading it
 
 _TOKEN = re.compile(r"[!-~]{1,512}")
 _HOST = re.compile(r"[\w.:%-]{1,253}")
 
 
-class _Entry(Struct, frozen=True, forbid_unknown_fields=True):
+class _Entry(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     address: str
     token: str = ""
     ca: str = ""
@@ -79,8 +80,41 @@ def _address(text: str, source: str) -> Address:
 
 def endpoints(home: Home, named: str, given: Mapping[str, str]) -> list[Endpoint]:
     """`given` is from the environment, and wins. A stored token goes only to its own address."""
-    stored = _stored(home.root / FILE)
-    return [_endpoint(home, each, stored.get(each, _Entry("")), given) for each in addresses(named)]
+    stored, wanted = _stored(home.root / FILE), addresses(named or joined(home))
+    return [_endpoint(home, each, stored.get(each, _Entry("")), given) for each in wanted]
+
+
+def joined(home: Home) -> str:
+    """The addresses of the file's first signer, which is used when no variable names one."""
+    for entry in _stored(home.root / FILE).values():
+        return entry.address
+    advice = "Run `hushtrail leave`, or mend the file."
+    raise HushtrailError(f"{home.root / FILE} names no signer. {advice}", "bad_config")
+
+
+def save(home: Home, named: str, endpoint: Endpoint) -> None:
+    """Make this the first signer, in place of the one that was."""
+    entry = _Entry(named, endpoint.token, endpoint.ca, endpoint.cert, endpoint.key)
+    _write(home.root / FILE, [entry, *_others(home)])
+
+
+def remove(home: Home) -> Path | None:
+    """Return where any further signers' entries were put: in the file, one would be joined."""
+    others, aside = [], home.keys / "remote.left.yaml"
+    with suppress(HushtrailError):
+        others = _others(home)
+    if others:
+        _write(aside, others)
+    (home.root / FILE).unlink(missing_ok=True)
+    return aside if others else None
+
+
+def _others(home: Home) -> list[_Entry]:
+    return [*dict.fromkeys(_stored(home.root / FILE).values())][1:]
+
+
+def _write(path: Path, entries: list[_Entry]) -> None:
+    write_durably(path, yaml.safe_dump(to_builtins(_File(entries)), sort_keys=False).encode())
 
 
 def _endpoint(home: Home, address: Address, entry: _Entry, given: Mapping[str, str]) -> Endpoint:
@@ -90,7 +124,7 @@ def _endpoint(home: Home, address: Address, entry: _Entry, given: Mapping[str, s
     token, cert, key = given["token"], given["cert"], ""
     if not token and not cert:  # never half of one identity and half of another
         token, cert, key = entry.token.strip(), path(entry.cert), path(entry.key)
-    advice = f"Set HUSHTRAIL_SIGNER_TOKEN, or give that address a token in {home.root / FILE}."
+    advice = "Run `hushtrail join URL`, or set HUSHTRAIL_SIGNER_TOKEN beside HUSHTRAIL_SIGNER."
     if not token and not cert:
         message = f"there is no token or certificate for {address}. {advice}"
         raise HushtrailError(message, "unauthorized")

@@ -9,8 +9,9 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from hushtrail.client.credentials import FILE, Endpoint
+from hushtrail.client.credentials import Endpoint
 from hushtrail.errors import HushtrailError
+from hushtrail.transport.environment import REMOTE_FILE as FILE
 from hushtrail.web import certificates
 
 CALL_PATH = "/v1/call"
@@ -95,7 +96,7 @@ class Connection:
             code = "unreachable"
             message = (
                 f"what answers at {self.endpoint.address} (HTTP {response.status}) is not a "
-                "Hushtrail signer, and no redirect is followed. Check HUSHTRAIL_SIGNER."
+                "Hushtrail signer, and no redirect is followed. Check its address."
             )
         return Reply(fail_mode, HushtrailError(message, code))
 

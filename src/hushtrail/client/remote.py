@@ -12,6 +12,7 @@ import msgspec
 from hushtrail.client import credentials
 from hushtrail.client.credentials import Address, Endpoint
 from hushtrail.client.https import Connection, Reply, Unavailable, Untrusted
+from hushtrail.client.pins import Pins
 from hushtrail.client.sizes import encode_within_limit
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
@@ -27,11 +28,15 @@ _IDLE_SECONDS = 55  # many load balancers drop a connection that has been silent
 
 class RemoteSigner:
     def __init__(self, home: Home, folder: str, named: str, given: Mapping[str, str]) -> None:
-        """`folder` is this signer's own in the home. `given` has the environment's credentials."""
+        """`folder` is this signer's own in the home. `given` has the environment's credentials.
+
+        With nothing `named`, it is the signer that the home has joined.
+        """
         self.is_away = False  # the last request reached no signer
         self._home = home
         self._closed_mark = Path(folder, link.CLOSED_MARK)
         self._named = named
+        self.pins = Pins(Path(folder), home.pinned_keys if _is_joined(home, named) else None)
         self._given = given
         self._fail_mode: str | None = None
         self._failed_at: dict[Address, float] = {}
@@ -57,7 +62,7 @@ class RemoteSigner:
         """
         endpoints = credentials.endpoints(self._home, self._named, self._given)
         if isinstance(request, requests.Report | requests.Consult):
-            request = cast(Request[Answer], self._with_own_places(request, endpoints))
+            request = cast(Request[Answer], self._with_own_places(request))
         started, failures = time.monotonic(), dict[Address, Unavailable]()
         while True:
             endpoints.sort(key=lambda each: self._failed_at.get(each.address, 0))
@@ -75,19 +80,34 @@ class RemoteSigner:
                 raise _unreachable(failures)
             time.sleep(_PAUSE_SECONDS)
 
+    def refresh_policy(self, timeout: float) -> None:
+        """Keep the policy in force for an outage."""
+
+        def ask(request: Request[Answer]) -> Answer:
+            return self.call(request, wire.Ticket(b""), timeout=timeout, patience=0)
+
+        known = self.pins.policy()
+        if signed := ask(requests.SignPolicy(known.signature if known else b"")):
+            challenge = requests.ProveKey(os.urandom(32))  # it may be a new key that signed
+            self.pins.follow(challenge, ask(challenge))
+            self.pins.keep_policy(signed)
+
+    def own_paths(self) -> tuple[str, ...]:
+        """What the policy is to protect here, since the signer knows only its own machine."""
+        endpoints = credentials.endpoints(self._home, self._named, self._given)
+        keys = sorted({each.key or each.cert for each in endpoints} - {""})
+        paths = [str(self._home.root), str(Path(__file__).parents[1]), *keys]
+        return tuple(plain_text(os.path.normpath(path)) for path in paths[: requests.MAX_OWN_PATHS])
+
     def _with_own_places(
-        self, report: requests.Report | requests.Consult, endpoints: list[Endpoint]
+        self, report: requests.Report | requests.Consult
     ) -> requests.Report | requests.Consult:
-        """Tell the policy what to protect here, since the signer knows only its own machine."""
         if isinstance(report, requests.Report) and not any(
             isinstance(step, steps.Decide) for step in report.steps
         ):
             return report
-        keys = sorted({each.key or each.cert for each in endpoints} - {""})
-        paths = [str(self._home.root), str(Path(__file__).parents[1]), *keys]
-        paths = [plain_text(os.path.normpath(path)) for path in paths[: requests.MAX_OWN_PATHS]]
         pid = report.recorder.pid if report.recorder else None
-        return msgspec.structs.replace(report, recorder=requests.Recorder(tuple(paths), pid))
+        return msgspec.structs.replace(report, recorder=requests.Recorder(self.own_paths(), pid))
 
     def _post(
         self, endpoint: Endpoint, request: Request[Answer], ticket: wire.Ticket, seconds: float
@@ -101,8 +121,21 @@ class RemoteSigner:
                 if (seconds := deadline - time.monotonic()) <= 0:
                     raise
         fresh = Connection(endpoint, min(seconds, _CONNECT_SECONDS))
+        if self.pins.are_binding:
+            self._check_key(fresh, max(deadline - time.monotonic(), _PAUSE_SECONDS))
         left = max(deadline - time.monotonic(), _PAUSE_SECONDS)
         return self._exchange(fresh, request, ticket, left)
+
+    def _check_key(self, connection: Connection, seconds: float) -> None:
+        challenge = requests.ProveKey(os.urandom(32))
+        try:
+            reply = connection.post(wire.encode_request(wire.Ticket(b""), challenge), seconds)
+            self.pins.follow(challenge, self._answer(challenge, reply))
+        except BaseException:
+            connection.close()
+            raise
+        if not connection.is_open:
+            raise Unavailable("closed the connection")
 
     def _exchange(
         self, connection: Connection, request: Request[Answer], ticket: wire.Ticket, seconds: float
@@ -152,7 +185,16 @@ class RemoteSigner:
                 self._closed_mark.unlink()
 
 
+def _is_joined(home: Home, named: str) -> bool:
+    """Naming the joined signer in a variable is no way around its pinned keys."""
+    if named and home.pinned_keys.exists():
+        with suppress(HushtrailError):
+            joined = credentials.addresses(credentials.joined(home))
+            return not set(joined).isdisjoint(credentials.addresses(named))
+    return not named
+
+
 def _unreachable(failures: Mapping[Address, Unavailable]) -> HushtrailError:
     causes = "; ".join(f"the signer at {address} {why}" for address, why in failures.items())
-    advice = "Check HUSHTRAIL_SIGNER and the network, or ask the signer's operator."
+    advice = "Check the address and the network, or ask the signer's operator."
     return HushtrailError(f"{causes}. {advice}", "unreachable")

@@ -36,6 +36,8 @@ class Maintenance:
         if not self._is_first_turn:
             await self.sign_gaps()
         with suppress(HushtrailError):
+            await self._signer.do(lambda dispatcher: dispatcher.sign_operators_changes())
+        with suppress(HushtrailError):
             # The wall clock, because the monotonic one stands still while a laptop sleeps.
             now = time.time()
             if self._retained_at is None or abs(now - self._retained_at) >= _RETENTION_SECONDS:

@@ -186,6 +186,9 @@ class Server:
 
     async def _serve_hook(self, connection: Connection, header: dict[str, str]) -> None:
         hook = Hook(header, await connection.receive(), connection.send, connection.receive)
+        if self._on_demand and environment.has_joined(self._home):  # a hook that is too old to know
+            hook.fail("this machine has joined a company's signer. Run `hushtrail setup`.")
+            return
         on_signed = functools.partial(connection.send, GAPS_SIGNED)
         call = GapsFirst(self._as(connection.uid), self._home, header.get("outages", ""), on_signed)
         with self._in_flight.working(), Heartbeat(hook, self._signer.workers):

@@ -3,15 +3,18 @@
 import asyncio
 import functools
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import cast
 
 from msgspec.structs import replace
 
 from hushtrail.client.remote import RemoteSigner
+from hushtrail.client.spool import Spool
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
 from hushtrail.protocol.requests import Answer, Request
+from hushtrail.protocol.steps import AnyStep
 from hushtrail.protocol.wire import Ticket
 from hushtrail.relay.relay import Relay
 
@@ -37,7 +40,26 @@ async def ask(
 ) -> Answer:
     ticket = ticket or Ticket(os.urandom(16))
     call = functools.partial(signer.call, request, ticket, timeout=timeout, patience=patience)
-    return await asyncio.get_running_loop().run_in_executor(_threads, call)
+    return await in_thread(call)
+
+
+async def hand_over(signer: RemoteSigner, spool: Spool, seconds: float) -> bool:
+    """Return whether the spool is now empty."""
+    call = functools.partial(signer.call, timeout=_TIMEOUT, patience=0)
+    try:
+        return await in_thread(spool.hand_over, call, seconds)
+    except HushtrailError as error:
+        if error.code != "rate_limited":
+            raise
+    return False
+
+
+async def refresh_policy(signer: RemoteSigner) -> None:
+    await in_thread(signer.refresh_policy, _TIMEOUT)
+
+
+async def in_thread(work: Callable[..., Answer], *arguments: object) -> Answer:
+    return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
 
 
 class HookCalls:
@@ -62,9 +84,17 @@ class HookCalls:
         self._may_guess = may_guess and not is_careful
         self._is_careful = is_careful
         self._opened: requests.Opened | None = None
+        self.session = ""
+        self.reported: list[AnyStep] = []  # whether or not they arrived
+        self.was_held = self.has_started = False
 
     async def __call__(self, request: Request[Answer], ticket: Ticket | None = None) -> Answer:
+        self.was_held |= isinstance(request, requests.AwaitApproval)
+        self.has_started |= isinstance(request, requests.Start)
+        if isinstance(request, requests.Find):
+            self.session = request.session
         if isinstance(request, requests.Report):
+            self.reported += request.steps if ticket else ()
             return cast(Answer, await self._report(request, ticket))
         if isinstance(request, requests.Consult):
             consult = replace(request, recorder=requests.Recorder(pid=os.getpid()))

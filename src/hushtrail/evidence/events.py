@@ -92,6 +92,7 @@ class EventData(Struct, kw_only=True, omit_defaults=True):
     model: str | None = None
     occurred_at: str | None = None
     tokens: Tokens | None = None
+    recorded_late: bool = False
 
     def __init_subclass__(cls) -> None:
         if "TYPE" in cls.__dict__:
@@ -381,6 +382,7 @@ class PolicyDecision(CallData):
     by_rules: str | None = None
     network: bool | None = None
     redacted: bool = False  # so `args_commitment` is to text that no record shows
+    decided_locally: bool = False
 
 
 class Binding(Struct):
@@ -542,6 +544,21 @@ class LossAcknowledged(EventData):
     TYPE = "loss.acknowledged"
     by: str
     reason: str
+
+
+class TokenChange(EventData):
+    token_id: str
+    principal: str
+    grants: list[str]
+    by: str | None = None
+
+
+class TokenCreated(TokenChange):
+    TYPE = "token.created"
+
+
+class TokenRevoked(TokenChange):
+    TYPE = "token.revoked"
 
 
 class KeyRotated(EventData):

@@ -87,6 +87,11 @@ class Home:
         return self.keys / "log.vkeys"
 
     @property
+    def pinned_keys(self) -> Path:
+        """Those of the signer that this machine has joined."""
+        return self.keys / "remote.vkeys"
+
+    @property
     def latest_head(self) -> Path:
         return self.keys / "log.head"
 

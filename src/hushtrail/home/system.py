@@ -56,6 +56,8 @@ def how_to_stop() -> str:
     return "Stop it with `sudo kill PID`, where `hushtrail status` gives the pid."
 
 
-def trusted_keys_file() -> Path:
-    """The public keys of the signer that this user's runs go to."""
-    return PUBLIC_KEYS if environment.is_system_mode() else Home.default().public_keys
+def trusted_key_files() -> list[Path]:
+    """The public keys of the signers that this user's runs go to."""
+    home = Home.default()
+    files = [PUBLIC_KEYS] if environment.is_system_mode() else [home.public_keys, home.pinned_keys]
+    return [file for file in files if file.exists()]

@@ -76,6 +76,13 @@ def _cause(error: Exception, home: str) -> str:
     return "the signer did not answer. Run `hushtrail doctor`."
 
 
+def shielded(folder: str, route: link.HomeRoute, agent: str, payload: bytes, said: bytes) -> bytes:
+    """The reply to a spooled event. Only a signer can tell what the shield may let through."""
+    (output, denial), dialect = link.unpack(said), settings(folder)["agents"][agent]
+    event = outages.peek(payload, dialect["event_key"])
+    return (denial or shield.without_signer(route, dialect, event, payload) or output).encode()
+
+
 def do_without(
     folder: str, route: link.HomeRoute, agent: str, payload: bytes, error: Exception, *, held: bool
 ) -> bytes:

@@ -36,6 +36,10 @@ def main(folder: str, version: str = "") -> None:
     payload, size = _read_input()
     try:
         signer, reply = _ask(folder, version, route, agent, payload, size)
+        if reply[:1] == link.SPOOLED:
+            from . import fallback
+
+            reply = link.ANSWER + fallback.shielded(folder, route, agent, payload, reply[1:])
     except Exception as error:  # whatever went wrong, the agent gets its fail_mode reply
         from . import fallback
 
@@ -49,7 +53,7 @@ def main(folder: str, version: str = "") -> None:
 
 def _route(home: str) -> link.HomeRoute:
     named = environment.variable("HUSHTRAIL_SIGNER")
-    if not named and not environment.is_system_mode():
+    if not named and not environment.is_system_mode() and not environment.has_joined(home):
         return link.HomeRoute(home)
     from ..transport import routes
 
@@ -167,7 +171,7 @@ def _serve(signer: link.Link, route: link.HomeRoute) -> bytes:
             from . import survey
 
             signer.send(survey.look(message[1:]))
-        elif kind in (link.ANSWER, link.ANSWER_AND_STAY):
+        elif kind in (link.ANSWER, link.ANSWER_AND_STAY, link.SPOOLED):
             return message
         elif kind == link.SHIELD:
             from . import shield

@@ -14,8 +14,9 @@ from hushtrail.shell.programs.base import ALWAYS, Handler
 from hushtrail.shell.runtime import Shell
 
 _CONTROL = re.compile(
-    r"(?:down|uninstall|migrate|approvals (?:approve|deny)"
-    r"|signer (?:content erase|reveal|rotate-key|migrate|acknowledge))(?: |$)"
+    r"(?:down|uninstall|join|leave|migrate|approvals (?:approve|deny)"
+    r"|signer (?:content erase|reveal|rotate-key|migrate|acknowledge)"
+    r"|signer token (?:create|revoke))(?: |$)"
 )
 _SETTINGS_VARIABLES = (
     "HOME", "HUSHTRAIL_HOME", "HUSHTRAIL_SIGNER",

@@ -175,6 +175,19 @@ class PolicyInForce(Request[bytes | None]):
     names_its_own: bool = False
 
 
+class HandOver(Request[Verdict | None]):
+    """One hook's event from an outage, scrubbed. Its answer is a Report's, whose ticket it has."""
+
+    spool: Annotated[str, Meta(max_length=64)]
+    number: Count  # rising within a spool, so that none is recorded twice
+    time: str
+    start: Start  # for a session that has no open run
+    steps: list[AnyStep]
+    verdicts: list[Verdict]  # one for each Decide
+    policy_hash: Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]
+    removed: dict[str, int] = {}  # by the laptop's scrub, where no result has a claim of its own
+
+
 class ReportStray(Request[None]):
     """Record something that names no session."""
 
@@ -221,6 +234,7 @@ class RunInfo(Struct):
     gaps: int = 0
     tenant: str = "default"
     principal: str | None = None
+    late: int = 0  # records that were handed over after an outage
     log: str | None = None  # its origin, if another signer writes it
     incidents: int = 0
     scrubbed: int = 0  # records from which something was removed
@@ -534,6 +548,50 @@ class PublicKeys(Request[list[str]]):
     pass
 
 
+class KeyProof(Struct):
+    log_id: str
+    first_key: str
+    handovers: list[dict[str, Any]]
+    signature: bytes  # by the newest key
+    principal: str
+    tenant: str
+
+
+class ProveKey(Request[KeyProof]):
+    """Show that the signer has the log's newest key now, and whom it takes the caller for."""
+
+    nonce: Annotated[bytes, Meta(min_length=32, max_length=32)]
+
+    @property
+    def message(self) -> bytes:
+        return b"hushtrail/key-proof/v1\0" + self.nonce
+
+
+class SignedPolicy(Struct):
+    snapshot: bytes
+    signature: bytes
+
+    @property
+    def message(self) -> bytes:
+        return b"hushtrail/policy/v1\0" + self.snapshot
+
+
+class SignPolicy(Request[SignedPolicy | None]):
+    """The policy in force, to decide by in an outage. None if it has the `known` signature."""
+
+    known: bytes = b""
+
+
+class Contact(Struct):
+    tenant: str
+    name: str
+    last_heard: str
+
+
+class ListContacts(Request[list[Contact]]):
+    """When each remote identity last called. Changes to the tokens are signed first."""
+
+
 class RotateKey(Request[str]):
     pass
 
@@ -555,6 +613,7 @@ class SignerStatus(Struct):
     retain: bool
     retention_days: float
     losses: list[str] = []  # of the store or the keyring, until someone acknowledges them
+    policy_fault: str | None = None  # why the last good policy stands in for its file
 
 
 class Status(Request[SignerStatus]):

@@ -92,6 +92,9 @@ class Hook:
         """Let the agent go on. With `stay`, a detached copy of the hook goes on reading."""
         self._send((link.ANSWER_AND_STAY if stay else link.ANSWER) + output.encode())
 
+    def answer_spooled(self, output: str) -> None:
+        self._send(link.SPOOLED + link.pack(output, self.denial))
+
     def note_shield(self, is_on: bool, *trap: str) -> None:
         if self._notes_shield:
             self._send(link.SHIELD + link.pack("on" if is_on else "", *trap))

@@ -62,7 +62,7 @@ class Relay:
             first = hook_event.steps[0] if hook_event.steps else None
             if hook_event.session is None and isinstance(first, Note):
                 await call(requests.ReportStray(first), hook.ticket("stray"))
-                hook.answer(self._output(dialect, hook, hook_event, None, None))
+                hook.answer(self.output(dialect, hook, hook_event, None, None))
                 return
             name = session_hash(dialect.name, hook_event.session or "")
             opened = await self._open(dialect, hook, call, hook_event, name)
@@ -82,7 +82,7 @@ class Relay:
             session.follower.answered(hook_event, verdict)
         look = await session.observer.plan(hook, hook_event)
         stay = bool(look) or session.has_detached_work(hook_event)
-        output = self._output(dialect, hook, hook_event, verdict, opened.policy_error)
+        output = self.output(dialect, hook, hook_event, verdict, opened.policy_error)
         output = shield.merged(output, {} if verdict and verdict.decision == "deny" else shielding)
         hook.answer(output or await tracing.bridged(session, hook, hook_event, verdict), stay=stay)
         tracing.end_turns(session.turns, hook, hook_event, ends)
@@ -152,7 +152,7 @@ class Relay:
             self._drop(run_id)
             raise
 
-    def _output(
+    def output(
         self,
         dialect: Dialect,
         hook: Hook,

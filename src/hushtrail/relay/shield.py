@@ -61,7 +61,7 @@ class SessionShield:
 
     async def before(self, hook: Hook, call: SignerCall, hook_event: HookEvent) -> Json:
         """The shield's part of the output, as far as it must be known before the report."""
-        self._tell(hook, hook_event)
+        self.tell(hook, hook_event)
         if _ends_run(hook_event):
             return await self._reply(hook, call, hook_event)
         return await self._guard(hook, call, hook_event)
@@ -70,7 +70,7 @@ class SessionShield:
         """The rest waits for the report, with which the signer learns the transcript's secrets."""
         return {} if _ends_run(hook_event) else await self._reply(hook, call, hook_event)
 
-    def _tell(self, hook: Hook, hook_event: HookEvent) -> None:
+    def tell(self, hook: Hook, hook_event: HookEvent) -> None:
         """Have the hook note whether the shield is on, for when no signer can say."""
         shield = self._dialect.shield
         trap = shield.trap if shield and self._is_on else None

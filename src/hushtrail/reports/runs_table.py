@@ -69,6 +69,8 @@ def _notes(run: RunInfo, held: int) -> Iterator[Text]:
         yield Text(f"{denied:,} denied", "bold red")
     if failed := run.failed:
         yield Text(f"{failed:,} failed", "red")
+    if run.late:
+        yield Text(f"{run.late:,} late", "yellow")
     if run.principal and not run.principal.startswith("uid:"):
         yield Text(f"by {words(run.principal)}")
     if run.erased:

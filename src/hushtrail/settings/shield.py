@@ -33,7 +33,7 @@ def is_chosen(channel: Channel, agents: tuple[Descriptor, ...]) -> bool:
 
 
 def is_ours_to_choose() -> bool:
-    return not (environment.is_system_mode() or environment.variable("HUSHTRAIL_SIGNER"))
+    return not Channel().elsewhere
 
 
 def choose(home: Home, agents: tuple[Descriptor, ...], is_wanted: bool) -> Path | None:

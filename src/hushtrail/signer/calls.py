@@ -1,5 +1,6 @@
 """Record a tool call: the call, the policy's decision on it, and its result."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,28 +9,24 @@ from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import (
     CaptureGap,
-    ClientRedaction,
     Content,
     PolicyDecision,
-    Redaction,
     ToolCall,
     ToolResult,
 )
 from hushtrail.policy import Call, Places
 from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.protocol.requests import Verdict
-from hushtrail.protocol.steps import Called, Claim, Complete, Decide, Outcome, Step, ToolUse
+from hushtrail.protocol.steps import Called, Complete, Decide, Outcome, Step, ToolUse
 from hushtrail.scrub import printer_of
 from hushtrail.signer import constraints, edits, holds, salts
 from hushtrail.signer.access import Caller
 from hushtrail.signer.arguments import describe, touches_dotenv
-from hushtrail.signer.decisions import judge
+from hushtrail.signer.decisions import Cause, judge
 from hushtrail.signer.draft import (
     MAX_CLEAR_BYTES,
-    MAX_NAMES,
     Draft,
     identifier,
-    rule_counts,
     whole_number,
 )
 from hushtrail.signer.run import OpenRun
@@ -40,7 +37,14 @@ from hushtrail.vault.items import Item
 _OK: dict[Outcome, bool | None] = {"ok": True, "done": None, "no_result": None}
 
 
-def decide(run: OpenRun, caller: Caller, step: Decide, cwd: str, places: Places) -> Verdict:
+def decide(
+    run: OpenRun,
+    caller: Caller,
+    step: Decide,
+    cwd: str,
+    places: Places,
+    judge: Callable[[Draft, PolicyDecision, Call, Places, bool], list[Cause]] = judge,
+) -> Verdict:
     use = step.call
     call_id = identifier(run, use.call_id)
     call, odd = plain_call(use, cwd)
@@ -166,7 +170,7 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
         duration_ms=whole_number(step.duration_ms),
         child_agent_id=identifier(run, step.child_agent_id) if step.child_agent_id else None,
         despite_denial=despite_denial,
-        redaction=_manifest(draft, step.claim),
+        redaction=draft.manifest(step.claim),
     )
     draft.sign(result)
     edits.note_result(run, call_id, outcome, draft.kept)
@@ -197,15 +201,6 @@ def _make_room(run: OpenRun, call_id: str) -> None:
         close_call(run, call_id)
     elif len(run.state.open_calls) >= REMEMBERED_CALLS:
         close_call(run, next(iter(run.state.open_calls)))
-
-
-def _manifest(draft: Draft, claim: Claim | None) -> Redaction:
-    manifest = draft.manifest()
-    if claim is not None:
-        manifest.client_claimed, manifest.client_redaction_incomplete = True, bool(draft.removed)
-        rules = {draft.label(kind): n for kind, n in list(claim.rules.items())[:MAX_NAMES]}
-        manifest.client = ClientRedaction(rule_counts(rules), max(0, min(claim.count, 2**31)))
-    return manifest
 
 
 def close_call(run: OpenRun, call_id: str) -> None:

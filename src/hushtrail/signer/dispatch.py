@@ -12,6 +12,7 @@ from hushtrail.home.layout import Home
 from hushtrail.policy import Places
 from hushtrail.protocol import requests, wire
 from hushtrail.protocol.steps import End
+from hushtrail.signer import notes
 from hushtrail.signer.access import Caller
 from hushtrail.signer.approvals import Approvals
 from hushtrail.signer.blame import Blaming
@@ -19,7 +20,9 @@ from hushtrail.signer.content import Content
 from hushtrail.signer.erasure import Erasure
 from hushtrail.signer.exposure import Exposure
 from hushtrail.signer.finder import Finder
+from hushtrail.signer.identities import Identities
 from hushtrail.signer.indexer import Indexer
+from hushtrail.signer.late import LateEvents
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import Matching
@@ -64,6 +67,11 @@ class Dispatcher:
             self.erasure = Erasure(self.storage, runs)
             self._losses = Losses(self.storage, runs, self.erasure)
             self._losses.notice(home)
+            self._policies, self.identities = policies, Identities(self.storage, runs)
+            if config.mode == "service":
+                policies.keep_last_good(
+                    config.policy, lambda fault: notes.error(runs.signer_run(), "bad_policy", fault)
+                )
             self.close = opened.pop_all().close
         self._approvals = Approvals(self.storage, runs)
         self.recorder = recorder = Recorder(self.storage, runs, policies, home.root, Quotas(config))
@@ -73,7 +81,12 @@ class Dispatcher:
         places = Places(os.path.expanduser("~"), own_paths(home.root))
         self.indexer = Indexer(self.storage, runs, policies, places)
         finder = Finder(self.storage, runs, self.indexer, content)
+        late = LateEvents(self.storage, runs, recorder)
         self.handlers: dict[type, Handler] = {
+            requests.ProveKey: reading.prove_key,
+            requests.SignPolicy: late.sign_policy,
+            requests.HandOver: late.take,
+            requests.ListContacts: self.identities.contacts,
             requests.Find: recorder.find,
             requests.SessionPast: recorder.session_past,
             requests.Start: recorder.start,
@@ -119,6 +132,16 @@ class Dispatcher:
     def is_displaced(self) -> bool:
         return self.storage.store.db.is_displaced() or self.storage.keyring.is_displaced()
 
+    def policy_fault(self) -> str | None:
+        """Why the company's policy file is not the one in force."""
+        config = self.storage.config
+        loaded = self._policies.in_force(config.policy) if config.mode == "service" else None
+        return loaded.fault if loaded else None
+
+    def sign_operators_changes(self) -> None:
+        self.identities.sign_changes()
+        self.policy_fault()
+
     def logs(self) -> list[Tree]:
         """Every log whose checkpoints go to witnesses."""
         return [self.storage.ledger, *(each for each in self.storage.registries.all() if each.size)]
@@ -153,5 +176,6 @@ class Dispatcher:
             fail_mode=config.fail_mode,
             retain=config.retain,
             retention_days=config.retention_days,
+            policy_fault=self.policy_fault(),
             losses=self._losses.unacknowledged() if caller.uid is not None else [],
         )

@@ -9,6 +9,7 @@ from hushtrail import scrub
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import (
+    ClientRedaction,
     Content,
     EventData,
     Redaction,
@@ -18,7 +19,7 @@ from hushtrail.evidence.events import (
 )
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
-from hushtrail.protocol.steps import Mark, Step
+from hushtrail.protocol.steps import Claim, Mark, Step
 from hushtrail.scrub import Printer, Removal, ScrubbedValue
 from hushtrail.signer import fingerprints, salts
 from hushtrail.signer.recall import recall
@@ -157,8 +158,8 @@ class Draft:
     def keep(self, commitment: str, item: Item) -> None:
         self._item = commitment, item
 
-    def manifest(self) -> Redaction:
-        return Redaction(
+    def manifest(self, claim: Claim | None = None) -> Redaction:
+        manifest = Redaction(
             rules=rule_counts(self.removed),
             count=self.removed.total(),
             names=sorted(self._names)[:MAX_NAMES],
@@ -166,15 +167,22 @@ class Draft:
             client_claimed=False,
             removed=fingerprints.listed(self.run, self._removals) if self._removals else [],
         )
+        if claim is not None:
+            manifest.client_claimed, manifest.client_redaction_incomplete = True, bool(self.removed)
+            rules = {self.label(kind): n for kind, n in list(claim.rules.items())[:MAX_NAMES]}
+            manifest.client = ClientRedaction(rule_counts(rules), max(0, min(claim.count, 2**31)))
+        return manifest
 
     def sign(self, data: EventData) -> None:
         """Add the fields that all events share, and append the record."""
         data.agent_id, data.occurred_at = self._agent_id, self._occurred_at
         data.transcript, data.tokens = self._transcript, self._tokens
+        if self.run.late_at:
+            data.recorded_late, data.occurred_at = True, self._occurred_at or self.run.late_at
         if data.model is None:
             data.model = self._model
-        if self.removed and data.redaction is None:
-            data.redaction = self.manifest()
+        if (self.removed or self.run.late_claim) and data.redaction is None:
+            data.redaction, self.run.late_claim = self.manifest(self.run.late_claim), None
         if self._odd:
             data.odd = sorted(self._odd)
             data.opaque |= "too_deep" in self._odd

@@ -3,6 +3,8 @@
 import functools
 import os
 import stat
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +13,14 @@ from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
 from hushtrail.home.system import Pin
 from hushtrail.policy import Policy, load_policy
+from hushtrail.protocol.plain import plain_text
+from hushtrail.scrub import Scrubber
 from hushtrail.store.store import Store
 
 _MAX_CACHED = 64
 _MAX_READ = 2 * 1024 * 1024  # past the YAML reader's limit, which gives the message
+
+_LAST_GOOD, _FAULT = "policy/last_good", "policy/fault"
 
 _Stamp = tuple[int, int, int] | None
 
@@ -26,6 +32,7 @@ class Loaded(NamedTuple):
     policy: Policy
     error: str | None
     files: dict[str, _Stamp]
+    fault: str | None = None  # the mistake, where the last good policy stands in
 
 
 class Policies:
@@ -38,6 +45,30 @@ class Policies:
         self._pinned = pinned
         self._loaded: dict[str, Loaded] = {}
         self.by_hash = functools.lru_cache(_MAX_CACHED)(self._from_snapshot)
+        self._company: str | None = None
+        self._last_good: Policy | None = None
+        self._noted: Loaded | None = None
+
+    def keep_last_good(self, name: str, sign_fault: Callable[[str], None]) -> None:
+        """A mistake in a policy that many share must not stop them all, nor must a restart."""
+        self._company, self._sign_fault = name, sign_fault
+        if policy_hash := self._store.meta(_LAST_GOOD):
+            with suppress(HushtrailError):
+                self._last_good = self.by_hash(policy_hash)
+
+    def in_force(self, name: str) -> Loaded:
+        """As `load`, but what has become of the company's policy is also stored and signed."""
+        loaded = self.load(name)
+        if name == self._company and loaded is not self._noted and not loaded.error:
+            if self._store.meta(_LAST_GOOD) != loaded.policy.hash:
+                self.keep(loaded.policy)
+                self._store.set_meta(_LAST_GOOD, loaded.policy.hash)
+            if (loaded.fault or "") != (self._store.meta(_FAULT) or ""):
+                self._store.set_meta(_FAULT, loaded.fault or "")
+                if loaded.fault:
+                    self._sign_fault(f"{loaded.policy.hash} stays in force: {loaded.fault}")
+            self._noted = loaded
+        return loaded
 
     def load(self, name: str) -> Loaded:
         """The policy as its files now stand."""
@@ -60,9 +91,15 @@ class Policies:
             return read_policy_file(path)
 
         try:
-            return Loaded(name, load_policy(name, read, self._agents), None, files)
+            policy = load_policy(name, read, self._agents)
         except HushtrailError as error:
+            if name == self._company and self._last_good:
+                fault = Scrubber(self._last_good.custom_scrub).text(plain_text(str(error))).text
+                return Loaded(name, self._last_good, None, files, fault.replace("\0", ""))
             return Loaded(name, cautious_policy(), str(error), files)
+        if name == self._company:
+            self._last_good = policy
+        return Loaded(name, policy, None, files)
 
     def keep(self, policy: Policy) -> None:
         """In the folder for people, and in the store for a standby on another machine."""

@@ -48,6 +48,12 @@ class Reading:
     def public_keys(self, caller: Caller, request: requests.PublicKeys) -> list[str]:
         return self._ledger.public_keys()
 
+    def prove_key(self, caller: Caller, request: requests.ProveKey) -> requests.KeyProof:
+        ledger = self._ledger
+        history = ledger.log_id, ledger.public_keys()[0], ledger.handovers()
+        signature = ledger.key.sign(request.message)
+        return requests.KeyProof(*history, signature, caller.principal, caller.tenant)
+
     def policy_snapshots(
         self, caller: Caller, request: requests.PolicySnapshots
     ) -> dict[str, bytes]:

@@ -76,7 +76,7 @@ class Recorder:
     def _policy(self, caller: Caller, asked: str | None, cwd: str) -> Loaded:
         if asked and caller.owns_keys:
             return self._policies.load(policy_path(asked, cwd))
-        return self._policies.load(self._storage.config.policy)
+        return self._policies.in_force(self._storage.config.policy)
 
     def policy_in_force(self, caller: Caller, request: requests.PolicyInForce) -> bytes | None:
         if request.names_its_own and caller.owns_keys:
@@ -95,14 +95,14 @@ class Recorder:
 
     def report(self, caller: Caller, request: requests.Report) -> requests.Verdict | None:
         request = wire.unpacked(request)
-        run, context = self._admit(caller, request)
+        run, context = self.admit(caller, request)
         recording.begin(run, request)
         return self._record(run, request.steps, context)
 
     def withhold(self, caller: Caller, request: requests.Withhold) -> list[requests.Shielded]:
         return shield.withhold(self._runs.for_writing(caller, request.run_id), request)
 
-    def _admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
+    def admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
         """The run that a report may be recorded in. This does not look into its steps."""
         run = self._runs.for_writing(caller, request.run_id)
         if request.memory and not self._is_as_found(caller, run, request.memory):
@@ -115,7 +115,7 @@ class Recorder:
         if isinstance(request, requests.Withhold):
             run = self._runs.for_writing(caller, request.run_id)
             return Job(run, partial(shield.withhold, request=request), list)
-        run, context = self._admit(caller, request)
+        run, context = self.admit(caller, request)
         task = partial(recording.record_in_worker, request, context)
         return Job(run, task, partial(self._record_rest, run, context))
 

@@ -20,6 +20,7 @@ from hushtrail.evidence.times import stamp
 from hushtrail.home.config import Config
 from hushtrail.policy import Call, Policy
 from hushtrail.policy.oversight.provenance import Provenance
+from hushtrail.protocol.steps import Claim
 from hushtrail.scrub import Removal, Scrubber
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.registries import Registries
@@ -66,6 +67,8 @@ class OpenRun:
     keys: RunKeys
     head: bytes = GENESIS  # the leaf hash of the run's last record
     last_active: str = ""
+    late_at: str | None = None  # while an event that was spooled then is being recorded
+    late_claim: Claim | None = None  # for that event's first record
     policy_error: str | None = None
     policy_files: tuple[str, ...] = ()
     has_reported: bool = False  # since this object, and so its scrubber, was made

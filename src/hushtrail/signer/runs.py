@@ -34,6 +34,10 @@ _HIDEABLE_FACTS = ("host", "os_user", "cwd", "repo")
 _URL_CREDENTIALS = re.compile(r"^(https?://)[^/]*@", re.IGNORECASE)
 
 
+def without_credentials(repo: str) -> str:
+    return _URL_CREDENTIALS.sub(r"\1[REDACTED:connection_string]@", repo)
+
+
 def event_of(record: Record) -> AnyEvent:
     try:
         return decode_event(record.event)
@@ -264,7 +268,7 @@ class Runs:
         policy = loaded.policy
         facts = request.facts | {"cwd": request.cwd}
         if repo := facts.get("repo"):
-            facts["repo"] = _URL_CREDENTIALS.sub(r"\1[REDACTED:connection_string]@", repo)
+            facts["repo"] = without_credentials(repo)
         shown: dict[str, Any] = {}
         for name in _FACTS:
             hidden = name in _HIDEABLE_FACTS and name not in policy.clear_fields

@@ -39,6 +39,7 @@ _RECORDED_ONCE = (
     requests.Report,
     requests.ReportStray,
     requests.ReportGap,
+    requests.HandOver,
     requests.ContentErase,
     requests.RotateKey,
     requests.AcknowledgeLoss,

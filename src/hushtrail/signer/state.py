@@ -101,6 +101,7 @@ class RunState:
     def apply(self, event: AnyEvent) -> None:
         data = event.data
         self.info.records = event.run_seq + 1
+        self.info.late += data.recorded_late
         self.model = data.model or self.model
         if data.transcript:
             self._marked(data.transcript, event.run_seq)

@@ -44,6 +44,13 @@ class Store:
         value = self.db.value("SELECT value FROM meta WHERE {mine} AND name = ?", name)
         return None if value is None else str(value)
 
+    def metas(self, prefix: str) -> dict[str, str]:
+        """By the rest of their names."""
+        rows = self.db.run(
+            "SELECT name, value FROM meta WHERE {mine} AND name LIKE ?", f"{prefix}%"
+        )
+        return {name.removeprefix(prefix): value for name, value in rows}
+
     def set_meta(self, name: str, value: str) -> None:
         self.db.run("DELETE FROM meta WHERE {mine} AND name = ?", name)
         self.db.insert("meta", name, value)
@@ -152,9 +159,7 @@ class Store:
         self.set_meta(_ERASED + run_id, " ".join(dict.fromkeys([*self.erased_keys(run_id), *keys])))
 
     def erased_runs(self) -> dict[str, list[str]]:
-        sql = "SELECT name, value FROM meta WHERE {mine} AND name LIKE ?"
-        rows = self.db.run(sql, f"{_ERASED}%")
-        return {name.removeprefix(_ERASED): keys.split() for name, keys in rows}
+        return {run_id: keys.split() for run_id, keys in self.metas(_ERASED).items()}
 
     # Answers, so that a retried request is not recorded twice
 

@@ -15,6 +15,8 @@ SYSTEM_FOLDER = "/etc/hushtrail"
 SYSTEM_CLIENT_FILE = f"{SYSTEM_FOLDER}/client.json"
 SYSTEM_HOOK = f"{SYSTEM_FOLDER}/hook"
 
+REMOTE_FILE = "keys/remote.yaml"  # where the default policy keeps agents from reading it
+
 _PREFIXES = ("HUSHTRAIL_", "TRACEKIT_", "JEVLIN_")
 
 # What a hook, and a signer or relay that it starts, need of the agent's environment.
@@ -40,6 +42,11 @@ def setting(name: str) -> str:
         if value := variable(prefix + name):
             return value
     return ""
+
+
+def has_joined(home: str) -> bool:
+    """Whatever the file holds: one with a mistake must not turn the company's policy off."""
+    return system.access(f"{home}/{REMOTE_FILE}", system.F_OK)
 
 
 def is_system_mode() -> bool:

@@ -28,6 +28,7 @@ STOP_GREETING = "stop/1"  # to a relay
 READ, FACTS, WAIT, ANSWER, ANSWER_AND_STAY, FAILED = b"R", b"F", b"W", b"A", b"S", b"X"
 GAPS_SIGNED, EFFECTS, SURVEY = b"G", b"E", b"V"
 SHIELD, BUSY = b"H", b"B"
+SPOOLED = b"L"  # an answer that no signer has seen, and so no shield either
 FAILED_OUTPUT = "FailedOutput"  # the event that the shield's trap in an agent's shell sends
 
 _MAX_SOCKET_PATH = 100  # macOS has room for 104 bytes, and Linux for 108

@@ -1,4 +1,4 @@
-"""Reach the system signer, or one that the environment names.
+"""Reach the system signer, one that the environment names, or the one that was joined.
 
 For those it is on the hook's fast path, and so imports as little as `link` does.
 """
@@ -6,7 +6,7 @@ For those it is on the hook's fast path, and so imports as little as `link` does
 import sys
 
 from . import link
-from .environment import SYSTEM_CLIENT_FILE, is_system_mode, variable
+from .environment import REMOTE_FILE, SYSTEM_CLIENT_FILE, has_joined, is_system_mode, variable
 
 if sys.platform == "win32":
     import nt as system
@@ -14,6 +14,7 @@ else:
     import posix as system
 
 NOTES_FOLDER = "elsewhere"
+JOINED_FOLDER = f"{NOTES_FOLDER}-joined"
 CREDENTIALS = ("token", "ca", "cert")  # each also a variable, such as HUSHTRAIL_SIGNER_TOKEN
 TOKEN_PREFIX = "hushtrail_"
 HOLDER_DIGITS = 8  # these follow the prefix, and are no secret
@@ -62,7 +63,7 @@ def _parse_object(data: bytes) -> dict[str, object]:
     return value if isinstance(value, dict) and end == len(text) else {}
 
 
-def _credentials() -> dict[str, str]:
+def given_credentials() -> dict[str, str]:
     token, ca, cert = [variable(f"HUSHTRAIL_SIGNER_{name.upper()}") for name in CREDENTIALS]
     token = token.removeprefix("\ufeff").strip()  # as `$(cat FILE)` gives it
     return {"token": token, "ca": _absolute(ca), "cert": _absolute(cert)}
@@ -88,14 +89,22 @@ def _holder(token: str) -> str:
 class Route(link.HomeRoute):
     """The way to whichever signer is to be used. In system mode, `named` counts for nothing."""
 
-    def __init__(self, home: str, named: str) -> None:
+    def __init__(self, home: str, named: str, *, is_own: bool = False) -> None:
+        """`is_own` asks for the home's own signer, even if it has joined another."""
         super().__init__(home)
         self.is_system = is_system_mode()
         self.elsewhere = SYSTEM_CLIENT_FILE if self.is_system else named.removeprefix("unix:")
         self.is_remote = self.elsewhere.lstrip().lower().startswith(("https://", "http://"))
+        self.is_joined = not (self.elsewhere or is_own) and has_joined(home)
+        if self.is_joined:  # the relay reads the address and the credentials from the home
+            self.is_remote, self.elsewhere = True, f"{home}/{REMOTE_FILE}"
+            self.credentials = dict.fromkeys(CREDENTIALS, "")
+            self.header = "signer=", *[f"{name}=" for name in CREDENTIALS]
+            self.notes_home = f"{home}/{JOINED_FOLDER}"
+            return
         holder = ""
         if self.is_remote:
-            self.credentials = given = _credentials()
+            self.credentials = given = given_credentials()
             self.header = f"signer={named}", *[f"{name}={given[name]}" for name in CREDENTIALS]
             holder = _holder(given["token"]) if given["token"] else given["cert"]
         if self.elsewhere:  # each signer's notes have a place, so that none signs another's gaps

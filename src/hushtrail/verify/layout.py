@@ -83,5 +83,7 @@ def _remarks(run: RunSummary) -> Iterator[str]:
         yield f"incidents under its policy: {run.incidents}"
     if run.agent_approvals:
         yield f"held calls answered by an agent, not a person: {run.agent_approvals}"
+    if run.late:
+        yield f"records handed over late, and decided on the agent's machine: {run.late}"
     if run.tampers:
         yield "trace.tamper: the agent's transcript was changed after it had been marked"

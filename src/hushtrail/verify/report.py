@@ -37,6 +37,7 @@ class RunSummary(msgspec.Struct):
     records: int = 0
     complete: bool = False  # it ends in run.final
     gaps: int = 0  # capture.gap records
+    late: int = 0  # records that were spooled in an outage
     tampers: int = 0  # trace.tamper records
     incidents: int = 0
     agent_approvals: int = 0  # held calls that an agent, not a person, answered

@@ -134,6 +134,9 @@ class Walk:
             self._explain_run_break(run, event, seen)
         run.next_seq, run.leaf, run.last = event.run_seq + 1, leaf.hex(), seen
         run.summary.records += 1
+        run.summary.late += (
+            b'"recorded_late":true' in record.event
+        )  # in a string, a quote is escaped
         if event.type in _NOTABLE_TYPES:
             self._note(run.summary, event, record, line)
 

@@ -5,10 +5,10 @@ import time
 from fnmatch import fnmatchcase
 from typing import Any
 
-from hushtrail.daemon.tokens import Tokens
 from hushtrail.errors import HushtrailError
 from hushtrail.home.layout import Home
 from hushtrail.home.tls import ClientAccess, Tls, is_name
+from hushtrail.home.tokens import Tokens
 from hushtrail.signer.access import Caller
 from hushtrail.web import certificates
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from hushtrail.daemon.connection_limits import ConnectionLimits, Slot
 from hushtrail.daemon.listener import room_for_connections
-from hushtrail.daemon.tokens import Tokens
 from hushtrail.daemon.web import peer
 from hushtrail.daemon.web.admission import Admission, server_context
 from hushtrail.daemon.web.monitor import Monitor
@@ -15,6 +14,7 @@ from hushtrail.daemon.web.routes import Answering, Routes
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config
 from hushtrail.home.layout import Home
+from hushtrail.home.tokens import Tokens
 from hushtrail.signer.service import Signer
 from hushtrail.web import server
 from hushtrail.web.addresses import is_loopback

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
+from hushtrail.signer.access import Caller
 from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.service import Signer
 from hushtrail.store.runs import Scope
@@ -19,12 +20,14 @@ from hushtrail.store.runs import Scope
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0)
 _PROBE_SECONDS = 1.0
 _LOG_SECONDS = 10.0
+_HEARD_SECONDS = 20.0
 
 
 class Health(NamedTuple):
     fault: str | None  # an error's code
     records: int = 0
     open_runs: int = 0
+    has_policy_fault: bool = False
 
 
 class Monitor:
@@ -37,6 +40,7 @@ class Monitor:
         self._failed_handshakes = 0
         self._durations = [0] * (len(_BUCKETS) + 1)
         self._seconds = 0.0
+        self._heard_at: dict[Caller, float] = {}
         self._logged_at: dict[str, float] = {}
         self._unlogged: Counter[str] = Counter()
 
@@ -49,6 +53,13 @@ class Monitor:
                 self._health = Health(error.code)
             self._probed_at = time.monotonic()
         return self._health
+
+    async def heard_from(self, caller: Caller) -> None:
+        """Now and then, since it costs a commit."""
+        if time.monotonic() - self._heard_at.get(caller, -math.inf) >= _HEARD_SECONDS:
+            self._heard_at[caller] = time.monotonic()
+            with suppress(HushtrailError):
+                await self._signer.do(lambda dispatcher: dispatcher.identities.heard_from(caller))
 
     def count(self, request: str, status: int) -> None:
         self._requests[request, status] += 1
@@ -81,6 +92,8 @@ class Monitor:
         if not health.fault:
             yield from _single("log_records", "gauge", "Records in the log.", health.records)
             yield from _single("open_runs", "gauge", "Runs that have not ended.", health.open_runs)
+            meaning = "Whether the last good policy stands in for a file with a mistake."
+            yield from _single("policy_stale", "gauge", meaning, health.has_policy_fault)
         yield from _single("connections", "gauge", "Open connections.", self.connections)
         failed = self._failed_handshakes
         yield from _single("failed_handshakes_total", "counter", "Failed TLS handshakes.", failed)
@@ -99,7 +112,8 @@ class Monitor:
 def _probe(dispatcher: Dispatcher) -> Health:
     store = dispatcher.storage.store
     store.set_meta("probed", stamp(time.time()))  # a full disk or a replica would still read
-    return Health(None, dispatcher.storage.ledger.size, store.runs.count_open(Scope()))
+    has_fault = dispatcher.policy_fault() is not None
+    return Health(None, dispatcher.storage.ledger.size, store.runs.count_open(Scope()), has_fault)
 
 
 def _about(name: str, kind: str, meaning: str) -> list[str]:

@@ -106,6 +106,7 @@ class Routes:
         ticket, request = wire.decode_request(await peer.body(size))
         reply.name, started = type(request).__name__, time.monotonic()
         caller = self._caller(peer, head)  # it may have been revoked while its body came
+        await self._monitor.heard_from(caller)
         answer = await self._answer(caller, request, self._in_order(ticket))
         reply.body, reply.media_type = wire.encode_answer(answer), MEDIA_TYPE
         if isinstance(request, requests.Report):

@@ -54,6 +54,7 @@ def timeline(
             entry = shown
         else:
             continue
+        entry.note_late(place.events)
         summary.count_scrubbed(place.events)
         yield from layout.lines(entry, place)
     yield from summary.lines()

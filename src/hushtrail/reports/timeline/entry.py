@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hushtrail.evidence.events import AnyEvent, RuleCount, ToolCall
+from hushtrail.evidence.events import AnyEvent, PolicyDecision, RuleCount, ToolCall
 from hushtrail.reports.pages import VaultItem
 from hushtrail.reports.readable import Section, in_clear, readable
 from hushtrail.reports.values import joined, words
@@ -36,6 +36,11 @@ class Entry:
     def note_unavailable(self, title: str, event: AnyEvent, items: Items) -> None:
         if state := words(items.get(event.run_seq, {}).get("state")):
             self.notes.append((f"{title}: {_STATES.get(state, state)}", "dim"))
+
+    def note_late(self, events: Iterable[AnyEvent]) -> None:
+        if late := [event.data for event in events if event.data.recorded_late]:
+            is_local = any(isinstance(data, PolicyDecision) for data in late)
+            self.notes.append(("recorded late" + ", and decided locally" * is_local, "yellow"))
 
     def note_mistyped(self, event: AnyEvent) -> None:
         if event.mistyped:

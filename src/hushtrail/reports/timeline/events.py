@@ -178,6 +178,10 @@ def _signers_own(data: events.EventData) -> Entry | None:
             return _plain("Content erased", joined(about, keys))
         case events.LossAcknowledged():
             return _plain("Loss acknowledged", joined(_after("by", data.by), words(data.reason)))
+        case events.TokenChange():
+            about = joined(words(data.token_id), _after("for", data.principal), by=" ")
+            what = "Token created" if isinstance(data, events.TokenCreated) else "Token revoked"
+            return _plain(what, joined(about, _after("by", data.by or "")))
         case events.KeyRotated():
             return _plain("Signing key rotated")
     return None

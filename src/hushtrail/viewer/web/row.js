@@ -28,6 +28,7 @@ export function drawRow(row, timeline) {
     h(
       "span.chips",
       row.findings.length > 0 && chip("warn", counted(row.findings.length, "finding")),
+      row.event?.data?.recorded_late === true && chip("warn", "late"),
       row.scrubbed > 0 && chip("secret", `${row.scrubbed} scrubbed`),
       chips.map(([chipTone, text]) => chip(chipTone, text)),
     ),

@@ -16,6 +16,7 @@ export function remarksOn(runs, manifest, checkpoint, period) {
   const notes = [
     erased.length > 0 && `The content of ${erased.length > 1 ? `${erased.length} runs` : `run ${erased[0].slice(0, 12)}`} was erased. The records are unchanged.`,
     runs.some((events) => has(events, "trace.tamper")) && "An agent's transcript was changed after it was marked.",
+    runs.flat().some((event) => event.data.recorded_late === true) && "Some records were handed over late, and decided on the agent's machine.",
     isSet("content_capture", "full") && "Content was captured in full, and is readable.",
     isSet("reasoning_capture", true) && "The model's reasoning was captured.",
     isSet("digests", "plain") && "Hashes are unsalted, so guesses can be confirmed.",
