@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from hushtrail.agents import unhooked
 from hushtrail.agents.registry import DIALECTS
-from hushtrail.protocol.steps import Note
 from tests.importing.transcripts import CAPTURES
 
 
@@ -63,7 +63,7 @@ def test_hermes_goes_on_where_its_last_command_ended(args, result, directory):
 def test_hermes_signs_a_gap_if_it_can_run_commands_unseen(config, has_gap):
     extra = {"user_message": "Go."}
     payload = {"hook_event_name": "pre_llm_call", "session_id": "s1", "extra": extra}
-    gap = Note("capture.gap", {"reason": "unhooked_commands"})
+    gap = unhooked.gap(None, None)
     hermes = new("hermes")
     assert [gap in related(hermes, payload, config).steps for _ in range(2)] == [has_gap, False]
 

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from hushtrail.agents import unhooked
 from hushtrail.agents.dialect import (
     Dialect,
     Disk,
@@ -30,7 +31,7 @@ from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.switches import variable_that_is_on
 from hushtrail.protocol.requests import Verdict
-from hushtrail.protocol.steps import End, Message, Note, Observe, Prompt
+from hushtrail.protocol.steps import End, Message, Observe, Prompt
 
 
 class _Calls(Pairing):
@@ -75,7 +76,7 @@ class Hermes(Dialect):
             self._looked_at[session] = None
             _, config = await disk.read(f"{disk.home}/.hermes/config.yaml", 0, 2**20) or (0, b"")
             if runs_unhooked_commands(config):
-                hook_event.steps.append(Note("capture.gap", {"reason": "unhooked_commands"}))
+                hook_event.steps.append(unhooked.gap(None, None))
 
     def _keep_ended(self, hook_event: HookEvent) -> None:
         """Hermes prompts itself for a review even as it exits. That alone is no new run."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hushtrail.agents import unhooked
 from hushtrail.agents.dialect import Json, number_of, object_of, objects_of, text_of
 from hushtrail.agents.hermes.database import HEADER
 from hushtrail.agents.hermes.dialect import DIALECT
@@ -13,7 +14,7 @@ from hushtrail.agents.history import History, Reader, Thread
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import identity_of, joined, object_in
 from hushtrail.protocol.plain import parse_json
-from hushtrail.protocol.steps import AnyStep, Called, Message, Note, ToolUse
+from hushtrail.protocol.steps import AnyStep, Called, Message, ToolUse
 
 _JSON_CONTENT = "\0json:"
 _PARTS = {"reasoning": "reasoning", "content": "text", "tool_calls": "tool_use"}
@@ -74,9 +75,7 @@ def _unlisted(use: ToolUse, content: Any) -> list[AnyStep]:
     """Of the calls that a script made, Hermes keeps only the number."""
     envelope = object_in(content) if use.tool == "execute_code" else None
     missed = number_of(envelope, "tool_calls_made") if isinstance(envelope, dict) else None
-    return (
-        [Note("capture.gap", {"reason": "unhooked_commands", "missed": missed})] if missed else []
-    )
+    return [unhooked.gap(missed, None)] if missed else []
 
 
 class HermesHistory(History):
