@@ -27,15 +27,21 @@ def fits_summary(where: RunFilter, info: RunInfo) -> bool:
     )
 
 
-def fits_terms(where: RunFilter, terms: Sequence[Terms], cwd: str) -> bool:
-    marks = [FLAGGED * where.flagged, DENIED * where.denied, where.rule and RULE + where.rule]
+def fits_terms(where: RunFilter, terms: Sequence[Terms]) -> bool:
+    """Of a file, this looks only for the name."""
+    marks = FLAGGED * where.flagged, DENIED * where.denied, where.rule and RULE + where.rule
     for mark in filter(None, marks):
-        if not any(f"\0{mark.lower()}\0".encode() in each.marks.lower() for each in terms):
+        if not any(f"\0{mark}\0".encode().lower() in each.marks.lower() for each in terms):
             return False
-    text = where.command.casefold()
-    if text and not any(text in each.commands.decode().casefold() for each in terms):
+    name = where.file.rpartition("/")[2].encode()
+    if name and not any(name in each.files or name in each.commands for each in terms):
         return False
-    return not where.file or any(_names_file(each, where.file, cwd) for each in terms)
+    text = where.command.casefold()
+    return not text or any(text in each.commands.decode().casefold() for each in terms)
+
+
+def fits_file(where: RunFilter, terms: Sequence[Terms], cwd: str) -> bool:
+    return not where.file or any(_names_file(t, where.file, without_personal(cwd)) for t in terms)
 
 
 def holds_text(content: bytes, text: str) -> bool:
@@ -62,10 +68,6 @@ def _is_in(path: str, folder: str) -> bool:
 
 def _names_file(terms: Terms, path: str, cwd: str) -> bool:
     """An absolute path is that file or folder. A relative one is any whose path ends so."""
-    path, cwd = without_personal(path), without_personal(cwd)
-    name = posixpath.basename(path).encode()
-    if name not in terms.files and name not in terms.commands:
-        return False
     files, commands = terms.files.decode(), terms.commands.decode().replace(" ./", " ")
     if not posixpath.isabs(path):
         before = _BETWEEN_WORDS + "/"

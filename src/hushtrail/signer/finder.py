@@ -11,6 +11,7 @@ from hushtrail.models.api import as_dict
 from hushtrail.models.messages import speech
 from hushtrail.protocol import requests
 from hushtrail.protocol.requests import Cursor, FindRuns, RunFilter, RunPage
+from hushtrail.scrub.personal import without_personal
 from hushtrail.signer import filters
 from hushtrail.signer.access import Caller
 from hushtrail.signer.catalog import Catalog, Shelved
@@ -38,6 +39,7 @@ class Finder:
 
     def find(self, caller: Caller, request: FindRuns) -> RunPage:
         where, own = request.where, self._storage.store
+        where.file = without_personal(where.file)  # as records show it
         stores = [own] if where.grep else [own, *self._runs.other_logs()]  # it has only its keys
         page = RunPage([], request.cursor, len(stores))
         if where.grep:
@@ -90,23 +92,18 @@ class Finder:
                 if row.owner == SIGNER_OWNER or is_open:
                     yield row, is_open and (is_own or row.owner != SIGNER_OWNER)
                     continue
-                info = self._catalog.recorded(Shelved(store, row))
-                yield (
-                    row,
-                    (
-                        (
-                            not where.principal
-                            or row.owner in (where.principal, f"user:{where.principal}")
-                        )
-                        and filters.fits_summary(where, info)
-                        and (
-                            not needs_terms
-                            or filters.fits_terms(where, terms[row.number], info.cwd or "")
-                        )
-                    ),
-                )
+                yield row, self._fits(where, Shelved(store, row), terms[row.number])
             if not (number := rows[-1].number - 1):
                 return
+
+    def _fits(self, where: RunFilter, run: Shelved, terms: list[Terms]) -> bool:
+        """The terms first: they rule out most runs, and more cheaply than a summary does."""
+        if where.principal and run.row.owner not in (where.principal, f"user:{where.principal}"):
+            return False
+        if not filters.fits_terms(where, terms):
+            return False
+        info = self._catalog.recorded(run)
+        return filters.fits_summary(where, info) and filters.fits_file(where, terms, info.cwd or "")
 
     def _search(
         self, caller: Caller, row: RunRow, text: str, start: int, deadline: float
