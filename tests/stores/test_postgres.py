@@ -26,7 +26,8 @@ import hushtrail.daemon.__main__
 def record(sandbox, agent="tester", text="hello"):
     with Channel(sandbox.home) as channel:
         run_id = channel.call(requests.Start(agent)).run_id
-        channel.call(requests.Report(run_id, [steps.Prompt(text), steps.End()]))
+        call = steps.Decide(steps.ToolUse("c1", "Bash", {"command": "echo"}))
+        channel.call(requests.Report(run_id, [steps.Prompt(text), call, steps.End()]))
     return run_id
 
 
@@ -115,6 +116,8 @@ def test_two_signers_share_a_database_and_one_reader_sees_both(
     ours, theirs = record(box), record(second)
     listed = {run["run_id"]: run["log"] for run in box.json("runs")}
     assert listed == {ours: None, theirs: second.json("status")[0]["origin"]}
+    assert {run["run_id"] for run in box.json("runs", "--command", "echo")} == {ours, theirs}
+    assert box.json("status")[0]["ledger_bytes"] > 0
     assert box.json("show", theirs[:10]) == second.json("show", "last")
     assert "is written by another signer" in box.cli("export", theirs, "-o", "x", code=1).stderr
 

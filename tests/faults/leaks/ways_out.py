@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from hushtrail.transport import link
-from hushtrail.verify.embedded import embedded_bundle
+from hushtrail.verify.embedded import embedded_bundle, embedded_disclosure
 from tests.search.support import serving
 from tests.support.local import members
 from tests.why.model import chat
@@ -22,6 +22,7 @@ def unpacked(bundle):
 
 def reports(rig, run_ids):
     rig.command("runs")
+    rig.command("runs", "--flagged", "--json")
     rig.command("exposure")
     rig.command("exposure", "--json")
     rig.command("doctor", code=None)
@@ -54,8 +55,12 @@ def exports(rig, run_ids):
             request.raw = gzip.decompress(request.raw)
     rig.saw_requests("OTel traffic", collector.requests)
     rig.seen["bundle"] += unpacked(bundle)
-    rig.box.cli("export", *run_ids, "--html", "-o", page)  # a process, whose files are tapped
+    shown = "--disclose", "prompts,messages,edits,results"
+    rig.box.cli(
+        "export", *run_ids, *shown, "--html", "-o", page
+    )  # a process, whose files are tapped
     rig.seen["HTML"] += page.read_bytes() + unpacked(io.BytesIO(embedded_bundle(page)))
+    rig.seen["HTML"] += embedded_disclosure(page)
 
 
 def viewer(rig, run_ids):
