@@ -54,6 +54,8 @@ def test_the_basic_script_leaves_a_complete_and_private_run(box, agent):
     assert [result.get("exit_code") for result in of(events, "tool.result")][:2] == [0, 3]
     assert len(of(events, "user.prompt")) == 1 and len(of(events, "policy.decision")) == 5
     box.cli("match", "last", "notes.txt")
+    (used,) = box.json("usage")
+    assert used["responses"] >= 5 and used["output_tokens"] == 20 * used["responses"]
 
     said = json.dumps(vault(box, events, "model.message"))
     assert said.count("A harmless command") == said.count("The note is written") == 1

@@ -103,7 +103,9 @@ def test_a_title_is_signed_for_once_and_goes_with_the_content(local, history):
         add_titles(local, runs)
     assert [read["runs"] for read in local.own("content.accessed")] == [[run_id]]
     assert local.call(requests.Titles([run_id]), caller=local.stranger()) == {}
+    assert history() == ["shop", "wiper", "old"]
     local.erase(run_id)
+    assert history()[-1] == "hushtrail"
     assert local.call(requests.Titles([run_id])) == {} and history(grep="Refund") == []
 
 

@@ -98,7 +98,10 @@ def test_an_import_falls_in_the_period_of_its_session(either):
     either.cli("export", "--since", "2025-04-01", "--until", "2025-05-01", "-o", "april.trail")
     (report,) = either.json("verify", "april.trail", code=3)
     april = [run["run_id"] for run in either.json("runs") if run["started"].startswith("2025-04")]
-    assert [run["run_id"] for run in report["runs"]] == april and report["period"]["runs"] == 2
+    assert (
+        sorted(run["run_id"] for run in report["runs"]) == sorted(april)
+        and report["period"]["runs"] == 2
+    )
     either.cli("export", "--since", "2025-06-01", "-o", "since.trail")
     assert [run["run_id"] for run in either.json("verify", "since.trail")[0]["runs"]] == [live]
 

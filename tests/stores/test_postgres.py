@@ -127,7 +127,8 @@ def test_two_signers_share_a_database_and_one_reader_sees_both(
     (box.folder / "reader").mkdir()
     (box.folder / "reader/signer.yaml").write_text(f"store: {cluster.url(database, 'auditor')}")
     reports = box.json("verify", "--ledger", "--key", keys, env=reader)
-    assert {run["run_id"] for report in reports for run in report["runs"]} == {ours, theirs}
+    checked = {run["run_id"] for report in reports for run in report["runs"]}
+    assert checked == {ours, theirs, "hushtrail/signer"}  # which has the reading of titles
 
 
 def test_a_standby_takes_over_with_the_open_runs_and_their_content(box, second, on_postgres, serve):

@@ -7,6 +7,7 @@ import click
 from hushtrail.cli.output import json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.evidence.events import how_erased
+from hushtrail.evidence.records import FOR_REASONS
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.reports.history import late_flags
@@ -23,7 +24,7 @@ def command(run: str, content: bool, purpose: str, as_json: bool) -> None:
     with Channel() as channel:
         info = find_run(channel, run)
         run_id = info.run_id
-        read = content_reader(channel, run_id, plain_text(purpose))
+        read = content_reader(channel, run_id, plain_text(purpose) if content else FOR_REASONS)
         if as_json:
             records = run_records(channel, run_id)
             for record in _with_items(records, read) if content else records:

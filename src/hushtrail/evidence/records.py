@@ -12,6 +12,7 @@ GENESIS = bytes(32)
 """The first `prev_hash` of a log and, as hex, the first `run_prev` of a run."""
 
 SIGNER_RUN = "hushtrail/signer"
+FOR_TITLES, FOR_REASONS = "titles", "failure reasons"  # in that run, why content was read unasked
 
 # One key signs several kinds of message. Each has its own tag, and a NUL, which no note can hold.
 HASH_TAG = b"hushtrail/record-hash/v1\0"

@@ -5,7 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from hushtrail.evidence.events import ModelExchange, UserPrompt
+from hushtrail.evidence.events import (
+    ContentAccessed,
+    ModelExchange,
+    UserPrompt,
+)
+from hushtrail.evidence.records import FOR_REASONS, FOR_TITLES
 from hushtrail.models import APIS
 from hushtrail.models.api import as_dict
 from hushtrail.models.messages import speech
@@ -25,6 +30,7 @@ from hushtrail.store.terms import Terms
 
 _TITLE_WITHIN = 32  # records from the run's start
 _LONGEST_TITLE = 80
+_UNASKED = (FOR_TITLES, FOR_REASONS)
 _REMEMBERED_READS = 65536
 
 
@@ -35,6 +41,7 @@ class Finder:
         self._catalog = Catalog(storage, runs)
         self._indexer = indexer
         self._content = content
+        self._routine: dict[str, int] = {}  # how far each signer's run has only such reads
         self._signed: set[tuple[str, str, object]] = set()  # who has read which title or search
 
     def find(self, caller: Caller, request: FindRuns) -> RunPage:
@@ -89,12 +96,21 @@ class Finder:
             for run, each in (*indexed, *tail):
                 terms[run].append(each)
             for row in rows:
-                if row.owner == SIGNER_OWNER or is_open:
-                    yield row, is_open and (is_own or row.owner != SIGNER_OWNER)
-                    continue
-                yield row, self._fits(where, Shelved(store, row), terms[row.number])
+                if row.owner == SIGNER_OWNER:
+                    yield row, is_open and is_own and self._has_news(row)
+                else:
+                    yield row, is_open or self._fits(where, Shelved(store, row), terms[row.number])
             if not (number := rows[-1].number - 1):
                 return
+
+    def _has_news(self, row: RunRow) -> bool:
+        """Looking at runs must not add one to the list, as the signer's own would be."""
+        for record in self._storage.store.run_records(row.number, self._routine.get(row.run_id, 1)):
+            event = event_of(record)
+            if not (isinstance(event.data, ContentAccessed) and event.data.purpose in _UNASKED):
+                return True
+            self._routine[row.run_id] = event.run_seq + 1
+        return False
 
     def _fits(self, where: RunFilter, run: Shelved, terms: list[Terms]) -> bool:
         """The terms first: they rule out most runs, and more cheaply than a summary does."""
@@ -129,7 +145,7 @@ class Finder:
         found = ((row.run_id, self._title(row)) for row in rows if row.tenant == caller.tenant)
         titles = {run_id: title for run_id, title in found if title}
         if new := [run_id for run_id in titles if self._is_new(caller, run_id)]:
-            self._content.sign_access(caller, "titles", new)
+            self._content.sign_access(caller, FOR_TITLES, new)
         return titles
 
     def _title(self, row: RunRow) -> str:

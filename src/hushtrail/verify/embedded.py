@@ -19,7 +19,7 @@ MAX_EMBEDDED_BYTES = 128 * 2**20
 # The `page_digest` of each release's report. Add to it, so that older reports still verify.
 OWN_PAGES = {
     "b93bf1b5cbb1220537789cd2b422b4ae35cd43d3ad63eb6850332b315969c13b",  # 0.1.0
-    "f2ef0e15bfb31d5dffe8d62c9dc344624cf7a3999e26b472d30ef4dfc937b2e9",
+    "98335c26c6702def82abc9a519f3ead1d3563ea8f57b4b1d441dcd8906a79519",
 }
 
 _MAX_ENCODED_BYTES = MAX_EMBEDDED_BYTES * 3 // 2  # base64, with its line ends

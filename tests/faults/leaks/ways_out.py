@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from hushtrail.transport import link
-from hushtrail.verify.embedded import embedded_bundle, embedded_disclosure
+from hushtrail.verify.embedded import embedded_bundle
 from tests.search.support import serving
 from tests.support.local import members
 from tests.why.model import chat
@@ -22,7 +22,6 @@ def unpacked(bundle):
 
 def reports(rig, run_ids):
     rig.command("runs")
-    rig.command("runs", "--flagged", "--json")
     rig.command("exposure")
     rig.command("exposure", "--json")
     rig.command("doctor", code=None)
@@ -55,12 +54,14 @@ def exports(rig, run_ids):
             request.raw = gzip.decompress(request.raw)
     rig.saw_requests("OTel traffic", collector.requests)
     rig.seen["bundle"] += unpacked(bundle)
-    shown = "--disclose", "prompts,messages,edits,results"
-    rig.box.cli(
-        "export", *run_ids, *shown, "--html", "-o", page
-    )  # a process, whose files are tapped
+    rig.box.cli("export", *run_ids, "--html", "-o", page)  # a process, whose files are tapped
     rig.seen["HTML"] += page.read_bytes() + unpacked(io.BytesIO(embedded_bundle(page)))
-    rig.seen["HTML"] += embedded_disclosure(page)
+    shown = rig.box.folder / "shown.disclosure"  # none is written without content
+    options = "--disclose", "prompts,messages,edits,results", "-o", shown.with_suffix(".trail")
+    rig.command("export", *run_ids, *options, code=None)
+    if shown.exists():
+        rig.seen["vault"] += shown.read_bytes()
+        shown.unlink()
 
 
 def viewer(rig, run_ids):

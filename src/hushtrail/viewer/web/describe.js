@@ -138,7 +138,7 @@ const EVENTS = new Map(
     "file.changed": (d) => ["File", joined([words(d.path), words(d.status), words(d.no_text) || `+${words(d.added ?? 0)} -${words(d.removed ?? 0)}`]), "quiet"],
     "secret.withheld": (d) => ["Withheld", joined([words(d.source), ...list(d.redaction?.removed).map((r) => words(r?.name ?? r?.kind))]), "quiet"],
     finding: (d) => ["Finding", joined([words(d.rule), words(d.severity), numbered(list(d.cites).map((c) => c?.run_seq))], " · "), "warn"],
-    "content.accessed": (d) => ["Read", `${numbered(d.seqs)} of ${ofRun(d, d.principal)}, for: ${words(d.purpose)}`, ""],
+    "content.accessed": (d) => ["Read", `${d.run_id ? `${numbered(d.seqs)} of ${ofRun(d, d.principal)}` : `across runs, by ${words(d.principal)}`}, for: ${words(d.purpose)}`, ""],
     "content.erased": (d) => ["Erased", `${ofRun(d, d.by)}: ${words(d.reason)}`, "warn"],
     "loss.acknowledged": (d) => ["Loss", `Acknowledged by ${words(d.by)}: ${words(d.reason)}`, "warn"],
     "key.rotated": () => ["Key", "The signing key was rotated", "warn"],
