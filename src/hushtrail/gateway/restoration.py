@@ -15,8 +15,14 @@ from hushtrail.models.api import Call, Json, as_dict, as_text, objects
 from hushtrail.models.capture import files_named_by
 from hushtrail.protocol.plain import parse_json
 from hushtrail.scrub import markers
+from hushtrail.tools import OLD_AND_NEW
 
 _PATH_ARGUMENTS = ("file_path", "filePath", "path", "file", "filename", "absolute_path")
+# Only these go into the file. In a command or an address, a value would go elsewhere.
+_TEXT_ARGUMENTS = {
+    *("content", "contents", "text", "file_text", "new_content", "edits", "patch", "diff", "input"),
+    *(name for pair in OLD_AND_NEW for name in pair),
+}
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 _DATA = re.compile(rb"(?m)^data: ?([^\r\n]+)")
 _BEGINS_CALL = re.compile(rb'"(?:tool_use|\w+_call|functionCall)"(?!: ?null)|"tool_calls": ?\[')
@@ -91,7 +97,8 @@ class ResponseGuard:
             return args
         path = next(filter(None, (as_text(as_dict(args).get(k)) for k in _PATH_ARGUMENTS)), "")
         restored = markers.with_values(args, path, self._value_of)
-        if not markers.ids_in(restored):
+        others = [value for name, value in as_dict(args).items() if name not in _TEXT_ARGUMENTS]
+        if not markers.ids_in([restored, others]):
             return restored
         # The agent refuses a call without its arguments, and the model then reads why.
         denial = f"Hushtrail denied this call. {markers.MISPLACED}"
