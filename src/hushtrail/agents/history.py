@@ -41,6 +41,7 @@ class Reader(ABC):
 
 class History(ABC):
     dialect: Dialect
+    file_names: tuple[str, ...] = ()  # expressions, for its transcripts that are not JSON Lines
 
     @abstractmethod
     def folders(self) -> list[Path]:

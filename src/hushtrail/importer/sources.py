@@ -22,7 +22,7 @@ TITLES = f"{', '.join(_OTHERS)} or {_LAST}"
 
 _HEAD_LINES = 200
 _TRANSCRIPT_NAME = re.compile(
-    r".*\.jsonl(?:\.zst|\.gz)?|(?:session-|rollout-|ses_).*\.json|(?:state|opencode.*)\.db",
+    "|".join([r".*\.jsonl(?:\.zst|\.gz)?", *(n for h in HISTORIES.values() for n in h.file_names)]),
     re.I | re.S,
 )
 

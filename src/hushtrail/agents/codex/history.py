@@ -11,6 +11,7 @@ from hushtrail.agents.history import History, Reader, Thread
 
 class CodexHistory(History):
     dialect = DIALECT
+    file_names = (r"rollout-.*\.json",)
 
     def folders(self) -> list[Path]:
         home = self.dialect.user_folder()

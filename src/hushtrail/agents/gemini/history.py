@@ -14,6 +14,7 @@ _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 class GeminiHistory(History):
     dialect = DIALECT
+    file_names = (r"session-.*\.json",)
 
     def folders(self) -> list[Path]:
         projects = self.dialect.user_folder() / "tmp"

@@ -80,6 +80,7 @@ def _unlisted(use: ToolUse, content: Any) -> list[AnyStep]:
 
 class HermesHistory(History):
     dialect = DIALECT
+    file_names = (r"state\.db",)
 
     def folders(self) -> list[Path]:
         folder = self.dialect.user_folder()

@@ -62,6 +62,7 @@ class _Parts(Reader):
 
 class OpencodeHistory(History):
     dialect = DIALECT
+    file_names = (r"ses_.*\.json", r"opencode.*\.db")
 
     def folders(self) -> list[Path]:
         folder = folder_from("XDG_DATA_HOME", ".local/share") / "opencode"
