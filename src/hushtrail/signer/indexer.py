@@ -66,7 +66,8 @@ class Indexer:
             row = store.runs.get(run_id)
             assert row, "every record is of a run"
             start = store.run_record(row.number, 0)
-            cwd = getattr(event_of(start).data, "cwd", "") or "" if start else ""
+            data = event_of(start).data if start else None
+            cwd = (data.cwd or "") if isinstance(data, events.RunStart) else ""
             return row.number, cwd, partial(self._judge, row if store is self._store else None, cwd)
 
         found: defaultdict[int, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
@@ -125,11 +126,15 @@ def _terms_of(data: EventData, cwd: str, judge: _Judge) -> Iterator[tuple[_Colum
 
 
 def _paths(data: EventData) -> Iterator[str]:
-    if isinstance(data, events.TranscriptChange) or getattr(data, "baseline", False):
-        return  # those files are not the agent's work
-    for name in ("file_path", "notebook_path", "path", "paths"):
-        value = getattr(data, name, None)
-        yield from value if isinstance(value, list) else [value] if isinstance(value, str) else ()
+    match data:
+        case ToolCall():
+            for value in (data.file_path, data.notebook_path, data.path, data.paths):
+                named = value if isinstance(value, list) else [value]
+                yield from (path for path in named if isinstance(path, str))
+        case events.EffectsObserved(baseline=False):  # a baseline is not the agent's work
+            yield from data.paths or ()
+        case events.FileChanged(path=str(path)):
+            yield path
 
 
 def _marks(data: EventData, judge: _Judge) -> list[str]:
