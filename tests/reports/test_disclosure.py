@@ -22,7 +22,7 @@ def recorded(local):
         token = secret()
         edit = {"file_path": "a.py", "old_string": "old", "new_string": f"new {token}"}
         late = steps.ToolUse("c2", "Write", {"file_path": "b.py", "content": "imported"})
-        asked = {"content": [{"type": "tool_use", "id": "c2", "input": late.args}]}
+        asked = {"parts": [{"functionCall": {"id": "c2", "args": late.args}}]}
         run_id = local.run(policy).id
         story = [
             steps.Prompt(f"Use {token}", mark=MARK),
@@ -66,7 +66,25 @@ def test_each_kind_shows_its_own_texts_and_opens_nothing_else(local, recorded, p
                 commit(bytes.fromhex(salt), MARK.digest) != events[1]["data"]["transcript"]["hash"]
             )
             assert commitment(salt, raw) not in dict(commitments_in(events[3]["data"])).values()
+            whole = commitment(salt, {"file_path": "b.py", "content": "imported"})
+            assert whole != events[6]["data"]["content"]["hash"]
     assert {read["purpose"] for read in local.own("content.accessed")} == {"disclosure"}
+
+
+def test_a_kind_shows_no_reasoning_no_system_prompt_and_no_read(local):
+    run_id, said = local.run(None).id, {"type": "text", "text": "Done."}
+    answers = [
+        ("messages", {"content": [{"type": "thinking", "thinking": "Private"}, said]}),
+        ("responses", {"instructions": "Private", "output": []}),
+        ("messages", {"content": [said]}),
+    ]
+    story = [steps.Exchange("anthropic", api, "sdk", {}, response) for api, response in answers]
+    read = steps.ToolUse("c1", "read_many_files", {"paths": ["a.py"], "include": "Private"})
+    local.call(requests.Report(run_id, [*story, steps.Decide(read), steps.End()]))
+    gathered = disclose(local, run_id, "messages,edits")
+    assert [item.content for item in gathered.items] == [{"content": [said]}]
+    assert list(gathered.left_out.values()) == [2]
+    assert b"Private" in disclose(local, run_id, "1").encoded()
 
 
 def test_a_shared_salt_is_given_only_where_all_that_it_opens_is_shown(local, recorded, monkeypatch):
@@ -75,7 +93,7 @@ def test_a_shared_salt_is_given_only_where_all_that_it_opens_is_shown(local, rec
     monkeypatch.setattr(Runs, "_describe", older)
     run_id, _ = recorded()
     gathered = disclose(local, run_id, "prompts,edits")
-    assert [item.run_seq for item in gathered.items] == [2, 2, 6]
+    assert [item.run_seq for item in gathered.items] == [2, 2]
     assert ["would open more" in why for why in gathered.left_out] == [True]
     with pytest.raises(HushtrailError, match="would open more"):
         disclose(local, run_id, "prompts")

@@ -11,10 +11,12 @@ import msgspec
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence import events
+from hushtrail.evidence.calls import CallJoin
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
 from hushtrail.evidence.disclosure import MAX_DISCLOSURE_BYTES, Disclosed, Disclosure
 from hushtrail.evidence.events import AnyEvent, EventData, ToolCall
+from hushtrail.models import APIS
 from hushtrail.models.api import as_dict
 from hushtrail.models.messages import arguments_in
 from hushtrail.policy import split_bodies
@@ -22,7 +24,7 @@ from hushtrail.protocol import requests
 from hushtrail.reports.escaping import json_line
 from hushtrail.reports.pages import content_reader, run_events
 from hushtrail.reports.readable import in_clear
-from hushtrail.tools import file_verb
+from hushtrail.tools import file_verb, runs_command
 
 KINDS = ("prompts", "messages", "edits", "results")
 
@@ -64,6 +66,7 @@ class _Wanted(NamedTuple):
     event: AnyEvent
     fields: list[str]
     source: int  # the run_seq of the record whose item has the content
+    reply_only: bool = False  # an exchange that was chosen for what the model said
 
 
 def gather(channel: Channel, runs: Sequence[requests.RunInfo], choice: Choice) -> Gathered:
@@ -86,19 +89,21 @@ def gather(channel: Channel, runs: Sequence[requests.RunInfo], choice: Choice) -
 
 def _chosen(run: Iterator[AnyEvent], choice: Choice, gathered: Gathered) -> list[_Wanted]:
     chosen: dict[int, _Wanted] = {}
-    calls: dict[str, _Wanted] = {}
-    asked_in: dict[str, int] = {}  # an imported call's arguments are in the message that made it
+    calls = CallJoin()
+    asked_in: dict[
+        str, int
+    ] = {}  # an imported call's arguments may be only in the message that made it
     empty = set(choice.records)
     for event in run:
-        data, seq = event.data, event.run_seq
-        names = [name for name, _ in data.contents()]
-        wanted = _Wanted(event, names[:1], seq)
+        data, seq, call = event.data, event.run_seq, calls.add(event)
+        wanted = _Wanted(event, _fields_of(data)[:1], seq)
         if isinstance(data, events.ModelMessage):
             asked_in |= dict.fromkeys(data.call_ids, seq)
         elif isinstance(data, ToolCall):
-            wanted = calls[data.call_id] = _Wanted(event, names, asked_in.pop(data.call_id, seq))
-        elif isinstance(data, events.PolicyDecision) and data.call_id in calls:
-            wanted = calls.pop(data.call_id)._replace(source=seq)  # it stands for its call
+            message = asked_in.pop(data.call_id, seq)
+            wanted = _Wanted(event, _fields_of(data), seq if data.content else message)
+        elif isinstance(data, events.PolicyDecision) and call and call.request:
+            wanted = _Wanted(call.request, _fields_of(call.request.data), seq)  # it stands for that
         place = wanted.event.run_seq
         if not wanted.fields:
             continue
@@ -109,12 +114,18 @@ def _chosen(run: Iterator[AnyEvent], choice: Choice, gathered: Gathered) -> list
             is_exchange = isinstance(data, events.ModelExchange)
             if _says_more(data) or (is_exchange and "messages" not in choice.kinds):
                 gathered.left_out[_MIXED] += 1
+            elif is_exchange:
+                chosen[place] = _Wanted(event, ["response"], seq, reply_only=True)
             else:
-                chosen[place] = wanted._replace(fields=["response"]) if is_exchange else wanted
+                chosen[place] = wanted
     if empty:
         problem = f"record {min(empty)} has no content to disclose."
         raise HushtrailError(f"{problem} `hushtrail show` numbers the records.", "usage")
     return list(chosen.values())
+
+
+def _fields_of(data: EventData) -> list[str]:
+    return [name for name, _ in data.contents()]
 
 
 def _kinds_of(data: EventData) -> set[str]:
@@ -127,8 +138,10 @@ def _kinds_of(data: EventData) -> set[str]:
             return {"prompts", "messages"}
         case events.ToolResult():
             return {"results"}
-        case ToolCall() if data.paths or file_verb(data.tool, data.kind) in ("write", "edit"):
+        case ToolCall() if file_verb(data.tool, data.kind) in ("write", "edit"):
             return {"edits"}
+        case ToolCall() if data.paths and runs_command(data.tool, data.kind, data.clear_fields()):
+            return {"edits"}  # a patch in a heredoc
     return set()
 
 
@@ -138,9 +151,18 @@ def _says_more(data: EventData) -> bool:
     return isinstance(data, events.ModelMessage) and data.parts != ["text"]
 
 
+def _has_more_than_a_reply(data: EventData, response: Any) -> bool:
+    """The record does not show this. Some APIs repeat the system prompt in each response."""
+    api = APIS.get(data.api) if isinstance(data, events.ModelExchange) else None
+    return not api or bool(api.reply(response).reasoning or as_dict(response).get("instructions"))
+
+
 def _open(channel: Channel, wanted: _Wanted, item: Any, gathered: Gathered) -> None:
     event, known = wanted.event, _values(wanted.event.data, item)
     values = {name: known[name] for name in wanted.fields if known.get(name) is not None}
+    if wanted.reply_only and values and _has_more_than_a_reply(event.data, values["response"]):
+        gathered.left_out[_MIXED] += 1
+        return
     digests = {name: digest_of(canonical(value)) for name, value in values.items()}
     salts = (
         channel.call(requests.SaltsFor(event.run_id, event.run_seq, digests)) if values else None
@@ -156,7 +178,8 @@ def _open(channel: Channel, wanted: _Wanted, item: Any, gathered: Gathered) -> N
 def _values(data: EventData, item: Any) -> dict[str, Any]:
     """What each of the record's contents should be, by the vault's item."""
     if isinstance(data, ToolCall):
-        values = dict(as_dict(arguments_in(item).get(data.call_id) if data.late else item))
+        is_message = data.late and not data.content
+        values = dict(as_dict(arguments_in(item).get(data.call_id) if is_message else item))
         if isinstance(command := values.get("command"), str):
             values["command"], bodies = split_bodies(command)
             values |= {f"body {number}": body for number, body in enumerate(bodies, 1)}

@@ -28,8 +28,8 @@ def touches_dotenv(args: Any) -> bool:
     return any(isinstance(word, str) and mentions_dotenv(word) for word in words)
 
 
-def describe(draft: Draft, call: ToolCall, made: Call) -> dict[str, Any]:
-    """Put the arguments in a tool.call. Return them scrubbed."""
+def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[str, Any]:
+    """Put the arguments in a tool.call, and with `keep` in the vault. Return them scrubbed."""
     raw = dict(made.args)
     if call.kind == "write" and (secret_file := printer_of("read", raw)):
         draft.run.scrubber.result(raw.get("content"), secret_file)  # only to learn it
@@ -52,8 +52,11 @@ def describe(draft: Draft, call: ToolCall, made: Call) -> dict[str, Any]:
         name_programs(call, made, scrubbed, draft.run.policy, has_bodies)
     _take_personal(call, inputs)
     for index, (name, value, changed) in enumerate(_bounded(inputs)):
-        content = astuple(draft.content(value, changed, field=salts.of_input(index)))
+        field = salts.of_input(index, beside_content=keep)
+        content = astuple(draft.content(value, changed, field=field))
         call.inputs.append(Argument(*content, name=_shown_name(draft, name), cut=name in was_cut))
+    if keep:
+        call.content = draft.content(scrubbed, call.redacted, keep=True, readable=False)
     return dict(scrubbed)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hushtrail.changes.edits import gives_text
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import (
@@ -121,10 +122,9 @@ def _record_call(
     draft = Draft(run, step)
     data = ToolCall(call_id, draft.label(call.tool), call.kind, inputs=[], late=late)
     data.dotenv, data.untrusted = touches_dotenv(call.args), bool(run.policy.distrusts(call))
-    scrubbed = describe(draft, data, call)
+    keep = late and gives_text(call.tool, call.kind, call.args)  # no decision will keep them
+    scrubbed = describe(draft, data, call, keep=keep)
     edits.note_call(run, replace(call, args=scrubbed), call_id, run.next_seq, step.occurred_at)
-    if late and call.kind != "read" and call_id in run.file_calls:  # no decision will keep them
-        data.content = draft.content(scrubbed, data.redacted, keep=True, readable=False)
     draft.sign(data)
     if data.command is None and printer_of(call.tool, scrubbed):  # the record does not show it
         run.state.open_calls[call_id].subject = scrubbed

@@ -16,8 +16,8 @@ MAIN, TRANSCRIPT, ARGUMENTS = "", "transcript.hash", "args_commitment"
 REQUEST, RESPONSE = "request.hash", "response.hash"
 
 
-def of_input(index: int) -> str:
-    return f"inputs[{index}].hash" if index else MAIN
+def of_input(index: int, *, beside_content: bool) -> str:
+    return f"inputs[{index}].hash" if index or beside_content else MAIN
 
 
 def of_tool_use(index: int) -> str:
@@ -34,7 +34,9 @@ def fields_apart(data: EventData) -> dict[str, str]:
     fields = {TRANSCRIPT: data.transcript.hash} if data.transcript else {}
     match data:
         case ToolCall():
-            fields |= {of_input(n): each.hash for n, each in enumerate(data.inputs) if n}
+            for index, each in enumerate(data.inputs):
+                if field := of_input(index, beside_content=data.content is not None):
+                    fields[field] = each.hash
         case PolicyDecision(redacted=True):
             fields[ARGUMENTS] = data.args_commitment
         case ModelExchange():
