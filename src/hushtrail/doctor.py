@@ -146,7 +146,13 @@ def _signer(home: Home) -> Iterator[_Result]:
         return
     where = f"at {channel.elsewhere}" if channel.route.is_remote else f"pid {status.pid}"
     yield "ok", f"The signer answers ({where}, version {status.version}).", None
-    if environment.variable("HUSHTRAIL_SIGNER") and environment.has_joined(str(home.root)):
+    if environment.has_joined(str(home.root)) and channel.route.is_system:
+        yield (
+            "warn",
+            "The system signer wins over the one that was joined.",
+            "Run `hushtrail leave`.",
+        )
+    elif environment.has_joined(str(home.root)) and not channel.route.is_joined:
         yield "warn", "HUSHTRAIL_SIGNER wins over the signer that was joined.", "Unset it."
     if status.policy_fault:
         problem = f"The signer keeps its last good policy in force: {status.policy_fault}"

@@ -97,6 +97,7 @@ def test_fail_on_and_sarif_serve_ci(box):
     [run] = json.loads(text)["runs"]
     assert run["invocations"][0]["toolExecutionNotifications"]
     assert [(r["ruleId"], r["level"]) for r in run["results"]] == [("claim.tests_failed", "error")]
+    assert list(run["results"][0]["partialFingerprints"]) == ["primaryLocationLineHash"]
     assert "zebra" not in text
     assert "out.sarif" in box.cli("analyze", "last", "--sarif", "no/out.sarif", code=2).stderr
 

@@ -93,6 +93,14 @@ def test_a_session_on_a_train_arrives_whole_and_once(joined, company):
     assert sum(run["gaps"] for run in joined.json("runs")) == 1
 
 
+def test_a_secret_that_only_the_signer_was_shown_stays_out_of_the_spool(joined, company):
+    word = password()
+    joined.hook(bash(joined, f"export DB_PASSWORD={word}"))
+    company.kill()
+    joined.hook(bash(joined, f"echo {word}", "c2"))
+    assert list(joined.home.root.glob("*/spool/*")) and word.encode() not in joined.written()
+
+
 def test_an_altered_snapshot_decides_nothing(joined, company):
     company.kill()
     (file,) = joined.home.root.glob("*/policy.signed")

@@ -50,7 +50,8 @@ def test_the_rollout(company, laptops, cluster, database, tmp_path):
     env = Sandbox(tmp_path / "ci").env | company.access(tokens["ci"])
     assert subprocess.check_output([sys.executable, "-c", JOB], env=env) == b"deny\n"
     assert [run["principal"] for run in company.runs()] == [f"user:{name}" for name in names]
-    assert len(company.json("runs", "--principal", "bob")) == 1
+    listed = company.cli("runs", "--principal", "bob").stdout
+    assert "user:bob" in listed and "user:alice" not in listed
     assert all(token["last_heard"] for token in company.json("signer", "token", "list"))
 
     # A typo stops nobody.

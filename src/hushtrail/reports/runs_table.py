@@ -9,15 +9,18 @@ from hushtrail.evidence.events import how_erased
 from hushtrail.protocol.requests import RunInfo
 from hushtrail.reports.values import counted, elapsed, joined, local_time, short_id, words
 
-_TITLES = ("RUN", "STARTED", "AGENT", "LASTED", "CALLS", "DIRECTORY", "TITLE", "NOTES")
-_IF_ANY = ("TITLE", "NOTES")
+_TITLES = ("RUN", "STARTED", "PRINCIPAL", "AGENT", "LASTED", "CALLS", "DIRECTORY", "TITLE", "NOTES")
+_IF_ANY = ("PRINCIPAL", "TITLE", "NOTES")
 _RIGHT_ALIGNED = ("LASTED", "CALLS")
 _WIDEST_COLUMN = 40  # a longer cell is shown whole, but does not push the other rows aside
 
 
 def run_lines(runs: Iterable[RunInfo], held: Mapping[str, int] = {}) -> Iterator[Text]:
     """Yield a heading and a line for each run, in the order given. No runs, no lines."""
-    rows = [_cells(run, held.get(run.run_id, 0)) for run in runs]
+    runs = list(runs)
+    principals = {run.principal for run in runs if run.principal}
+    is_one_local_user = len(principals) == 1 and min(principals).startswith("uid:")
+    rows = [_cells(run, held.get(run.run_id, 0), not is_one_local_user) for run in runs]
     if not rows:
         return
     shown = [
@@ -38,7 +41,7 @@ def run_lines(runs: Iterable[RunInfo], held: Mapping[str, int] = {}) -> Iterator
         yield line
 
 
-def _cells(run: RunInfo, held: int) -> list[Text]:
+def _cells(run: RunInfo, held: int, names_principal: bool) -> list[Text]:
     started, origin = local_time(run.started), words(run.origin)
     if run.ended is None:
         lasted = Text("open", "green")
@@ -49,6 +52,7 @@ def _cells(run: RunInfo, held: int) -> list[Text]:
     return [
         Text(short_id(run.run_id), "cyan"),
         Text(f"{started:%Y-%m-%d %H:%M}" if started else ""),
+        Text(words(run.principal) if names_principal else ""),
         Text(joined(agent, "" if origin in ("", "hook", agent) else f"({origin})", by=" ")),
         lasted,
         Text(f"{run.calls:,}"),
@@ -71,8 +75,6 @@ def _notes(run: RunInfo, held: int) -> Iterator[Text]:
         yield Text(f"{failed:,} failed", "red")
     if run.late:
         yield Text(f"{run.late:,} late", "yellow")
-    if run.principal and not run.principal.startswith("uid:"):
-        yield Text(f"by {words(run.principal)}")
     if run.erased:
         yield Text(how_erased(run.erased), "dim")
     if run.continues:

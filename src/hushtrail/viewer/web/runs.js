@@ -57,7 +57,7 @@ export async function showRuns(main, source, signal) {
 
 function isChosen(run) {
   const { search, agent, place, decision, from, to } = chosen;
-  const text = joined([titleOf(run), run.run_id, run.agent, run.origin, run.cwd, run.repo].map(words), " ").toLowerCase();
+  const text = joined([titleOf(run), run.run_id, run.agent, run.origin, run.cwd, run.repo, run.principal].map(words), " ").toLowerCase();
   const isClean = !run.denied && !run.asked && !run.flagged;
   return (
     search.toLowerCase().split(/\s+/).every((word) => text.includes(word)) &&
@@ -82,6 +82,8 @@ function line(run, { isLive }) {
     run.asked > 0 && chip("warn", `${number(run.asked)} held`),
     run.flagged > 0 && chip("warn", `${number(run.flagged)} flagged`),
     run.scrubbed > 0 && chip("secret", "secrets"),
+    run.late > 0 && chip("warn", `${number(run.late)} late`),
+    words(run.principal).startsWith("user:") && chip("quiet", words(run.principal)),
     erasedChip(run),
     run.origin === "import" && chip("quiet", "imported"),
     run.replay_of && chip("quiet", `replay of ${shortId(run.replay_of)}`),
