@@ -25,11 +25,13 @@ from hushtrail.home.config import Config, load_config
 from hushtrail.home.layout import Home
 from hushtrail.policy import Places, Policy
 from hushtrail.protocol import requests
+from hushtrail.protocol.steps import AnyStep
 from hushtrail.relay.gaps import GapsFirst, sign_gaps
 from hushtrail.relay.hook import Hook
 from hushtrail.relay.offline import Offline
 from hushtrail.relay.relay import Relay
 from hushtrail.signer.faults import describe_fault
+from hushtrail.signer.policies import cautious_policy
 from hushtrail.transport import config_file, environment, link, outages, routes
 
 _TURN_SECONDS = 3
@@ -155,7 +157,7 @@ class RelayServer:
             if not hook.denial:
                 await self._offline.deny(hook, policy, places)
             raise error
-        is_doubtful = any(calls.reported for calls in tried)
+        is_doubtful = any(calls.has_reported for calls in tried)
         await self._offline.serve(hook, policy, places, is_doubtful=is_doubtful)
 
     async def _is_caught_up(self, signer: RemoteSigner) -> bool:
@@ -174,11 +176,13 @@ class RelayServer:
                 raise
             hook.is_retry = True  # it may have started a run already
             await self._pass_on(hook, signer, tried)
-        with suppress(Exception):  # the hook has had its answer
-            if tried[-1].has_started:  # as it does under a changed policy
+        if tried[-1].has_started:  # as it does under a changed policy
+            with suppress(HushtrailError, OSError):  # the hook has had its answer
                 await self._refresh_policy(signer)
-            if policy := self._snapshot(signer):
-                self._offline.overhear(tried[-1].session, policy, tried[-1].reported)
+
+    def _overhear(self, signer: RemoteSigner, session: str, steps: list[AnyStep]) -> None:
+        with suppress(HushtrailError):
+            self._offline.overhear(session, self._snapshot(signer) or cautious_policy(), steps)
 
     async def _pass_on(
         self, hook: Hook, signer: RemoteSigner, tried: list[uplink.HookCalls]
@@ -188,6 +192,7 @@ class RelayServer:
             signer, self._relay, len(hook.payload), may_guess=may_guess, is_careful=bool(tried)
         )
         self._relay.fail_mode = "closed" if self._fails_closed(signer) else "open"
+        calls.on_reported = functools.partial(self._overhear, signer)
         tried.append(calls)
         call = GapsFirst(calls, self._folder, "", lambda: None)
         await self._relay.serve(hook, call, turn_ends(hook, own_uid()))

@@ -84,18 +84,22 @@ class HookCalls:
         self._may_guess = may_guess and not is_careful
         self._is_careful = is_careful
         self._opened: requests.Opened | None = None
-        self.session = ""
-        self.reported: list[AnyStep] = []  # whether or not they arrived
+        self._session = ""
+        self.on_reported: Callable[[str, list[AnyStep]], None] = lambda *_: None
+        self.has_reported = False  # the hook's own event, whether or not it arrived
         self.was_held = self.has_started = False
 
     async def __call__(self, request: Request[Answer], ticket: Ticket | None = None) -> Answer:
         self.was_held |= isinstance(request, requests.AwaitApproval)
         self.has_started |= isinstance(request, requests.Start)
         if isinstance(request, requests.Find):
-            self.session = request.session
+            self._session = request.session
         if isinstance(request, requests.Report):
-            self.reported += request.steps if ticket else ()
-            return cast(Answer, await self._report(request, ticket))
+            self.has_reported |= ticket is not None
+            verdict = await self._report(request, ticket)
+            if ticket:  # soon, so that the agent has its answer first
+                asyncio.get_running_loop().call_soon(self.on_reported, self._session, request.steps)
+            return cast(Answer, verdict)
         if isinstance(request, requests.Consult):
             consult = replace(request, recorder=requests.Recorder(pid=os.getpid()))
             return cast(Answer, await self._ask(consult, ticket))
