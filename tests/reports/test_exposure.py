@@ -10,7 +10,7 @@ from hushtrail.protocol import requests, steps
 from hushtrail.reports.exposure import entries, entry_called, mark_rotated
 from hushtrail.reports.exposure.manifests import removed_in
 from hushtrail.signer.access import Caller
-from hushtrail.signer.fingerprints import MAX_FINGERPRINTS
+from hushtrail.signer.secret_ids import MAX_FINGERPRINTS
 from tests.importing.transcripts import CANARY, Session
 from tests.scrub.loader import generate
 

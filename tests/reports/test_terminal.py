@@ -51,7 +51,7 @@ def on_a_terminal(**env):
     code = (
         "from hushtrail.reports.escaping import *\n"
         "from hushtrail.reports.terminal import *\n"
-        "line = Hanging('12:00 ✓ ' + 'word ' * 11 + 'end')\n"
+        "line = IndentedText('12:00 ✓ ' + 'word ' * 11 + 'end')\n"
         "line.stylize('red'); line.hang = ' ' * 8\n"
         "print_lines([line])"
     )

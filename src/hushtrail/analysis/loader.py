@@ -22,7 +22,7 @@ from hushtrail.models import APIS, Api, Reply
 from hushtrail.models.api import as_dict, objects
 from hushtrail.models.messages import speech
 from hushtrail.policy import Call, Places
-from hushtrail.policy.tampering import analyzer_for
+from hushtrail.policy.tamper import analyzer_for
 from hushtrail.policy.tools import actions_of
 from hushtrail.protocol.requests import MAX_SEQS
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE

@@ -6,7 +6,7 @@ from typing import Any
 
 from hushtrail.hook.tree import MAX_FILE_BYTES
 from hushtrail.policy import Call, Places
-from hushtrail.policy.tampering import analyzer_for
+from hushtrail.policy.tamper import analyzer_for
 from hushtrail.policy.tools import actions_of
 from hushtrail.shell.actions import Action, Edit
 from hushtrail.shell.locations import CREDENTIALS, is_credential

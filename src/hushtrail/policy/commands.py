@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Sequence
 
-from hushtrail.policy.spelling import JOINTS
+from hushtrail.policy.rule_values import JOINTS
 from hushtrail.shell.actions import Action
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import has_wildcard, is_within

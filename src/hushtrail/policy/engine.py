@@ -14,7 +14,7 @@ from hushtrail.policy.hook_settings import HookSettings
 from hushtrail.policy.matcher import Index, Matcher
 from hushtrail.policy.schema import STRENGTH, Resolved, Rule, Verdict, listed
 from hushtrail.policy.screen import Screen
-from hushtrail.policy.tampering import analyzer_for
+from hushtrail.policy.tamper import analyzer_for
 from hushtrail.policy.tools import Call, actions_of
 from hushtrail.shell import Action, Places
 

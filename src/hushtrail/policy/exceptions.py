@@ -5,7 +5,7 @@ import fnmatch
 import msgspec
 
 from hushtrail.errors import HushtrailError
-from hushtrail.policy import spelling
+from hushtrail.policy import rule_values
 from hushtrail.policy.matcher import Matcher
 from hushtrail.policy.schema import Rule, listed
 from hushtrail.shell import Action, locations
@@ -32,7 +32,7 @@ def own_rules(inherited: tuple[Rule, ...], own: tuple[Rule, ...], path: str) -> 
     )
     stopping |= {rule.id.lower(): rule for rule in rules if rule.decision != "allow"}
     for rule in rules:
-        for name in spelling.names(rule.overrides):
+        for name in rule_values.names(rule.overrides):
             named = [stopping[each] for each in fnmatch.filter(stopping, name.lower())]
             if not any(map(admits_exceptions, named)):
                 why = "guards the recorder and takes no exception" if named else "is no rule's id"
@@ -55,7 +55,7 @@ def confined(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
 
 def excuses(exception: Matcher, matcher: Matcher, action: Action) -> bool:
     """Whether the exception covers all that the other rule could object to in this command."""
-    names = spelling.names(exception.rule.overrides) or ["*"]
+    names = rule_values.names(exception.rule.overrides) or ["*"]
     return (
         admits_exceptions(matcher.rule)
         and any(fnmatch.fnmatchcase(matcher.rule.id.lower(), name.lower()) for name in names)

@@ -17,8 +17,8 @@ from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.oversight import Detection
 from hushtrail.policy.engine import Policy
 from hushtrail.policy.exceptions import confined, own_rules
+from hushtrail.policy.rule_values import readings, why_unmatchable
 from hushtrail.policy.schema import PolicyFile, Resolved, Rule, Scrub, listed
-from hushtrail.policy.spelling import readings, why_unmatchable
 from hushtrail.scrub import scrub
 from hushtrail.yamlfile import load_yaml
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from hushtrail.policy import spelling
+from hushtrail.policy import rule_values
 from hushtrail.policy.commands import CommandPattern
 from hushtrail.policy.hosts import HostSet
 from hushtrail.policy.schema import Rule, compile_regex, listed
@@ -34,31 +34,33 @@ def _as_bytes(value: object) -> bytes:
 class Matcher:
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        tools = spelling.names(rule.tool)
+        tools = rule_values.names(rule.tool)
         self._tools = _globs(tools) if tools else None
         self._kinds = {_KIND_NAMES.get(name.lower(), name.lower()) for name in tools}
         self._arguments = {
-            name: compile_regex(spelling.expression(text)) for name, text in rule.argument.items()
+            name: compile_regex(rule_values.expression(text))
+            for name, text in rule.argument.items()
         }
         self.commands = [
             CommandPattern(words, exempts=rule.decision == "allow")
-            for words in spelling.commands(rule.command)
+            for words in rule_values.commands(rule.command)
         ]
         self._by_program: dict[str, list[CommandPattern]] = {}
         for pattern in self.commands:
             for program in ["*"] if pattern.any_program else pattern.programs:
                 self._by_program.setdefault(program, []).append(pattern)
         self.facts = frozenset(listed(rule.fact))
-        self.paths = PathSet(spelling.paths(rule.path)) if rule.path else None
+        self.paths = PathSet(rule_values.paths(rule.path)) if rule.path else None
         self.access = set(listed(rule.access)) or {"read", "write", "delete"}
         if "write" in self.access:
             self.access.add("delete")
-        self.hosts = HostSet(spelling.names(rule.host)) if rule.host else None
+        self.hosts = HostSet(rule_values.names(rule.host)) if rule.host else None
         self._unless_commands = [
-            CommandPattern(words, exempts=True) for words in spelling.commands(rule.unless_command)
+            CommandPattern(words, exempts=True)
+            for words in rule_values.commands(rule.unless_command)
         ]
-        self._unless_paths = PathSet(spelling.paths(rule.unless_path))
-        self._unless_hosts = HostSet(spelling.names(rule.unless_host))
+        self._unless_paths = PathSet(rule_values.paths(rule.unless_path))
+        self._unless_hosts = HostSet(rule_values.names(rule.unless_host))
         self.needs_action = any(
             (rule.command, rule.fact, rule.path, rule.host, rule.access, *_exceptions(rule))
         )

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from hushtrail.descriptor import Descriptor
 from hushtrail.policy.hook_settings import HookSettings
-from hushtrail.policy.tampering import analyzer_for
+from hushtrail.policy.tamper import analyzer_for
 from hushtrail.policy.tools import Call, actions_of
 from hushtrail.protocol.steps import ToolUse
 from hushtrail.shell import Places

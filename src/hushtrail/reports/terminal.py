@@ -12,7 +12,7 @@ _LINES_PER_WRITE = 200
 _NARROWEST_WRAP = 20
 
 
-class Hanging(Text):
+class IndentedText(Text):
     """A line whose continuations start with `hang`, when `print_lines` has to wrap it."""
 
     hang = ""
@@ -44,7 +44,7 @@ def print_lines(lines: Iterable[Text]) -> None:
 
 
 def _wrapped(out: Console, line: Text, width: int) -> list[Text]:
-    hang = line.hang if isinstance(line, Hanging) else ""
+    hang = line.hang if isinstance(line, IndentedText) else ""
     if not hang or line.cell_len <= width or width - len(hang) < _NARROWEST_WRAP:
         return [line]
     first, *rest = line[len(hang) :].wrap(out, width - len(hang), overflow="fold")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hushtrail.shell.heredocs import Scan
 from hushtrail.shell.patches import BEGIN, END, is_diff
-from hushtrail.shell.quoting import pieces
+from hushtrail.shell.quotes import pieces
 
 _MAX_NESTING = 6
 _RUNS_SCRIPT = re.compile(r"(?:sh|su)\b.* -\w*c +$|\b(?:eval|ssh) ")

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from hushtrail.shell.heredocs import Heredoc
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import expand_home, has_wildcard
-from hushtrail.shell.quoting import unescape_ansi, unescape_double
+from hushtrail.shell.quotes import unescape_ansi, unescape_double
 from hushtrail.shell.runtime import Shell
 from hushtrail.shell.syntax import Script, body_parts
 from hushtrail.shell.words import expand_braces, parameter

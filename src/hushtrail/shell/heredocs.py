@@ -7,7 +7,7 @@ A mistake there would put a file's content in the ledger.
 import re
 from dataclasses import dataclass
 
-from hushtrail.shell.quoting import unquote
+from hushtrail.shell.quotes import unquote
 
 _SINGLE = r"\$'(?:[^'\\]|\\.)*+'?|'[^']*+'?"
 _IN_CODE = re.compile(

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from hushtrail.shell.quoting import unquote
+from hushtrail.shell.quotes import unquote
 
 _MAX_TOKENS = 150_000
 _LONG = 1000  # characters of a word or a bracket that may stay in place

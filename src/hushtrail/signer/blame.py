@@ -29,7 +29,7 @@ _MIN_RENAMED = 3  # lines
 _Decoder = msgspec.msgpack.Decoder(Fingerprinted)
 
 
-class Blaming:
+class EditFinder:
     def __init__(self, storage: Storage, runs: Runs, policies: Policies) -> None:
         self._storage = storage
         self._runs = runs

@@ -23,7 +23,7 @@ class _Listed(msgspec.Struct):
 _decode_listed = msgspec.json.Decoder(_Listed).decode
 
 
-class Shelved(NamedTuple):
+class StoredRun(NamedTuple):
     store: Store
     row: RunRow
 
@@ -33,19 +33,19 @@ class Catalog:
         self._own = storage.store
         self._runs = runs
 
-    def find(self, caller: Caller, name: str) -> Shelved:
+    def find(self, caller: Caller, name: str) -> StoredRun:
         """This signer's own log comes first, also for "last"."""
         try:
-            return Shelved(self._own, self._runs.resolve(caller, name))
+            return StoredRun(self._own, self._runs.resolve(caller, name))
         except HushtrailError as error:
             found = [
-                Shelved(store, row)
+                StoredRun(store, row)
                 for store in (self._runs.other_logs() if error.code == "other_log" else ())
                 for row in self._runs.named(store, caller, name)
                 if row.owner != SIGNER_OWNER
             ]
             if len(found) == 1 or (found and name.strip().lower() == "last"):
-                return max(found, key=lambda shelved: self.info(shelved).started)
+                return max(found, key=lambda stored: self.info(stored).started)
             raise
 
     def page(self, caller: Caller, after: str | None) -> list[RunInfo]:
@@ -58,17 +58,17 @@ class Catalog:
         for store in stores:
             while rows := store.runs.after(number, caller.scope):
                 if shown := [r for r in rows if store is self._own or r.owner != SIGNER_OWNER]:
-                    return [self.info(Shelved(store, row)) for row in shown]
+                    return [self.info(StoredRun(store, row)) for row in shown]
                 number = rows[-1].number
             number = 0
         return []
 
-    def info(self, shelved: Shelved) -> RunInfo:
-        erased = shelved.store.erased_keys(shelved.row.run_id)
-        return msgspec.structs.replace(self.recorded(shelved), erased=erased)
+    def info(self, stored: StoredRun) -> RunInfo:
+        erased = stored.store.erased_keys(stored.row.run_id)
+        return msgspec.structs.replace(self.recorded(stored), erased=erased)
 
-    def recorded(self, shelved: Shelved) -> RunInfo:
-        store, row = shelved
+    def recorded(self, stored: StoredRun) -> RunInfo:
+        store, row = stored
         if store is self._own and row.summary is None:
             return self._runs.info(row)
         if row.summary is None:

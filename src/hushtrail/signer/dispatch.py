@@ -15,8 +15,9 @@ from hushtrail.protocol.steps import End
 from hushtrail.signer import notes
 from hushtrail.signer.access import Caller
 from hushtrail.signer.approvals import Approvals
-from hushtrail.signer.blame import Blaming
+from hushtrail.signer.blame import EditFinder
 from hushtrail.signer.content import Content
+from hushtrail.signer.disclosure import DisclosureSalts
 from hushtrail.signer.erasure import Erasure
 from hushtrail.signer.exposure import Exposure
 from hushtrail.signer.finder import Finder
@@ -25,11 +26,10 @@ from hushtrail.signer.indexer import Indexer
 from hushtrail.signer.late import LateEvents
 from hushtrail.signer.ledger import Ledger
 from hushtrail.signer.losses import Losses
-from hushtrail.signer.match import Matching
+from hushtrail.signer.match import FileMatcher
 from hushtrail.signer.older_edits import OlderEdits
-from hushtrail.signer.openings import Openings
 from hushtrail.signer.policies import Policies, own_paths
-from hushtrail.signer.queries import Reading
+from hushtrail.signer.queries import Queries
 from hushtrail.signer.quotas import Quotas
 from hushtrail.signer.recorder import Recorder
 from hushtrail.signer.refusals import Refusals
@@ -75,7 +75,7 @@ class Dispatcher:
             self.close = opened.pop_all().close
         self._approvals = Approvals(self.storage, runs)
         self.recorder = recorder = Recorder(self.storage, runs, policies, home.root, Quotas(config))
-        reading, content = Reading(self.storage, runs, policies), Content(self.storage, runs)
+        queries, content = Queries(self.storage, runs, policies), Content(self.storage, runs)
         self.refusals = Refusals(config, runs, policies, home.root)
         exposure = Exposure(self.storage, runs)
         places = Places(os.path.expanduser("~"), own_paths(home.root))
@@ -83,7 +83,7 @@ class Dispatcher:
         finder = Finder(self.storage, runs, self.indexer, content)
         late = LateEvents(self.storage, runs, recorder)
         self.handlers: dict[type, Handler] = {
-            requests.ProveKey: reading.prove_key,
+            requests.ProveKey: queries.prove_key,
             requests.SignPolicy: late.sign_policy,
             requests.HandOver: late.take,
             requests.ListContacts: self.identities.contacts,
@@ -96,30 +96,30 @@ class Dispatcher:
             wire.PackedReport: recorder.report,
             requests.ReportStray: recorder.report_stray,
             requests.ReportGap: recorder.report_gap,
-            requests.ListRuns: reading.list_runs,
+            requests.ListRuns: queries.list_runs,
             requests.FindRuns: finder.find,
             requests.Titles: finder.titles,
             requests.ReadFlags: self.indexer.flags,
-            requests.Resolve: reading.resolve,
-            requests.ReadRun: reading.read_run,
-            requests.ReadElided: reading.read_elided,
-            requests.LogSize: reading.log_size,
-            requests.PublicKeys: reading.public_keys,
+            requests.Resolve: queries.resolve,
+            requests.ReadRun: queries.read_run,
+            requests.ReadElided: queries.read_elided,
+            requests.LogSize: queries.log_size,
+            requests.PublicKeys: queries.public_keys,
             requests.ListApprovals: self._approvals.list_held,
             requests.AnswerApproval: self._approvals.answer,
             requests.AwaitApproval: self._approvals.look,
-            requests.PolicySnapshots: reading.policy_snapshots,
-            requests.PeriodRuns: reading.periods.list_runs,
-            requests.Seal: reading.seal,
-            requests.Match: Matching(self.storage, runs).match,
+            requests.PolicySnapshots: queries.policy_snapshots,
+            requests.PeriodRuns: queries.periods.list_runs,
+            requests.Seal: queries.seal,
+            requests.Match: FileMatcher(self.storage, runs).match,
             requests.Identify: exposure.identify,
             requests.MarkRotated: exposure.mark_rotated,
-            requests.FindEdits: Blaming(self.storage, runs, policies).find_edits,
+            requests.FindEdits: EditFinder(self.storage, runs, policies).find_edits,
             requests.FingerprintOlderRuns: OlderEdits(self.storage, runs, content).fingerprint,
             requests.ConfirmMark: content.confirm_mark,
             requests.ContentGet: content.get,
             requests.ContentMore: content.more,
-            requests.SaltsFor: Openings(self.storage, runs).salts,
+            requests.SaltsFor: DisclosureSalts(self.storage, runs).salts,
             requests.Reveal: content.reveal,
             requests.ContentErase: self.erasure.erase,
             requests.ErasedWith: self.erasure.erased_with,

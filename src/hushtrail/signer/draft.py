@@ -21,7 +21,7 @@ from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Claim, Mark, Step
 from hushtrail.scrub import Printer, Removal, ScrubbedValue
-from hushtrail.signer import fingerprints, salts
+from hushtrail.signer import salts, secret_ids
 from hushtrail.signer.recall import recall
 from hushtrail.signer.run import OpenRun
 from hushtrail.vault.items import Item
@@ -165,7 +165,7 @@ class Draft:
             names=sorted(self._names)[:MAX_NAMES],
             version=scrub.VERSION,
             client_claimed=False,
-            removed=fingerprints.listed(self.run, self._removals) if self._removals else [],
+            removed=secret_ids.listed(self.run, self._removals) if self._removals else [],
         )
         if claim is not None:
             manifest.client_claimed, manifest.client_redaction_incomplete = True, bool(self.removed)

@@ -3,7 +3,7 @@
 import msgspec
 
 from hushtrail.protocol import requests
-from hushtrail.signer import fingerprints
+from hushtrail.signer import secret_ids
 from hushtrail.signer.access import Caller
 from hushtrail.signer.catalog import Catalog
 from hushtrail.signer.run import Storage
@@ -19,7 +19,7 @@ class Exposure:
 
     def identify(self, caller: Caller, request: requests.Identify) -> requests.Identities:
         row, keyring = self._catalog.find(caller, request.run_id).row, self._storage.keyring
-        ids = fingerprints.opened(keyring.keys(row.run_id), request.fingerprints)
+        ids = secret_ids.opened(keyring.keys(row.run_id), request.fingerprints)
         if not caller.owns_keys and "content_read" not in caller.grants:
             # Otherwise one could record a guess, and compare it with a colleague's secret.
             ids = [each and keyring.ids.of_secret(f"/owner/{row.owner}", each) for each in ids]

@@ -19,7 +19,7 @@ from hushtrail.protocol.requests import Cursor, FindRuns, RunFilter, RunPage
 from hushtrail.scrub.personal import without_personal
 from hushtrail.signer import filters
 from hushtrail.signer.access import Caller
-from hushtrail.signer.catalog import Catalog, Shelved
+from hushtrail.signer.catalog import Catalog, StoredRun
 from hushtrail.signer.content import Content, decode_item
 from hushtrail.signer.indexer import SLICE_SECONDS, Indexer, is_of_type
 from hushtrail.signer.run import Storage
@@ -77,7 +77,7 @@ class Finder:
                 if fits:
                     self._is_new(caller, row.run_id)  # its title is part of this read
             if fits:
-                page.runs.append(self._catalog.info(Shelved(store, row)))
+                page.runs.append(self._catalog.info(StoredRun(store, row)))
             is_full = len(page.runs) >= requests.MAX_RUNS
             if (is_full or time.monotonic() > deadline) and row.number > 1:
                 page.next = Cursor(row.number - 1)
@@ -99,7 +99,8 @@ class Finder:
                 if row.owner == SIGNER_OWNER:
                     yield row, is_open and is_own and self._has_news(row)
                 else:
-                    yield row, is_open or self._fits(where, Shelved(store, row), terms[row.number])
+                    stored = StoredRun(store, row)
+                    yield row, is_open or self._fits(where, stored, terms[row.number])
             if not (number := rows[-1].number - 1):
                 return
 
@@ -112,7 +113,7 @@ class Finder:
             self._routine[row.run_id] = event.run_seq + 1
         return False
 
-    def _fits(self, where: RunFilter, run: Shelved, terms: list[Terms]) -> bool:
+    def _fits(self, where: RunFilter, run: StoredRun, terms: list[Terms]) -> bool:
         """The terms first: they rule out most runs, and more cheaply than a summary does."""
         if where.principal and run.row.owner not in (where.principal, f"user:{where.principal}"):
             return False

@@ -9,7 +9,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.events import PolicyDecision
 from hushtrail.evidence.times import seconds_of, stamp
 from hushtrail.protocol import requests, steps
-from hushtrail.signer import calls, recording
+from hushtrail.signer import calls, step_handlers
 from hushtrail.signer.access import Caller
 from hushtrail.signer.decisions import Cause
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft
@@ -54,7 +54,7 @@ class LateEvents:
                 elif isinstance(step, steps.End):
                     self._runs.end(run, step)
                 else:
-                    recording.record(run, step, context)
+                    step_handlers.record(run, step, context)
         finally:
             run.late_at = run.late_claim = None
 

@@ -21,7 +21,7 @@ _RESAVED = "apart from a BOM, line ends or blanks at its ends"
 _Digests = dict[str, str | None]  # each with how its form differs from the file
 
 
-class Matching:
+class FileMatcher:
     def __init__(self, storage: Storage, runs: Runs) -> None:
         self._storage = storage
         self._runs = runs

@@ -18,7 +18,7 @@ _PAGE_BYTES = 512 * 1024  # small enough that hooks do not wait behind an export
 _ELIDED_PAGE = 1024
 
 
-class Reading:
+class Queries:
     def __init__(self, storage: Storage, runs: Runs, policies: Policies) -> None:
         self._policies = policies
         self._store = storage.store

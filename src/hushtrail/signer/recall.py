@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hushtrail.evidence.decoder import decode_event
-from hushtrail.signer import fingerprints
+from hushtrail.signer import secret_ids
 from hushtrail.signer.run import OpenRun
 
 _MAX_RUNS, _MAX_TEXT = 16, 64 * 1024
@@ -32,10 +32,10 @@ def recall(run: OpenRun, value: Any) -> None:
         return
     learned = run.scrubber.learned
     if run.compared_at != learned.added:  # a transcript may have taught them all again
-        lost.difference_update(fingerprints.id_of(run, s) for s in learned.secrets())
+        lost.difference_update(secret_ids.id_of(run, s) for s in learned.secrets())
         run.compared_at = learned.added
     for word in _words(value) if lost else ():
-        if fingerprints.id_of(run, word) in lost:
+        if secret_ids.id_of(run, word) in lost:
             run.scrubber.learn_secret(word)
 
 
@@ -55,7 +55,7 @@ def _shown_before(run: OpenRun) -> Iterator[bytes]:
                 redaction = decode_event(record.event).data.redaction
                 removed = redaction.removed if redaction else []
                 sealed = [each.fingerprint for each in removed if each.fingerprint]
-                yield from filter(None, fingerprints.opened(keys, sealed))
+                yield from filter(None, secret_ids.opened(keys, sealed))
 
 
 def _words(value: Any) -> set[bytes]:

@@ -11,7 +11,7 @@ from hushtrail.home.config import policy_path
 from hushtrail.policy import Places
 from hushtrail.protocol import requests, steps, wire
 from hushtrail.protocol.plain import plain_text
-from hushtrail.signer import holds, notes, recording, shield
+from hushtrail.signer import holds, notes, shield, step_handlers
 from hushtrail.signer.access import Caller
 from hushtrail.signer.faults import describe_fault
 from hushtrail.signer.jobs import Job
@@ -96,19 +96,21 @@ class Recorder:
     def report(self, caller: Caller, request: requests.Report) -> requests.Verdict | None:
         request = wire.unpacked(request)
         run, context = self.admit(caller, request)
-        recording.begin(run, request)
+        step_handlers.begin(run, request)
         return self._record(run, request.steps, context)
 
     def withhold(self, caller: Caller, request: requests.Withhold) -> list[requests.Shielded]:
         return shield.withhold(self._runs.for_writing(caller, request.run_id), request)
 
-    def admit(self, caller: Caller, request: requests.Report) -> tuple[OpenRun, recording.Context]:
+    def admit(
+        self, caller: Caller, request: requests.Report
+    ) -> tuple[OpenRun, step_handlers.Context]:
         """The run that a report may be recorded in. This does not look into its steps."""
         run = self._runs.for_writing(caller, request.run_id)
         if request.memory and not self._is_as_found(caller, run, request.memory):
             raise HushtrailError("the run is no longer as it was found. Find it again.", "stale")
         self._quotas.spend(caller, request.count - request.ends)  # a run can always be ended
-        return run, recording.Context(caller, request.cwd, self._places(run, caller, request))
+        return run, step_handlers.Context(caller, request.cwd, self._places(run, caller, request))
 
     def job_for(self, caller: Caller, request: requests.Report | requests.Withhold) -> Job[Any]:
         """`report` or `withhold`, as a worker can do it."""
@@ -116,11 +118,11 @@ class Recorder:
             run = self._runs.for_writing(caller, request.run_id)
             return Job(run, partial(shield.withhold, request=request), list)
         run, context = self.admit(caller, request)
-        task = partial(recording.record_in_worker, request, context)
+        task = partial(step_handlers.record_in_worker, request, context)
         return Job(run, task, partial(self._record_rest, run, context))
 
     def _record_rest(
-        self, run: OpenRun, context: recording.Context, recorded: recording.Recorded
+        self, run: OpenRun, context: step_handlers.Context, recorded: step_handlers.Recorded
     ) -> requests.Verdict | None:
         verdict = recorded.verdict
         if verdict and verdict.decision == "ask":  # it is held only now
@@ -128,7 +130,7 @@ class Recorder:
         return self._record(run, recorded.left, context) or verdict
 
     def _record(
-        self, run: OpenRun, reported: list[steps.AnyStep], context: recording.Context
+        self, run: OpenRun, reported: list[steps.AnyStep], context: step_handlers.Context
     ) -> requests.Verdict | None:
         verdict = None
         for step in reported:
@@ -136,7 +138,7 @@ class Recorder:
                 if isinstance(step, steps.End):
                     self._runs.end(run, step)
                 else:
-                    verdict = recording.record(run, step, context) or verdict
+                    verdict = step_handlers.record(run, step, context) or verdict
             except (StorageError, OSError):
                 raise
             except Exception as error:

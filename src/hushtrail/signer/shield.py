@@ -5,7 +5,7 @@ from hushtrail.protocol import requests, steps
 from hushtrail.protocol.plain import plain, plain_text
 from hushtrail.scrub import Removal, printer_of
 from hushtrail.scrub.shield import shielded
-from hushtrail.signer import fingerprints
+from hushtrail.signer import secret_ids
 from hushtrail.signer.arguments import touches_dotenv
 from hushtrail.signer.draft import Draft, identifier
 from hushtrail.signer.recall import recall
@@ -29,7 +29,7 @@ def _answer(run: OpenRun, passage: requests.Passage, known: list[Removal]) -> re
     value, hidden = shielded(
         run.scrubber,
         value,
-        lambda written: fingerprints.id_of(run, scope + written)[:4].hex(),
+        lambda written: secret_ids.id_of(run, scope + written)[:4].hex(),
         known,
         printer=next(filter(None, printers), None),
         dotenv=any(touches_dotenv(use.args) for use in passage.calls),

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from rich.text import Span, Text
 
 from hushtrail.reports.escaping import safe
-from hushtrail.reports.terminal import Hanging
+from hushtrail.reports.terminal import IndentedText
 from hushtrail.reports.timeline.entry import Entry, Styled
 from hushtrail.reports.timeline.order import Placed
 from hushtrail.reports.values import local_time, words
@@ -70,7 +70,7 @@ def _line(hang: str, *parts: Styled) -> Text:
         if style:
             spans.append(Span(at, at + len(text), style))
         at += len(text)
-    line = Hanging("".join(text for text, _ in parts), spans=spans)
+    line = IndentedText("".join(text for text, _ in parts), spans=spans)
     line.hang = hang
     return line
 

@@ -17,7 +17,7 @@ from hushtrail.shell.marks import (
 from hushtrail.shell.options import Options
 from hushtrail.shell.paths import resolve
 from hushtrail.shell.programs.base import NEVER, handles, note_code
-from hushtrail.shell.quoting import unescape_ansi
+from hushtrail.shell.quotes import unescape_ansi
 from hushtrail.shell.runtime import Shell
 from hushtrail.shell.words import SECRET_NAME, variable
 

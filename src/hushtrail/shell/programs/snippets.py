@@ -11,7 +11,7 @@ from hushtrail.shell.marks import CREDENTIAL, DECODED, DOWNLOADED, UNKNOWN
 from hushtrail.shell.paths import expand_home
 from hushtrail.shell.programs.base import note_code
 from hushtrail.shell.programs.databases import note_statements
-from hushtrail.shell.quoting import unescape_ansi
+from hushtrail.shell.quotes import unescape_ansi
 from hushtrail.shell.runtime import Shell
 
 _MAX_CODE = 64 * 1024

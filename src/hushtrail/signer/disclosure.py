@@ -13,7 +13,7 @@ from hushtrail.signer.runs import Runs, event_of
 from hushtrail.vault.keyring import RunKeys
 
 
-class Openings:
+class DisclosureSalts:
     def __init__(self, storage: Storage, runs: Runs) -> None:
         self._storage = storage
         self._runs = runs
