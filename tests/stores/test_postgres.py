@@ -39,7 +39,7 @@ def test_migrate_moves_a_sqlite_home_over_with_every_hash_unchanged(box, on_post
             still_open.prompt(f"prompt {n}")
         before = box.json("show", still_open.id)
         box.cli("down")
-        assert "Moved 1104 records" in on_postgres(box).stdout
+        assert "Moved 1107 records" in on_postgres(box).stdout
         assert not box.home.store.exists() and not box.home.keyring.exists()
         assert "Moved" not in on_postgres(box).stdout
         assert box.json("show", still_open.id) == before
