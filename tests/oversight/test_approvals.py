@@ -1,12 +1,17 @@
 import asyncio
 import os
 import secrets
+import subprocess
+import sys
 
 import pytest
 
 import hushtrail
+from hushtrail.client.channel import Channel
+from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import digest_of
+from hushtrail.protocol import requests
 from tests.support.sandbox import eventually, reply_of
 
 ASK = """
@@ -172,3 +177,23 @@ def test_claude_codes_own_prompt_is_used_and_its_answer_recorded(hooked):
 def test_the_default_policy_stops_an_agent_from_approving(start):
     command = "hushtrail approvals approve 0123456789ab"
     assert start().decide("c1", "Bash", {"command": command}).decision == "deny"
+
+
+def test_the_call_of_a_program_that_died_cannot_be_approved(box, start):
+    alive = start(ASK)
+    kept = alive.decide("c1", "Bash", DEPLOY).approval_id
+    program = (
+        "import hushtrail; run = hushtrail.Client().run('doomed');"
+        f"held = run.decide('c1', 'Bash', {DEPLOY | {'command': 'git push --force origin main'}});"
+        "print(held.approval_id, flush=True); run.wait(held)"
+    )
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(command, env=box.env, stdout=subprocess.PIPE, text=True) as doomed:
+        approval_id = doomed.stdout.readline().strip()
+        doomed.kill()
+    with Channel(box.home) as channel:
+        with pytest.raises(HushtrailError, match="no held call has"):
+            channel.call(requests.AnswerApproval(approval_id, True))
+        assert [each.id for each in channel.call(requests.ListApprovals())] == [kept]
+    (answer,) = box.events(of="approval")
+    assert (answer["approval_id"], answer["channel"]) == (approval_id, "abandoned")

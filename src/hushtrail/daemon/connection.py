@@ -26,6 +26,10 @@ class Connection:
         self._reader = reader
         self._writer = writer
 
+    @property
+    def is_closed(self) -> bool:
+        return self._reader.at_eof() or self._writer.is_closing()
+
     async def greeting(self) -> tuple[str, dict[str, str]]:
         """The first frame: what kind of caller this is, and its header."""
         async with asyncio.timeout(_GREETING_SECONDS):

@@ -20,6 +20,7 @@ from hushtrail.daemon.maintenance import Maintenance
 from hushtrail.daemon.notify import notify
 from hushtrail.daemon.process import Installation
 from hushtrail.daemon.turn_ends import turn_ends
+from hushtrail.daemon.waiters import Waiters
 from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
 from hushtrail.home import system
@@ -129,6 +130,7 @@ class Server:
         self._maintenance = Maintenance(home, config, self._signer, self._as(own_uid()))
         self._stopping = asyncio.Event()
         self._in_flight = process.InFlight()
+        self._waiters = Waiters()
 
     async def run(self, on_ready: Callable[[str | None], None]) -> None:
         process.take_over_loop(self._stop)
@@ -178,7 +180,12 @@ class Server:
         elif greeting == link.HOOK_GREETING:
             await self._serve_hook(connection, header)
         elif greeting == link.CLIENT_GREETING:
-            await self._serve_client(connection)
+            try:
+                await self._serve_client(connection)
+            finally:
+                if not self._stopping.is_set():  # a held call outlives a restart
+                    with self._in_flight.working():
+                        await self._waiters.abandon(connection)
 
     def _must_give_way(self, callers_version: str) -> bool:
         is_outdated = self._installation.is_outdated(callers_version)
@@ -203,7 +210,7 @@ class Server:
     async def _serve_client(self, connection: Connection) -> None:
         await self._maintenance.sign_gaps()  # so that what is read next shows them
         connection.send(b"")
-        caller = self._caller(connection.uid)
+        caller, call = self._caller(connection.uid), self._as(connection.uid)
         while True:
             body = await connection.receive()
             if self._stopping.is_set():
@@ -211,7 +218,9 @@ class Server:
             with self._in_flight.working():
                 try:
                     ticket, request = wire.decode_request(body)
-                    answer = wire.encode_answer(await self._answer(caller, request, ticket))
+                    given = await self._answer(caller, request, ticket)
+                    self._waiters.note(connection, call, request, given)
+                    answer = wire.encode_answer(given)
                 except HushtrailError as error:
                     answer = wire.encode_error(error)
                 connection.send(answer)
@@ -232,6 +241,8 @@ class Server:
             caller.require_keys("stop it")
             self._stop()
             return None
+        if isinstance(request, requests.ListApprovals | requests.AnswerApproval):
+            await self._waiters.abandon()
         answer = await self._collector.call(caller, request, ticket)
         if isinstance(request, requests.RotateKey):
             await self._publish_keys()

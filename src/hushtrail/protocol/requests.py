@@ -103,7 +103,8 @@ class AwaitApproval(Request[Verdict]):
 
     run_id: str
     approval_id: str
-    seconds: float
+    seconds: float  # for how long the caller will go on asking
+    gives_up: bool = False  # the caller has gone, so a call that is still held is denied
 
 
 class Recorder(Struct, frozen=True):

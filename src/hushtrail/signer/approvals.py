@@ -1,6 +1,8 @@
 """The requests that list, answer and wait for held calls."""
 
 import json
+import math
+import time
 from collections.abc import Iterator
 
 import msgspec
@@ -16,6 +18,7 @@ from hushtrail.signer.run import OpenRun, Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.signer.state import OpenCall
 
+_SILENCE_SECONDS = 30  # no connection shows whether a program on another machine still runs
 _SPENT = "That approval is no longer open, and one serves only once. Make the call again."
 
 
@@ -121,11 +124,15 @@ class Approvals:
         call = next((each for each in calls if each.approval_id == request.approval_id), None)
         if call is None or call.approval_used:
             return requests.Verdict("", "deny", ["approval.spent"], [_SPENT])
+        is_due_back = caller.uid is None and request.seconds > _SILENCE_SECONDS
+        call.asks_again_by = time.monotonic() + _SILENCE_SECONDS if is_due_back else math.inf
+        if request.gives_up and call.is_held:
+            holds.answer(run, call, "deny", "abandoned")
         holds.expire(run, call)
         verdict = holds.verdict_on(call)
         if holds.is_quarantined(run):
             verdict.decision, verdict.approval_id = "deny", None
-        elif call.answer and call.answer.decision == "approve":
+        elif call.answer and call.answer.decision == "approve" and not request.gives_up:
             run.append(ApprovalUsed(verdict.call_id, call.approval_id))
             verdict.decision, verdict.approval_id = "allow", None
         return verdict

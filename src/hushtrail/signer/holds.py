@@ -107,6 +107,8 @@ def expire(run: OpenRun, call: OpenCall) -> None:
     """A held call that nobody has answered in time is denied, and so is any in quarantine."""
     if call.is_held and is_quarantined(run):
         answer(run, call, "deny", "incident")
+    if call.is_held and time.monotonic() >= call.asks_again_by:
+        answer(run, call, "deny", "abandoned")
     if call.is_held and call.binding and call.binding.expires_at:
         # By whichever clock is first: one can be set back, the other stops while a laptop sleeps.
         left = seconds_of(call.binding.expires_at) - time.time()

@@ -31,6 +31,7 @@ class OpenCall:
     binding_digest: str = ""
     requested_at: float = 0
     runs_out_at: float = float("inf")  # on the monotonic clock, so in memory only
+    asks_again_by: float = float("inf")  # likewise; a remote caller that does not has gone
     answer: events.Approval | None = None
     approval_used: bool = False
 
