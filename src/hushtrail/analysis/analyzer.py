@@ -49,7 +49,7 @@ def analyze(
     # Started first, so that an erasure of the run from now on takes this one's content too.
     session = Session(channel, requests.Start(_AGENT, analyzes=run_id))
     session.open()
-    reason = "failed"
+    reason, unchecked = "failed", list[Unchecked]()
     try:
         records = _counted(run_events(channel, run_id), progress)
         view = load_view(records, content_reader(channel, run_id, "analyze"), agents)
@@ -60,10 +60,9 @@ def analyze(
             so_far = [each for each in outcomes if isinstance(each, Finding)]
             outcomes += review(view, so_far, endpoint, session, reviewing.announce)
         findings = _signed(session, [each for each in outcomes if isinstance(each, Finding)])
-        reason = "ended"
+        reason, unchecked = "ended", [each for each in outcomes if isinstance(each, Unchecked)]
     finally:
-        session.end(reason)
-    unchecked = [each for each in outcomes if isinstance(each, Unchecked)]
+        session.end(reason, sorted({each.rule for each in unchecked} & RULES.keys()))
     earlier = _earlier(channel, run_id, findings) if view.unread else []
     return Analysis(run_id, session.run_id, findings, list(dict.fromkeys(unchecked)), earlier)
 

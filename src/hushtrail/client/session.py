@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, Literal
@@ -202,7 +202,7 @@ class Session:
                     outages.forget(home, outage)
                 self._has_missed = False
 
-    def end(self, reason: str) -> None:
+    def end(self, reason: str, unchecked: Sequence[str] = ()) -> None:
         """End the run, unless it is the hooks'."""
         for finish in list(self.unfinished):
             finish()
@@ -214,7 +214,8 @@ class Session:
                 self._sign_gaps()
             if self._owns_run:
                 try:
-                    self._channel.call(requests.Report(self.run_id, [steps.End(reason)]))
+                    ending = steps.End(reason, list(unchecked))
+                    self._channel.call(requests.Report(self.run_id, [ending]))
                 except HushtrailError as error:
                     if error.code != "run_ended":
                         raise

@@ -298,6 +298,7 @@ class FindingMade(EventData):
 class RunFinal(EventData):
     TYPE = "run.final"
     reason: str
+    unchecked: list[str] = []
 
 
 # A tool call

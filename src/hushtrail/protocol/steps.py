@@ -184,6 +184,7 @@ class Withheld(Step):
 
 class End(Step):
     reason: str = "ended"
+    unchecked: list[str] = []  # for an analysis, the rules that could not run in full
 
 
 AnyStep = (

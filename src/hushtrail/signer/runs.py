@@ -20,7 +20,7 @@ from hushtrail.protocol.steps import End, Step
 from hushtrail.scrub import Scrubber
 from hushtrail.signer import calls
 from hushtrail.signer.access import Caller
-from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
+from hushtrail.signer.draft import MAX_CLEAR_BYTES, MAX_NAMES, Draft
 from hushtrail.signer.policies import Loaded, Policies, cautious_policy
 from hushtrail.signer.run import OpenRun, Storage
 from hushtrail.signer.state import RunState, RunSummary
@@ -315,7 +315,8 @@ class Runs:
         for call_id in list(run.state.open_calls):
             calls.close_call(run, call_id)
         draft = Draft(run, step)
-        draft.sign(RunFinal(draft.label(step.reason)))
+        unchecked = [draft.label(rule) for rule in step.unchecked[:MAX_NAMES]]
+        draft.sign(RunFinal(draft.label(step.reason), unchecked))
         self._store.runs.end(run.row.number, msgspec.json.encode(run.state.summary()))
         self._storage.ledger.checkpoint()
         del self._open[run.id]
