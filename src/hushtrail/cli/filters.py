@@ -1,7 +1,6 @@
 """The options by which commands choose runs."""
 
 import functools
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,10 +8,8 @@ import click
 
 from hushtrail.cli.output import counting
 from hushtrail.client.channel import Channel
-from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import RunFilter, RunInfo
-from hushtrail.reports.dates import moment
-from hushtrail.reports.history import find_runs
+from hushtrail.reports.history import filter_of, find_runs
 
 _OPTIONS = {  # each with what it takes, unless it is a flag
     "file": ("PATH", "Runs whose calls name this file or folder."),
@@ -35,7 +32,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def filtered(**options: Any) -> None:
-        where = _filter_of({name: options.pop(name) for name in _OPTIONS})
+        where = filter_of({name: options.pop(name) for name in _OPTIONS})
         command(where=where, **options)
 
     for name, (metavar, text) in reversed(_OPTIONS.items()):
@@ -46,30 +43,3 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 def chosen_runs(channel: Channel, where: RunFilter, latest: int | None = None) -> list[RunInfo]:
     with counting("left to search") as progress:
         return find_runs(channel, where, latest=latest, progress=progress)
-
-
-def _filter_of(given: dict[str, Any]) -> RunFilter:
-    for name, value in given.items():
-        if isinstance(value, str):
-            if not value.strip():  # as from an unset variable: it must not choose every run
-                raise click.UsageError(f"--{name} is empty. Give it a value, or leave it out.")
-            given[name] = plain_text(value)
-    is_here = given.pop("here")
-    where = RunFilter(**{name: value for name, value in given.items() if value})
-    where.since = where.since and moment(where.since)
-    where.until = where.until and moment(where.until, is_end=True)
-    if where.since and where.until and where.since > where.until:
-        raise click.UsageError("--since is later than --until. Swap them.")
-    if where.file:
-        path = os.path.expanduser(where.file)
-        is_anchored = path.replace("\\", "/").partition("/")[0] in (".", "..")
-        where.file = _recorded(os.path.abspath(path) if is_anchored else path)
-    if is_here:  # an agent may have known the folder by the name of a link
-        here, named = os.getcwd(), os.environ.get("PWD", "")
-        names = {here, named if named and os.path.realpath(named) == here else here}
-        where.directories = sorted(map(_recorded, names))
-    return where
-
-
-def _recorded(path: str) -> str:
-    return plain_text(os.path.normpath(path)).replace("\\", "/")

@@ -3,12 +3,45 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests
+from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.requests import MAX_RUNS, Cursor, RunFilter, RunInfo
+from hushtrail.reports.dates import moment
 from hushtrail.reports.pages import has_ledger
+
+
+def filter_of(given: dict[str, Any]) -> RunFilter:
+    """From the options of `runs`, as a person typed them."""
+    for name, value in given.items():
+        if isinstance(value, str):
+            if not value.strip():  # as from an unset variable: it must not choose every run
+                raise HushtrailError(
+                    f"--{name} is empty. Give it a value, or leave it out.", "usage"
+                )
+            given[name] = plain_text(value)
+    is_here = given.pop("here")
+    where = RunFilter(**{name: value for name, value in given.items() if value})
+    where.since = where.since and moment(where.since)
+    where.until = where.until and moment(where.until, is_end=True)
+    if where.since and where.until and where.since > where.until:
+        raise HushtrailError("--since is later than --until. Swap them.", "usage")
+    if where.file:
+        path = os.path.expanduser(where.file)
+        is_anchored = path.replace("\\", "/").partition("/")[0] in (".", "..")
+        where.file = _recorded(os.path.abspath(path) if is_anchored else path)
+    if is_here:  # an agent may have known the folder by the name of a link
+        here, named = os.getcwd(), os.environ.get("PWD", "")
+        names = {here, named if named and os.path.realpath(named) == here else here}
+        where.directories = sorted(map(_recorded, names))
+    return where
+
+
+def _recorded(path: str) -> str:
+    return plain_text(os.path.normpath(path)).replace("\\", "/")
 
 
 def find_runs(
