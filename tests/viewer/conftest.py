@@ -1,3 +1,5 @@
+import functools
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,16 +19,39 @@ _LEAN = [
     "--renderer-process-limit=1",
     "--disable-site-isolation-trials",
 ]
+# A report is opened in whatever browser a stranger has.
+_VERIFIER_TESTS = ("test_agreement", "test_disclosure", "test_report", "test_stored")
 
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """Not for a whole session: while Playwright runs, no other event loop can."""
-    chromium = need("chromium")
+def pytest_generate_tests(metafunc):
+    if "engine" in metafunc.fixturenames and metafunc.module.__name__.endswith(_VERIFIER_TESTS):
+        metafunc.parametrize("engine", ["chromium", "firefox", "webkit"], indirect=True)
+
+
+@functools.cache
+def _installed_engines():
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium, args=_LEAN)
+        others = (playwright.firefox, playwright.webkit)
+        return [each.name for each in others if Path(each.executable_path).exists()]
+
+
+@pytest.fixture(scope="module")
+def engine(request):
+    return getattr(request, "param", "chromium")
+
+
+@pytest.fixture(scope="module")
+def browser(engine):
+    """Not for a whole session: while Playwright runs, no other event loop can."""
+    options = {}
+    if engine == "chromium":
+        options = {"executable_path": need("chromium"), "args": _LEAN}
+    elif engine not in _installed_engines():
+        pytest.skip(f"run `playwright install {engine}` to test the verifier in it")
+    with sync_playwright() as playwright:
+        launched = getattr(playwright, engine).launch(**options)
         yield launched
         launched.close()
 

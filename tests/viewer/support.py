@@ -1,9 +1,11 @@
 """Run `hushtrail view`, and do in a page what a person does."""
 
 import base64
+import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import zlib
+from contextlib import contextmanager, suppress
 
 from playwright.sync_api import expect
 
@@ -45,3 +47,20 @@ def drop(page, path):
 
 def expect_verdict(page, verdict):
     expect(page.locator(".verdict")).to_have_attribute("data-verdict", verdict)
+
+
+def printed_text(pdf):
+    """A PDF's glyphs, read through each of its fonts' tables in turn."""
+    streams = []
+    for packed in re.findall(rb"stream\n(.*?)\nendstream", pdf, re.S):
+        with suppress(zlib.error):
+            streams.append(zlib.decompress(packed).decode("latin-1"))
+    glyphs = re.findall("....", "".join(re.findall(r"<(\w+)> Tj", "".join(streams))))
+    for table in (
+        each.partition("endcodespacerange")[2] for each in streams if "begincmap" in each
+    ):
+        letters = {}
+        for first, last, start in re.findall(r"^<(\w+)> (?:<(\w+)> )?<(\w{4})>$", table, re.M):
+            for step in range(int(last or first, 16) - int(first, 16) + 1):
+                letters[int(first, 16) + step] = chr(int(start, 16) + step)
+        yield "".join(letters.get(int(glyph, 16), "") for glyph in glyphs)

@@ -9,7 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 import hushtrail
-from hushtrail.protocol import requests
+from hushtrail.protocol import requests, steps
+from tests.importing.transcripts import Session
+from tests.support.local import secret
 from tests.support.sandbox import eventually
 from tests.viewer import story
 from tests.viewer.support import panel, press, row, viewing
@@ -34,15 +36,30 @@ def test_runs_are_searched_and_filtered(page, home):
         ("Repository", "git.example.com/shop/checkout", ["checkout"]),
         ("Decision", "denied", ["checkout", "billing"]),
         ("Decision", "asked", ["checkout"]),
+        ("Decision", "failed", ["checkout"]),
+        ("Decision", "findings", ["checkout"]),
+        ("Search runs", "the typo", ["docs"]),
+        ("File or folder", "README.md", ["docs"]),
+        ("Command contains", "PYTEST", ["checkout"]),
+        ("Content contains", "charged twice", ["checkout"]),
+        ("Rule id", "git.force-main", ["checkout"]),
     ]:
         control = page.get_by_label(label, exact=True)
-        choose = control.fill if label in ("Search runs", "From", "To") else control.select_option
+        choose = (
+            control.select_option if label in ("Agent", "Repository", "Decision") else control.fill
+        )
         choose(value)
+        control.blur()
         expect(projects).to_have_text(found)
+        assert "twice" not in page.url
         choose("")
+        control.blur()
+    checkout = page.locator("a.line", has_text="Refunds are charged twice")
+    expect(checkout).to_contain_text(re.compile(r"09:30 UTC.*\d findings.*1 failed"))
     page.get_by_label("Search runs").fill("no such thing")
     expect(page.get_by_text("No run matches")).to_be_visible()
     page.get_by_label("Search runs").fill("billing")
+    page.reload()
     page.locator("a.line").click()
     expect(row(page, "Gap")).to_contain_text("3 events not recorded (signer unreachable)")
 
@@ -52,8 +69,11 @@ def test_the_timeline_has_lanes_durations_decisions_and_places(eventful):
     dots = [row(page, text).locator("circle") for text in ("git log", "Grep", "WebFetch")]
     assert len({dot.get_attribute("cx") for dot in dots}) == 3
     expect(row(page, "pytest")).to_contain_text(re.compile("exit 1.*8.4 s"))
-    expect(row(page, "settings.json")).to_contain_text(re.compile("hook settings.*denied"))
-    expect(row(page, "Incident")).to_contain_text(["credential-then-network", "tampering"])
+    expect(row(page, "settings.json")).to_contain_text(
+        re.compile("hook settings.*denied by policy")
+    )
+    expect(row(page, "Incident")).to_contain_text(["credentials were read", "and was denied"])
+    expect(page.get_by_role("listbox")).not_to_contain_text("tampering")
     expect(page.locator(".hosts code")).to_have_text(["docs.example.com", "api.example.com"])
     page.locator(".files").get_by_role("button", name="src/refunds.py").click()
     expect(page.locator(".row .label")).to_have_text(["Read", "Edit"])
@@ -66,7 +86,7 @@ def test_the_timeline_has_lanes_durations_decisions_and_places(eventful):
 def test_a_finding_leads_to_its_record_and_the_address_keeps_it(eventful):
     page = eventful
     page.get_by_label("Search this run").fill("grep")
-    page.locator(".finding", has_text="claim.tests_failed").get_by_role("button").first.click()
+    page.locator(".finding", has_text="claim.tests_failed").get_by_role("link").first.click()
     selected = page.get_by_role("option", selected=True)
     expect(selected).to_contain_text("pytest")
     page.reload()
@@ -91,14 +111,66 @@ def test_content_is_read_only_on_a_click_and_each_look_is_signed(page, home):
     assert home.reader.events(look["run_id"])[seq]["type"] == "tool.result"
 
 
-def test_erased_content_is_said_to_be(page, home):
+def test_an_erasure_takes_opened_content_off_the_page_but_no_finding(page, home):
     run = story.Recording(home.signer, "test", "erased")
-    run.bash("ls", "a.txt")
-    home.reader.erase(run.end())
+    run.bash("pytest", "\x1b[31m1 failed\x1b[0m\r\nin a.py\r\n", code=1)
+    run.report(steps.Message("All tests pass."))
+    home.box.cli("analyze", run.end())
     page.goto(f"{home.address}#/run/{run.id}")
     row(page, "Bash").click()
     press(page, "Show result")
+    expect(panel(page).locator("section pre")).to_have_text("1 failed\nin a.py")
+    home.reader.erase(run.id)
+    home.box.cli("analyze", run.id)
+    expect(page.locator(".heading")).to_contain_text("content erased")
+    expect(panel(page)).not_to_contain_text("a.py")
+    press(page, "Show result")
     expect(panel(page)).to_contain_text("This has been erased.")
+    press(page, "Close")
+    said = re.compile("claim.tests_failed.*Found earlier.*rules could not run.*claim.no_tests")
+    expect(page.locator(".findings")).to_contain_text(said)
+
+
+def test_imported_content_reads_as_a_conversation(page, home, tmp_path):
+    session = Session(cwd="/srv/imported")
+    session.prompt("Rename it.")
+    edit = {"file_path": "/srv/imported/a.py", "old_string": "x\nold", "new_string": "x\nnew"}
+    session.call("Edit", edit, "done")
+    session.call("mcp__shop__refund", {"order": "A-17"}, "done")
+    session.say("It is renamed.")
+    home.box.cli("import", "--agent", "claude-code", session.write(tmp_path))
+    page.goto(f"{home.address}#/run/{home.box.json('show', 'last')[0]['event']['run_id']}")
+    for label, button, text in [
+        ("Edit", "Show arguments", "x\n-old\n+new"),
+        ("mcp__shop", "Show arguments", "order: A-17"),
+        ("Reply", "Show content", "It is renamed."),
+    ]:
+        row(page, label).last.click()
+        press(page, button)
+        expect(panel(page).locator("section pre")).to_have_text(text)
+
+
+def test_what_was_opened_stays_put_while_a_run_goes_on(page, home):
+    run = story.Recording(home.signer, "test", "steady")
+    for number in range(40):
+        run.bash(f"echo {number}", code=None if number % 10 else 1)
+    slow = run.decide("Bash", {"command": "make slow"})
+    page.goto(f"{home.address}#/run/{run.id}")
+    row(page, "make slow").click()
+    opened = panel(page).locator(".record").first
+    opened.locator("summary").click()
+    for number in range(40):
+        run.read(f"{number}.py")
+    run.complete(slow)
+    expect(panel(page)).to_contain_text("tool.result")
+    expect(opened).to_have_attribute("open", "")
+    expect(opened.locator("summary")).to_be_focused()
+    expect(row(page, "make slow")).to_be_in_viewport()
+    run.end()
+    page.get_by_label("Search this run").fill("failed")
+    expect(page.locator(".row")).to_have_count(4)
+    page.get_by_label("Search this run").fill("")
+    expect(row(page, "make slow")).to_be_in_viewport()
 
 
 def test_a_live_run_is_followed_and_its_held_calls_are_answered(page, home):
@@ -110,7 +182,7 @@ def test_a_live_run_is_followed_and_its_held_calls_are_answered(page, home):
     expect(row(page, "echo 59")).to_be_in_viewport()
     for button, decision, shown in [
         ("Approve", "allow", "approved by"),
-        ("Deny", "deny", "denied"),
+        ("Deny", "deny", re.compile("denied by (?!policy)")),
     ]:
         held = run.decide("Bash", {"command": f"{story.FORCE_PUSH['command']} # {decision}"})
         expect(page.locator(".held")).to_contain_text(f"origin main # {decision}")
@@ -122,6 +194,8 @@ def test_a_live_run_is_followed_and_its_held_calls_are_answered(page, home):
         )
         expect(row(page, f"# {decision}")).to_contain_text(shown)
         expect(row(page, f"# {decision}")).to_be_in_viewport()
+    press(page, "1 denied")
+    expect(page.locator(".row")).to_contain_text(["# deny"])
     answers = home.reader.events(run.end(), "approval")
     assert [(each["channel"], each["note"]) for each in answers] == [("viewer", "Asked twice.")] * 2
     expect(page.locator(".heading .live")).to_be_hidden()
@@ -133,15 +207,43 @@ def test_an_analysis_is_not_offered_for_analysis(page, home):
     expect(panel(page)).not_to_contain_text("Not analysed yet")
 
 
-def test_exposure_names_a_secret_and_leads_to_its_run(page, home):
+def test_exposure_leads_to_the_call_in_each_run(page, home):
+    token = secret()
+    runs = [story.Recording(home.signer, "test", "twice", f"2026-01-0{n}T10:00:00Z") for n in "56"]
+    for run in runs:
+        run.read("ci/.env", f"DEPLOY_TOKEN={token}\n")
+        run.end()
     page.goto(home.address)
     page.get_by_role("link", name="Exposure").click()
-    places = page.locator(".exposure", has_text="GITHUB_TOKEN").get_by_role("link")
-    expect(places.first).to_contain_text("curl")
-    found = places.last
-    expect(found).to_contain_text("/srv/checkout/.env")
-    found.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("checkout")
+    entry = page.locator(".exposure", has_text="DEPLOY_TOKEN")
+    for run, link in [(runs[1], entry.locator("a.line")), (runs[0], entry.locator("li a").last)]:
+        entry.get_by_text("Each of these 2 runs").click()
+        link.click()
+        expect(page.get_by_role("option", selected=True)).to_contain_text("ci/.env")
+        assert run.id in page.url
+        page.go_back()
+
+
+def test_a_phone_keeps_every_mark_and_tells_of_a_held_call(page, home):
+    wide = page.viewport_size
+    page.set_viewport_size({"width": 390, "height": 700})
+    try:
+        page.goto(f"{home.address}#/run/{home.eventful}")
+        page.get_by_label("Search this run").fill("curl")
+        marks = row(page, "curl").locator(".chip")
+        expect(marks).to_contain_text(["finding", "scrubbed"])
+        for mark in marks.all():
+            expect(mark).to_be_in_viewport(ratio=1)
+        page.locator(".facts").scroll_into_view_if_needed()
+        run = story.Recording(home.signer, "test", "phone")
+        run.decide("Bash", story.FORCE_PUSH)
+        expect(page).to_have_title("(1) Held · checkout · Hushtrail")
+        page.locator(".facts").scroll_into_view_if_needed()
+        press(page, "Show 1 held call")
+        expect(page.locator(".held")).to_be_in_viewport()
+        run.end()
+    finally:
+        page.set_viewport_size(wide)
 
 
 def test_the_keyboard_is_enough(page, home):

@@ -2,7 +2,9 @@
 
 import base64
 import codecs
+import json
 import re
+import textwrap
 
 import pytest
 from playwright.sync_api import expect
@@ -16,7 +18,7 @@ from hushtrail.viewer.report import report_of
 from tests.support.local import members
 from tests.verify.logs import Log, key_of, write_zip
 from tests.viewer import story
-from tests.viewer.support import drop, expect_verdict, panel, press, row, viewing
+from tests.viewer.support import drop, expect_verdict, panel, press, printed_text, row, viewing
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +59,9 @@ def test_a_report_checks_itself_from_disk_with_no_network(browser, sent):
         page.goto((sent / "run.html").as_uri())
         expect_verdict(page, "untrusted")
         fingerprint = fingerprint_in((sent / "told.txt").read_text())
-        expect(page.locator(".fingerprint")).to_have_text(fingerprint)
+        shown = page.locator(".banner").text_content()
+        assert fingerprint not in shown and (sent / "log.vkey").read_text().strip() not in shown
+        assert "what the AI agent claude-code did in checkout on 2026-03-0" in shown
         told = f"The key's fingerprint is {fingerprint.upper()}."
         row(page, "pytest").click()
         expect(panel(page)).to_contain_text("The bundle holds only a commitment")
@@ -65,6 +69,7 @@ def test_a_report_checks_itself_from_disk_with_no_network(browser, sent):
             page.get_by_label("Public key").fill(key)
             press(page, "Compare")
             expect_verdict(page, verdict)
+        expect(page.locator(".fingerprint")).to_have_text(fingerprint)
         page.get_by_text("Checked in this browser").click()
         press(page, "Also check each record's own signature")
         expect(page.locator(".verdict")).to_contain_text("records; every signature")
@@ -84,29 +89,73 @@ def test_the_empty_page_takes_a_bundle_a_key_or_another_report(page, sent):
         ("log.vkey", "verified", 1),
         ("altered.trail", "altered", 0),
         ("run.html", "verified", 1),
-        ("told.txt", "unreadable", 0),
         ("empty.html", "unreadable", 0),
     ]:
         drop(page, sent / name)
         expect_verdict(page, verdict)
         expect(row(page, "git push")).to_have_count(pushes)
+        expect(page.locator(".file")).to_have_text(name.replace("log.vkey", "run.trail"))
 
 
-def test_only_a_plain_key_file_is_trusted(page, sent, tmp_path):
-    key = (sent / "log.vkey").read_text()
-    page.goto((sent / "empty.html").as_uri())
-    for name, text, taken, verdict in [
-        ("other.vkey", key_of("other").vkey, "none", "untrusted"),
-        ("part1.trail", key, "unreadable", "untrusted"),
-        ("letter.txt", f"See the bundle.\n{key}", "unreadable", "untrusted"),
-        ("retired.vkey", f"# {key}{key_of('other').vkey}", "untrusted", "untrusted"),
-        ("saved.vkey", f"\ufeff# ours\r\n\r\n{key.strip()}\r\n", "verified", "verified"),
+def test_the_right_key_is_read_however_it_was_sent(page, sent, tmp_path):
+    key = (sent / "log.vkey").read_text().strip()
+    fingerprint = fingerprint_in((sent / "told.txt").read_text())
+    with_colons = ":".join(textwrap.wrap(fingerprint.replace(" ", ""), 2)).upper()
+    page.goto((sent / "run.html").as_uri())
+    for text in [
+        "> " + "\r\n> ".join(textwrap.wrap(key, 30)),
+        f'It is "{key}".',
+        json.dumps({"key": key}),
+        f"As of 2026-03-01\n{with_colons}.",
     ]:
-        (tmp_path / name).write_text(text)
-        drop(page, tmp_path / name)
-        expect_verdict(page, taken)
-        drop(page, sent / "run.trail")
-        expect_verdict(page, verdict)
+        page.get_by_label("Public key").fill(text)
+        page.keyboard.press("Enter")
+        expect_verdict(page, "verified")
+        press(page, "Forget")
+    for text in (f"\ufeff# ours\r\n\r\n{key}\r\n", f"Hello,\nit is {fingerprint}.\n"):
+        (tmp_path / "mail.txt").write_text(text)
+        drop(page, tmp_path / "mail.txt")
+        expect_verdict(page, "verified")
+        expect(page.locator(".trusted")).to_contain_text(f"{fingerprint} from mail.txt")
+        press(page, "Forget")
+
+
+def test_a_key_that_is_refused_is_not_kept(page, sent, tmp_path):
+    key, log = (sent / "log.vkey").read_text(), Log()
+    page.goto((sent / "run.html").as_uri())
+    for number, (text, said) in enumerate(
+        [
+            (key[:-9], "Could not read"),
+            (key_of("first").vkey, "does not match"),
+            (f"# {key}", "Could not read"),
+        ]
+    ):
+        (path := tmp_path / f"{number}.txt").write_text(text)
+        drop(page, path)
+        expect(page.get_by_role("alert")).to_contain_text(
+            re.compile(f"{said}.*{path.name}|{path.name} {said}")
+        )
+        expect_verdict(page, "untrusted")
+    (tmp_path / "part1.trail").write_text(key)  # what is sent as evidence cannot vouch
+    drop(page, tmp_path / "part1.trail")
+    expect_verdict(page, "unreadable")
+    log.start("a")
+    drop(page, write_zip(tmp_path / "first.trail", log.export("a")))
+    expect_verdict(page, "untrusted")
+    expect(page.locator(".trusted")).to_have_count(0)
+
+
+def test_a_reservation_leads_to_its_record_and_filters_end_with_their_file(page, home, sent):
+    both = home.reader.export(home.troubled, home.quiet)
+    page.goto((sent / "empty.html").as_uri())
+    drop(page, both)
+    page.locator(".verdict li", has_text="has a gap").get_by_label("Go to record").click()
+    expect(page.get_by_role("option", selected=True)).to_contain_text("3 events not recorded")
+    page.get_by_role("link", name="Runs", exact=True).click()
+    page.get_by_label("Search runs").fill("billing")
+    expect(page.locator("a.line")).to_have_count(1)
+    drop(page, both)
+    expect(page.locator("a.line")).to_have_count(2)
 
 
 def test_view_opens_a_bundle_under_this_homes_key_with_its_findings(page, home):
@@ -141,6 +190,23 @@ def test_a_long_run_has_only_the_rows_in_sight_in_the_page(page, tmp_path):
     page.set_viewport_size(wide)
     assert 0 < last["y"] < details["y"] - 20, "the details cover the selected row"
     assert page.locator(".row").count() < 60
+
+
+def test_a_printed_report_has_every_row_whole(page, engine, tmp_path):
+    if engine != "chromium":
+        pytest.skip("Playwright makes a PDF only in Chromium")
+    log = Log()
+    log.start("a")
+    for number in range(150):
+        command = f"echo {'word ' * (100 if number % 50 == 0 else 1)}end{number}."
+        log.add("a", "tool.call", call_id=f"{number}", tool="Bash", command=command)
+    path = tmp_path / "long.html"
+    path.write_bytes(report_of(write_zip(tmp_path / "long.trail", log.export("a"))).html)
+    page.goto(path.as_uri())
+    expect(page.locator(".heading")).to_contain_text("150 calls")
+    page.get_by_label("Search this run").fill("end7")
+    ends = max((re.findall(r"end(\d+)\.", text) for text in printed_text(page.pdf())), key=len)
+    assert ends == [str(number) for number in range(150)]
 
 
 def test_verify_takes_a_report(home, sent):

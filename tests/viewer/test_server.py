@@ -119,6 +119,8 @@ def test_no_answer_holds_a_planted_secret(client, home):
         *({"ask": "records", "run": each, "start": 0} for each in (run.id, home.eventful)),
         *({"ask": "content", "run": home.eventful, "seq": seq} for seq in seqs),
         {"ask": "run", "run": home.secret},
+        {"ask": "find", "grep": home.secret},
+        {"ask": "titles", "runs": [home.eventful, home.secret]},
         {"ask": "answer", "id": home.secret, "approve": False},
     ]
     answers = json.dumps([client.post("/api", json=question).json() for question in questions])

@@ -32,7 +32,7 @@ def test_the_old_report_checks_itself(page, box, said):
 def test_the_viewer_shows_the_old_home(page, box, said):
     with viewing(box, "--dev") as address:
         page.goto(f"{address}#/run/{said['runs']['oversight']}")
-        expect(row(page, "Incident")).to_contain_text("tampering")
+        expect(row(page, "Incident")).to_contain_text("could have harmed the recorder")
         expect(panel(page)).to_contain_text("ada on laptop")
         expect(row(page, "deploy").first).to_be_visible()
         page.goto("about:blank")

@@ -62,8 +62,11 @@ def test_in_the_viewer(page, home, hostile):
     page.goto(f"{home.address}#/run/{hostile.id}")
     expect(page.locator(".held pre")).to_contain_text(SHOWN)
     assert_the_run_is_text(page)
+    row(page, "javascript:").click()
     press(page, "Show arguments")
-    expect(panel(page).locator("section", has_text="file_path")).to_contain_text(SHOWN)
+    expect(panel(page).locator("section", has_text="Arguments").locator("pre")).to_contain_text(
+        SHOWN
+    )
     assert_is_text(page)
     for name in ("Runs", "Exposure"):
         page.get_by_role("link", name=name, exact=True).click()

@@ -8,7 +8,7 @@ import re
 from importlib.resources import files
 from typing import NamedTuple
 
-_STYLES = ("base.css", "lists.css", "run.css", "blame.css")
+_STYLES = ("base.css", "lists.css", "run.css", "blame.css", "print.css")
 # The only two forms that our modules use. A browser loads no module file from disk.
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "([^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function\*?|class|const) (\w+))", re.MULTILINE)

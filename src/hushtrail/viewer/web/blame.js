@@ -2,7 +2,8 @@
 
 import { marked } from "./content.js";
 import { empty, fill, h, withCode } from "./dom.js";
-import { runLink } from "./shell.js";
+import { runLink } from "./links.js";
+import { nameTab } from "./shell.js";
 import { counted, minute, shortId } from "./words.js";
 
 export async function showBlame(main, source, path = "") {
@@ -13,7 +14,7 @@ export async function showBlame(main, source, path = "") {
   const about = "Name a file of the repository in which the viewer was started. A run's label leads to its prompt.";
   const heading = h("div.heading", h("h1", "Blame"), h("p.muted", about));
   fill(main, h("div.sheet", heading, h("div.toolbar", input, h("button", { onclick: open }, "Blame")), report));
-  document.title = "Blame · Hushtrail";
+  nameTab("Blame");
   if (!path) return input.focus();
   try {
     const lines = await source.blame(path);
@@ -39,7 +40,7 @@ function stretches(lines) {
 function stretch(lines) {
   const [{ run_id, agent, model, time, prompt_seq, run_seq }] = lines;
   const label = run_id
-    ? h("a", { href: `${runLink(run_id)}/${prompt_seq ?? run_seq}` }, h("code", shortId(run_id)), " ", agent, h("div.muted", model, " ", minute(time)))
+    ? h("a", { href: runLink(run_id, prompt_seq ?? run_seq) }, h("code", shortId(run_id)), " ", agent, h("div.muted", model, " ", minute(time)))
     : h("span.muted", "No run");
   const code = lines.map(({ line, text, inferred }) => h("div", h("span.number", { title: inferred && "Only likely: the run wrote an equal line" }, line, inferred && "~"), marked(text)));
   return h(run_id ? "div.stretch.written" : "div.stretch", label, h("code", code));

@@ -1,6 +1,7 @@
 // The words for a row: a label, a subject, a tone, and notes on what was decided.
 
-import { clock, counted, duration, joined, list, number, plain, shortId, size, words } from "./words.js";
+import { speech } from "./content.js";
+import { clock, counted, duration, joined, list, number, plain, shortId, size, words, zoned } from "./words.js";
 
 const TARGETS = ["query", "pattern", "url", "file_path", "notebook_path", "paths", "path", "glob"];
 const OUTCOMES = new Map([
@@ -25,6 +26,22 @@ const CHANNELS = new Map([
   ["unasked", "by the agent itself, which asked nobody"],
   ["abandoned", "the call ended unanswered"],
 ]);
+// A refusal that names no person, by its channel.
+const REFUSALS = new Map([
+  ["timeout", "timed out"],
+  ["abandoned", "given up"],
+  ["incident", "denied by quarantine"],
+  ["unasked", "denied by the agent"],
+  ["agent", "denied by an agent"],
+  ["agent_prompt", "denied at the prompt"],
+]);
+// The default policy's. Each is about what the agent did, and must not read as a doubt about the record.
+const INCIDENTS = new Map([
+  ["tampering", "A call could have harmed the recorder"],
+  ["repeated-denials", "Several calls were denied in a short time"],
+  ["credential-then-network", "A call used the network soon after credentials were read"],
+  ["transcript-tampering", "The agent's own transcript was changed"],
+]);
 const RESPONSES = new Map([
   ["notify", ""],
   ["hold", "every later call needs approval"],
@@ -32,7 +49,7 @@ const RESPONSES = new Map([
 ]);
 
 export function describe(row) {
-  row.description ??= row.isCall ? describeCall(row) : describeEvent(row.event);
+  row.description ??= row.isCall ? describeCall(row) : describeEvent(row);
   return row.description;
 }
 
@@ -44,6 +61,7 @@ function describeCall(row) {
   if (row.decision === "flag") chips.push(["warn", "flagged"]);
   if (approval?.decision === "approve") chips.push(["good", joined(["approved", by(approval)], " ")]);
   if (row.outcome === "failed" && code) chips.push(["bad", `exit ${words(code)}`]);
+  else if (row.outcome !== "despite_denial" && [row.decision, approval?.decision].includes("deny")) chips.push(refusal(approval));
   else if (!["ok", "done"].includes(row.outcome)) {
     chips.push(OUTCOMES.get(row.outcome) ?? ["warn", plain(row.outcome)]);
   }
@@ -76,12 +94,19 @@ function verdictNotes(decision) {
   const rules = list(decision.rule_ids).map((rule, i) => [tone, said, reasons[i], words(rule)]);
   const taints = list(decision.provenance).map((taint) => {
     const [kind, field, source] = [taint?.kind, taint?.field, taint?.source].map(words);
-    return ["warn", "Untrusted", `The ${kind} in ${field} came only from record #${source}.`];
+    return ["warn", "Untrusted", `The ${kind} in ${field} came only from record #${source}.`, "", true];
   });
   return [...(rules.length ? rules : [[tone, said, joined(reasons, " ")]]), ...taints];
 }
 
 const by = (approval) => approval.approver?.user && `by ${words(approval.approver.user)}`;
+
+function refusal(approval) {
+  if (!approval) return ["bad", "denied by policy"];
+  const person = approval.channel !== "agent" && by(approval);
+  const isUnanswered = ["timeout", "abandoned"].includes(approval.channel);
+  return [isUnanswered ? "warn" : "bad", person ? `denied ${person}` : (REFUSALS.get(approval.channel) ?? "denied")];
+}
 
 function answerNote(approval) {
   if (approval.decision === "unknown") return ["warn", "Answer unknown", "The agent does not show whether anyone answered its prompt."];
@@ -94,7 +119,7 @@ function answerNote(approval) {
 
 function gap({ missed, since, until, reason }) {
   const what = Number.isFinite(missed) ? `${counted(missed, "event")} not recorded` : "Events may be missing";
-  const period = [clock(since) && `from ${clock(since)}`, clock(until) && `until ${clock(until)}`];
+  const period = [clock(since) && `from ${zoned(clock(since), since)}`, clock(until) && `until ${zoned(clock(until), until)}`];
   return joined([what, ...period, reason && `(${plain(reason)})`], " ");
 }
 
@@ -108,9 +133,17 @@ function exchange({ model, usage, status, cut, tool_uses }) {
 }
 
 const numbered = (seqs) => joined(list(seqs).map((seq) => `#${words(seq)}`));
-const textOrSize = ({ content }) => words(content?.text) || size(content?.size);
-const ofRun = (data, who) => `run ${shortId(data.run_id)}, by ${words(who)}`;
+const textOrSize = ({ content }) => speech(content) || words(content?.text) || size(content?.size);
+const named = (id) => id && `run ${shortId(id)}`;
 
+function incident({ rule, records, action }, { causes }) {
+  const wasStopped = rule === "tampering" && causes.length > 0 && causes.every((row) => row?.isDenied && row.outcome !== "despite_denial");
+  const what = (INCIDENTS.get(rule) ?? words(rule)) + (wasStopped ? ", and was denied" : "");
+  return ["Incident", joined([what, numbered(records), RESPONSES.get(action) ?? words(action)], " · "), "warn", true];
+}
+
+// Those whose subjects cite runs or records.
+const CITING = ["incident", "finding", "constraint.lifted", "content.accessed", "content.erased"];
 // For each type of event: its label, its subject and its tone.
 const EVENTS = new Map(
   Object.entries({
@@ -129,23 +162,25 @@ const EVENTS = new Map(
     "capture.gap": (d) => ["Gap", gap(d), "warn", true],
     error: (d) => ["Error", joined([words(d.message), words(d.code)], " · "), "bad", true],
     "trace.tamper": (d) => ["Tampering", `The transcript changed after it was marked: ${words(d.path)}`, "bad", true],
-    incident: (d) => ["Incident", joined([words(d.rule), numbered(d.records), RESPONSES.get(d.action) ?? words(d.action)], " · "), "bad", true],
+    incident,
     "transcript.rewritten": (d) => ["Transcript", `rewritten by the agent: ${words(d.path)}`, "quiet"],
     "scrub.forgot": () => ["Scrub", "Secrets seen earlier may not be recognised on their own from here on", "warn"],
     "constraint.set": () => ["Constraint", "The prompt puts a file off limits", "quiet"],
-    "constraint.lifted": (d) => ["Constraint", `The prompt lifts #${words(d.run_seq)}`, "quiet"],
+    "constraint.lifted": (d) => ["Constraint", `The prompt lifts the one in run ${shortId(d.run_id)}, #${words(d.run_seq)}`, "quiet"],
     "effects.observed": (d) => ["Changes", joined([words(d.observer), d.baseline && "before the agent began", ...list(d.paths).map(words)]), "quiet"],
     "file.changed": (d) => ["File", joined([words(d.path), words(d.status), words(d.no_text) || `+${words(d.added ?? 0)} -${words(d.removed ?? 0)}`]), "quiet"],
     "secret.withheld": (d) => ["Withheld", joined([words(d.source), ...list(d.redaction?.removed).map((r) => words(r?.name ?? r?.kind))]), "quiet"],
     finding: (d) => ["Finding", joined([words(d.rule), words(d.severity), numbered(list(d.cites).map((c) => c?.run_seq))], " · "), "warn"],
-    "content.accessed": (d) => ["Read", `${d.run_id ? `${numbered(d.seqs)} of ${ofRun(d, d.principal)}` : `across runs, by ${words(d.principal)}`}, for: ${words(d.purpose)}`, ""],
-    "content.erased": (d) => ["Erased", `${ofRun(d, d.by)}: ${words(d.reason)}`, "warn"],
+    "content.accessed": (d) => ["Read", `${joined([...[d.run_id, ...list(d.runs)].map(named), numbered(d.seqs), `by ${words(d.principal)}`])}, for: ${words(d.purpose)}`, ""],
+    "content.erased": (d) => ["Erased", `${named(d.run_id)}, by ${words(d.by)}: ${words(d.reason)}`, "warn"],
     "loss.acknowledged": (d) => ["Loss", `Acknowledged by ${words(d.by)}: ${words(d.reason)}`, "warn"],
     "key.rotated": () => ["Key", "The signing key was rotated", "warn"],
   }),
 );
 
-function describeEvent({ type, data }) {
-  const [label, subject, tone, isAlarm] = EVENTS.get(type)?.(data) ?? ["Event", type, "quiet"];
-  return { label, subject, aside: "", tone, isAlarm, chips: [], notes: [] };
+function describeEvent(row) {
+  const { type, data, run_id } = row.event;
+  const [label, subject, tone, isAlarm] = EVENTS.get(type)?.(data, row) ?? ["Event", type, "quiet"];
+  const linksTo = CITING.includes(type) && (row.analyzes || run_id); // whose records its numbers are
+  return { label, subject, aside: "", tone, isAlarm, linksTo, chips: [], notes: [] };
 }

@@ -1,8 +1,8 @@
 // Check a disclosure against a bundle's records, as docs/format.md says, and show its texts.
 
-import { value } from "./content.js";
+import { cleanBlock, value } from "./content.js";
 import { h } from "./dom.js";
-import { runLink } from "./shell.js";
+import { runLink } from "./links.js";
 import { canonical, concat, digest, fromHex, hex, isObject } from "./verify/bytes.js";
 import { counted, list } from "./words.js";
 
@@ -52,7 +52,7 @@ export async function problemWith(items, eventAt) {
 /** Only for items that hold. */
 export function showDisclosure(element, items) {
   const entry = ({ run_id, run_seq, type, field, content }) =>
-    h("section", h("h3", h("a", { href: `${runLink(run_id)}/${run_seq}` }, `#${run_seq}`), ` ${type}`, h("small", field)), value(content));
+    h("section", h("h3", h("a", { href: runLink(run_id, run_seq) }, `#${run_seq}`), ` ${type}`, h("small", field)), value(content, cleanBlock));
   const summary = h("summary", `The bundle commits to ${counted(items.length, "disclosed text")}. Its owner chose which.`);
   element.append(h("details.disclosure", { open: items.length <= OPEN_UP_TO && "" }, summary, items.map(entry)));
 }

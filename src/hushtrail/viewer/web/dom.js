@@ -44,7 +44,7 @@ export function fill(element, ...children) {
 
 /** Fill an element anew, and keep the keyboard's place within it. */
 export function refill(element, ...children) {
-  const stops = () => [...element.querySelectorAll("a, button")];
+  const stops = () => [...element.querySelectorAll("a, button, pre")];
   const place = stops().indexOf(document.activeElement);
   fill(element, ...children);
   if (place >= 0) stops()[place]?.focus({ preventScroll: true });

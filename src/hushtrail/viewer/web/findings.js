@@ -1,7 +1,8 @@
 // A finding of `hushtrail analyze`, with links to the records that it cites.
 
 import { chip, h } from "./dom.js";
-import { joined, words } from "./words.js";
+import { linked, recordLink } from "./links.js";
+import { joined, shortId, words } from "./words.js";
 
 const SEVERITIES = new Map([["critical", "bad"], ["high", "bad"], ["medium", "warn"]]);
 const TIERS = new Map([["ledger", "signed fields"], ["content", "a reading of text"], ["model", "a model's opinion"]]);
@@ -20,20 +21,21 @@ const TITLES = new Map(
     "call.unrequested": "A call that the model did not ask for",
     "effects.unexplained": "Changes that no call explains",
     "capture.gap": "Some events were not recorded",
-    "trace.tampered": "Tampering, or an attempt at it",
+    "trace.tampered": "Changed its transcript, or endangered its recorder",
     "review.other": "A remark by the reviewing model",
   }),
 );
 
-export const recordLink = (seq, goTo) =>
-  h("button.link", { onclick: () => goTo(seq), "aria-label": `Go to record ${seq}` }, `#${seq}`);
+export const findingTitle = ({ rule }) => TITLES.get(rule) ?? words(rule);
 
-export function findingLine({ rule, severity, tier, seqs }, { goTo }) {
+export function findingLine(finding, runId) {
+  const { rule, severity, tier, seqs, isEarlier, analysis } = finding;
   const basis = TIERS.get(tier) ?? words(tier);
   return h(
     "div.finding",
     chip(SEVERITIES.get(severity) ?? "quiet", words(severity)),
-    h("b", TITLES.get(rule) ?? words(rule)),
-    h("p.muted", { title: `It rests on ${basis}` }, joined([words(rule), tier === "model" && basis], " · "), seqs.map((seq) => recordLink(seq, goTo))),
+    h("b", findingTitle(finding)),
+    h("p.muted", { title: `It rests on ${basis}` }, joined([words(rule), tier === "model" && basis], " · "), seqs.map((seq) => [" ", recordLink(runId, seq)])),
+    isEarlier && h("p.muted", linked(`Found earlier, in run ${shortId(analysis)}. It cannot be checked again.`)),
   );
 }

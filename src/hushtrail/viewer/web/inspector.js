@@ -2,38 +2,61 @@
 
 import { block, contents, marked } from "./content.js";
 import { describe } from "./describe.js";
-import { chip, facts, h } from "./dom.js";
-import { findingLine, recordLink } from "./findings.js";
-import { clock, day, duration, joined, list, plain, timeOf, words } from "./words.js";
+import { chip, facts, h, refill } from "./dom.js";
+import { findingLine } from "./findings.js";
+import { linked } from "./links.js";
+import { clock, day, duration, joined, list, plain, timeOf, words, zoned } from "./words.js";
 
-/** `actions` has `goTo(run_seq)`, `close()` and, where there is a vault, `fetchItem(run_seq)`. */
-export function inspector(row, actions) {
-  const { label, subject, chips, notes } = describe(row);
+/** What a person may have opened, scrolled or focused stays as it is when the row gains a record. */
+export class Inspector {
+  #title = h("header");
+  #about = h("div.stack");
+  #contents = h("div.stack");
+  #records = h("section", h("h3", "Signed records"));
+  #shown = 0;
+  #findings = [];
+
+  /** `actions` has `close()` and, where there is a vault, `fetchItem(run_seq, the call's run_seq)`. */
+  constructor(row, actions) {
+    Object.assign(this, { row, actions });
+    const { subject, linksTo } = describe(row);
+    const isShownBelow = row.event.data.content?.text != null;
+    const said = () => h("p", linksTo ? linked(subject, linksTo, marked) : marked(subject));
+    this.elements = [this.#title, subject && !isShownBelow && (row.isCall ? block(subject) : said()), this.#about, this.#contents, this.#records];
+  }
+
+  update() {
+    const { row, actions } = this;
+    const added = row.records.slice(this.#shown);
+    if (!added.length && row.findings === this.#findings) return;
+    [this.#shown, this.#findings] = [row.records.length, row.findings];
+    const { label, chips } = describe(row);
+    const close = h("button.close", { onclick: actions.close, "aria-label": "Close", title: "Close (Esc)" }, "×");
+    refill(this.#title, h("h2", label), chips.map(([tone, text]) => chip(tone, text)), close);
+    refill(this.#about, about(row));
+    this.#contents.append(...added.map(({ event }) => contents(event, row, actions.fetchItem)).flat(Infinity).filter(Boolean));
+    this.#records.append(...added.map(signedRecord));
+  }
+}
+
+function about(row) {
   const { event } = row;
-  const isShownBelow = event.data.content?.text != null;
-  const related = event.type === "incident" ? list(event.data.records).filter(Number.isInteger) : [];
+  const note = ([tone, title, text, rule, hasLinks]) =>
+    h(`div.note.${tone}`, h("b", title), " ", rule && h("code", rule), h("p", hasLinks ? linked(text, event.run_id) : text));
+  const time = timeOf(event);
   return [
-    h(
-      "header",
-      h("h2", label),
-      chips.map(([tone, text]) => chip(tone, text)),
-      h("button.close", { onclick: actions.close, "aria-label": "Close", title: "Close (Esc)" }, "×"),
-    ),
-    subject && !isShownBelow && (row.isCall ? block(subject) : h("p", marked(subject))),
-    related.length > 0 && h("p", related.map((seq) => recordLink(seq, actions.goTo))),
-    notes.map(([tone, title, text, rule]) => h(`div.note.${tone}`, h("b", title), " ", rule && h("code", rule), h("p", text))),
-    row.findings.map((finding) => findingLine(finding, actions)),
+    describe(row).notes.map(note),
+    row.findings.map((finding) => findingLine(finding, event.run_id)),
     facts({
-      When: `${day(timeOf(event))} ${clock(timeOf(event))}`,
+      When: zoned(joined([day(time), clock(time)], " "), time),
       Took: duration(row.ms),
       Outcome: row.isCall && plain(row.outcome),
+      Rule: event.type === "incident" && words(event.data.rule),
       Subagent: row.subagent?.name,
       Described: row.isCall && words(event.data.description),
       Inputs: joined(list(event.data.inputs).map((input) => words(input?.name))),
       Scrubbed: scrubbed(row),
     }),
-    contents(row, actions.fetchItem),
-    h("section", h("h3", "Signed records"), row.records.map(signedRecord)),
   ];
 }
 

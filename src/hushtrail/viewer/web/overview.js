@@ -4,7 +4,7 @@ import { marked } from "./content.js";
 import { facts, h } from "./dom.js";
 import { findingLine } from "./findings.js";
 import { shortened } from "./row.js";
-import { runLink } from "./shell.js";
+import { runLink } from "./links.js";
 import { counted, joined, list, number, plain, shortId, words } from "./words.js";
 
 const FIRST_PLACES = 8;
@@ -12,8 +12,8 @@ const MORE_PLACES = 500;
 const VERBS = new Map([["read", "read"], ["write", "written"], ["edit", "edited"], ["search", "searched"], ["fetch", "fetched"]]);
 const NEVER_RAN = ["denied", "rejected", "held"];
 
-/** `findings` is null for a run that has not been analysed. `limits` remembers "show more". */
-export function overview(timeline, findings, limits, actions) {
+/** `analysis` is null for a run that has not been analysed. `limits` remembers "show more". */
+export function overview(timeline, analysis, limits, actions) {
   const { files, hosts } = timeline.touched;
   const places = (title, all, none) => {
     const limit = limits.get(title) ?? FIRST_PLACES;
@@ -28,23 +28,26 @@ export function overview(timeline, findings, limits, actions) {
     );
   };
   return [
-    findingsSection(timeline, findings, actions),
+    findingsSection(timeline, analysis, actions),
     places("Files", files, "No call names a file."),
     places("Hosts", hosts, "No call names a host."),
     h("section", h("h3", "Run"), runFacts(timeline)),
   ];
 }
 
-function findingsSection(timeline, findings, actions) {
+function findingsSection(timeline, analysis, actions) {
   const isAnalysable = actions.fetchItem && timeline.start.origin !== "signer" && !timeline.start.analyzes;
-  if (!findings && !isAnalysable) return null;
-  const command = h("code.command", `hushtrail analyze ${shortId(timeline.latest?.run_id)}`);
+  if (!analysis && !isAnalysable) return null;
+  const { findings = [], unchecked = [] } = analysis ?? {};
+  const runId = timeline.latest?.run_id;
+  const command = h("code.command", `hushtrail analyze ${shortId(runId)}`);
   return h(
     "section.findings",
-    h("h3", "Findings", h("small", findings?.length > 0 && number(findings.length))),
-    findings?.map((finding) => findingLine(finding, actions)),
-    !findings && h("p.muted", "Not analysed yet. Run ", command),
-    findings?.length === 0 && h("p.muted", "The analysis found nothing."),
+    h("h3", "Findings", h("small", findings.length > 0 && number(findings.length))),
+    findings.map((finding) => findingLine(finding, runId)),
+    !analysis && h("p.muted", "Not analysed yet. Run ", command),
+    analysis && !findings.length && h("p.muted", unchecked.length ? "The rules that could run have no finding." : "The analysis found nothing."),
+    unchecked.length > 0 && h("div.note.warn", h("b", `${counted(unchecked.length, "rule")} could not run in full`), h("p.muted", joined(unchecked))),
   );
 }
 
@@ -59,7 +62,7 @@ function place(name, rows, { narrowTo }) {
 }
 
 function runFacts({ start, latest, length }) {
-  const link = (id) => id && h("a", { href: runLink(words(id)) }, shortId(id));
+  const link = (id) => id && h("a", { href: runLink(id) }, shortId(id));
   const capture = [
     start.content_capture === "full" && "full text",
     start.reasoning_capture === true && "reasoning",

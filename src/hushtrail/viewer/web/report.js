@@ -6,7 +6,7 @@ import { empty, fill, h } from "./dom.js";
 import { showRun } from "./run.js";
 import { showRuns } from "./runs.js";
 import { Shell } from "./shell.js";
-import { keysInFile, keysInText } from "./trust.js";
+import { Trust, isEvidence } from "./trust.js";
 import { checking, showKeysTaken, showVerdict } from "./verdict.js";
 import { verifyBundle } from "./verify/bundle.js";
 import { bytesOfBinary } from "./verify/bytes.js";
@@ -18,21 +18,28 @@ const PAINT_EVERY_MS = 50;
 
 // Read before the shell takes the page over.
 const embedded = document.getElementById("bundle");
-const trustedKeys = [...document.querySelectorAll("data.trusted")].map((element) => element.value);
+const trust = new Trust();
+for (const { value } of document.querySelectorAll("data.trusted")) trust.origins.set(value, "this machine");
 const picker = h("input", { type: "file", hidden: "", onchange: () => openFile(picker.files[0]) });
 const shell = new Shell(picker, h("button", { onclick: () => picker.click() }, "Open a bundle…"));
-let current = {}; // the bundle that is shown: its bytes and, once checked, its report
+let current = {}; // the file that is shown: its name, its bytes and, once checked, its report
 
-function drawVerdict(hasTried = false) {
-  const actions = { trust: (text) => trust(keysInText(text)), hasTried, checkDeeply: () => open(current.bytes, current.disclosure, true) };
-  showVerdict(shell.banner, current.report, trustedKeys, actions);
+function drawVerdict(trouble) {
+  const actions = {
+    trouble,
+    offer: (text) => offer(text, "what you entered"),
+    forget: (key) => (trust.origins.delete(key), drawVerdict()),
+    checkDeeply: () => open(current.name, current.bytes, current.disclosure, true),
+  };
+  if (!current.report) return showKeysTaken(shell.banner, trust, actions);
+  showVerdict(shell.banner, current, trust, actions);
   if (current.report.keys && current.disclosed) showDisclosure(shell.banner, current.disclosed);
 }
 
-function trust(keys) {
-  trustedKeys.push(...keys);
-  if (current.report) drawVerdict(true);
-  else if (!current.bytes) showKeysTaken(shell.banner, keys);
+async function offer(text, origin) {
+  while (current.bytes && !current.report) await current.checked;
+  drawVerdict(trust.offer(text, origin, current.report));
+  shell.banner.querySelector("textarea")?.focus();
 }
 
 function refuse(report) {
@@ -43,13 +50,19 @@ function refuse(report) {
 }
 
 /** `disclosure` is the text of one, if the bundle comes with one. */
-async function open(bytes, disclosure, deep = false) {
-  const opened = (current = { bytes, disclosure });
+function open(name, bytes, disclosure, deep = false) {
+  current = { name, bytes, disclosure };
+  current.checked = check(current, deep);
+}
+
+async function check(opened, deep) {
+  const { bytes, disclosure } = opened;
   const source = new BundleSource();
   const showCount = checking(shell.banner);
   let [count, paintedAt] = [0, -Infinity];
   const onManifest = ({ runs }) => {
     if (current !== opened) return;
+    source.erased = new Map(runs.map((run) => [run.run_id, run.erased]));
     shell.offer(runs.length > 1 ? { Runs: "#/" } : {});
     shell.show((main, signal, page, run, seq) => {
       if (page === "run") return showRun(main, source, signal, run, parseInt(seq, 10));
@@ -71,42 +84,49 @@ async function open(bytes, disclosure, deep = false) {
   if (current !== opened) return;
   if (problem || !report.keys) return refuse(problem ? { problem } : report);
   source.complete();
-  opened.report = report;
+  Object.assign(opened, { report, runs: source.summaries });
   drawVerdict();
 }
 
-function openEncoded(text) {
+function openEncoded(name, text) {
   try {
     const [bundle, disclosure] = text.split(".").map((base64) => Uint8Array.fromBase64?.(base64) ?? bytesOfBinary(atob(base64)));
-    open(bundle, disclosure && new TextDecoder().decode(disclosure));
+    open(name, bundle, disclosure && new TextDecoder().decode(disclosure));
   } catch {
-    unreadable("The bundle inside the page is damaged.");
+    unreadable(name, "The bundle inside the page is damaged.");
   }
 }
 
-function unreadable(why) {
-  current = {};
+function unreadable(name, why) {
+  current = { name };
   refuse({ unreadable: why });
 }
 
-/** A bundle, a report, of which only the evidence is taken, a disclosure, or a file of public keys. */
+/** A bundle, a report, of which only the evidence is taken, a disclosure, or a text with a key in it. */
 async function openFile(file) {
   if (!file) return;
-  if (file.size > MAX_FILE_MIB * 2 ** 20) return unreadable(`The file is over ${MAX_FILE_MIB} MiB. Use \`hushtrail verify\`.`);
+  const { name } = file;
+  if (file.size > MAX_FILE_MIB * 2 ** 20) return unreadable(name, `The file is over ${MAX_FILE_MIB} MiB. Use \`hushtrail verify\`.`);
   picker.value = "";
-  if (/\.disclosure$/i.test(file.name)) {
-    return current.bytes ? open(current.bytes, await file.text()) : unreadable("That is a disclosure. Drop its bundle first.");
+  if (/\.disclosure$/i.test(name)) {
+    return current.bytes ? open(current.name, current.bytes, await file.text()) : unreadable(name, "That is a disclosure. Drop its bundle first.");
   }
-  const keys = await keysInFile(file);
-  if (keys.length) return trust(keys);
+  if (!(await isEvidence(file))) return offer(await file.text(), name);
   const isPage = (await file.slice(0, 1024).text()).trimStart().startsWith("<");
   history.replaceState(null, "", "#/");
-  if (!isPage) return open(new Uint8Array(await file.arrayBuffer()));
+  if (!isPage) return open(name, new Uint8Array(await file.arrayBuffer()));
   const [, rest, ...others] = (await file.text()).split(OPENING_TAG);
-  if (!rest?.includes("<") || others.length) return unreadable("That page does not hold exactly one whole bundle.");
-  return openEncoded(rest.slice(0, rest.indexOf("<")));
+  if (!rest?.includes("<") || others.length) return unreadable(name, "That page does not hold exactly one whole bundle.");
+  return openEncoded(name, rest.slice(0, rest.indexOf("<")));
 }
 
+/** A served page has no name. Unlike decodeURIComponent, this bears a stray percent sign. */
+function ownName() {
+  const name = location.pathname.split("/").pop().replace(/[+&]/g, encodeURIComponent);
+  return (location.protocol === "file:" && new URLSearchParams(`name=${name}`).get("name")) || "the bundle in this page";
+}
+
+addEventListener("beforeprint", () => document.querySelector(".disclosure")?.setAttribute("open", ""));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
@@ -115,7 +135,7 @@ addEventListener("drop", (event) => {
 
 if (embedded) {
   document.body.append(embedded); // so that a saved copy still holds it
-  openEncoded(embedded.textContent);
+  openEncoded(ownName(), embedded.textContent);
 } else {
   const advice = "A .trail file, or a report that someone sent you. It is checked in this browser, and goes nowhere.";
   const choose = h("button.primary", { onclick: () => picker.click() }, "Choose a file…");

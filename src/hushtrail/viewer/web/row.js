@@ -3,27 +3,30 @@
 import { marked } from "./content.js";
 import { describe } from "./describe.js";
 import { chip, h, svg } from "./dom.js";
-import { clock, counted, duration, oneLine, timeOf } from "./words.js";
+import { linked } from "./links.js";
+import { clock, counted, duration, oneLine, timeOf, zoned } from "./words.js";
 
-export const ROW_HEIGHT = 30; // as in run.css
 const LANE_WIDTH = 14;
 const COLOURS = 4;
 const FULL_BAR_MS = 300_000;
 
 export const laneClass = (subagent) => (subagent ? `lane${subagent.number % COLOURS}` : "main");
 
-export function drawRow(row, timeline) {
-  const { label, subject, aside, isCode, tone, isAlarm, chips } = describe(row);
+/** Without a `height` it is for paper, and takes as many lines as it needs. */
+export function drawRow(row, timeline, height) {
+  const { label, subject, aside, isCode, tone, isAlarm, linksTo, chips } = describe(row);
+  const [time, fitted] = [timeOf(row.event), height ? oneLine : (text) => text];
+  const text = fitted(shortened(subject, timeline.start.cwd));
   return h(
     `div.row.${isAlarm ? "alarm" : row.isCall ? "call" : "event"}.${tone || "plain"}`,
-    h("time", clock(timeOf(row.event))),
-    lanes(row, timeline.width),
+    h("time", { title: zoned(clock(time), time) }, clock(time)),
+    height && lanes(row, timeline.width, height),
     h("span.label", label),
     h(
       "span.what",
       row.subagent && h(`span.who.${laneClass(row.subagent)}`, row.subagent.name),
-      h(isCode ? "code" : "span.subject", marked(oneLine(shortened(subject, timeline.start.cwd)))),
-      aside && h("span.aside", oneLine(aside)),
+      h(isCode ? "code" : "span.subject", linksTo ? linked(text, linksTo, marked) : marked(text)),
+      aside && h("span.aside", fitted(aside)),
     ),
     h(
       "span.chips",
@@ -50,16 +53,16 @@ function bar(ms) {
   return h("span.bar", element);
 }
 
-function lanes(row, width) {
+function lanes(row, width, height) {
   const x = (lane) => LANE_WIDTH * (lane + 0.5);
-  const middle = ROW_HEIGHT / 2;
+  const middle = height / 2;
   const paths = row.lanes.flatMap((subagent, lane) => {
     if (lane > 0 && !subagent) return [];
     const [isOwn, here] = [lane === row.lane, x(lane)];
     const above = isOwn && row.opens ? `M${x(row.from)} 0Q${x(row.from)} ${middle} ${here} ${middle}` : `M${here} 0V${middle}`;
-    const below = isOwn && row.closes ? `Q${x(0)} ${middle} ${x(0)} ${ROW_HEIGHT}` : `V${ROW_HEIGHT}`;
+    const below = isOwn && row.closes ? `Q${x(0)} ${middle} ${x(0)} ${height}` : `V${height}`;
     return [svg("path", { class: laneClass(subagent), d: above + below })];
   });
   const dot = svg("circle", { class: laneClass(row.subagent), cx: x(row.lane), cy: middle, r: row.isCall ? 3.5 : 2.5 });
-  return svg("svg", { class: "lanes", width: LANE_WIDTH * width, height: ROW_HEIGHT, "aria-hidden": true }, ...paths, dot);
+  return svg("svg", { class: "lanes", width: LANE_WIDTH * width, height, "aria-hidden": true }, ...paths, dot);
 }

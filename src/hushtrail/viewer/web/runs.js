@@ -1,72 +1,51 @@
 // The list of runs, with its search and filters.
 
+import { marked } from "./content.js";
 import { chip, empty, fill, h, refill, withCode } from "./dom.js";
-import { runLink } from "./shell.js";
-import { counted, day, duration, joined, millisecondsOf, minute, number, titleOf } from "./words.js";
-import { shortId, words } from "./words.js";
+import { Filters } from "./filters.js";
+import { runLink } from "./links.js";
+import { nameTab } from "./shell.js";
+import { counted, duration, millisecondsOf, minute, number, shortId, titleOf, words } from "./words.js";
 
 const PAGE = 200;
-const DECISIONS = { denied: "With a denied call", asked: "With a held call", flagged: "With a flagged call", clean: "All calls allowed" };
-const chosen = { search: "", agent: "", place: "", decision: "", from: "", to: "" }; // outlives the page
-
-const placeOf = (run) => words(run.repo || run.cwd);
+const COLUMNS = ["Started", "Project", "Agent", "Lasted", "Calls", "Notes", "Run"];
 
 export async function showRuns(main, source, signal) {
   let [runs, limit] = [[], PAGE];
+  let search = { question: "null" }; // the latest question to the signer, then its `ids` or its `error`
   const [table, count] = [h("div.table.runs"), h("span.muted", { role: "status" })];
   const draw = () => {
-    const found = runs.filter(isChosen);
+    const found = runs.filter((run) => filters.admits(run) && (!filters.where || search.ids?.has(run.run_id)));
     const more = h("button.more", { onclick: () => ((limit += PAGE), draw()) }, "Show more");
     fill(count, found.length < runs.length ? `${number(found.length)} of ${number(runs.length)}` : number(runs.length));
     if (!runs.length) return fill(table, noRuns());
+    if (search.error) return fill(table, empty("The search failed", withCode(search.error.message)));
+    if (filters.where && !search.ids) return fill(table, empty("Searching…"));
     if (!found.length) return fill(table, empty("No run matches", "Try fewer words, or clear a filter."));
-    const titles = ["Started", "Project", "Agent", "Lasted", "Calls", "Notes", "Run"];
-    refill(table, h("div.titles", titles.map((title) => h("span", title))), found.slice(0, limit).map((run) => line(run, source)), found.length > limit && more);
+    refill(table, h("div.titles", COLUMNS.map((title) => h("span", title))), found.slice(0, limit).map((run) => line(run, source)), found.length > limit && more);
   };
-  const control = (tag, name, label, attributes) => {
-    const oninput = () => ((chosen[name] = element.value), draw());
-    const element = h(tag, { "aria-label": label, oninput, ...attributes });
-    return Object.assign(element, { value: chosen[name] });
+  // A search of the vault is signed as a read, so only a person repeats one.
+  const refresh = async (haveRunsChanged) => {
+    const { where } = filters;
+    const question = JSON.stringify(where);
+    const isNew = question !== search.question;
+    if (isNew) search = { question };
+    const asked = search;
+    draw();
+    if (!where || !(isNew || (haveRunsChanged && !where.grep))) return;
+    Object.assign(asked, await source.find(where).then((ids) => ({ ids: new Set(ids), error: null }), (error) => ({ error })));
+    draw();
   };
-  const menus = { agent: control("select", "agent", "Agent"), place: control("select", "place", "Repository"), decision: control("select", "decision", "Decision") };
-  const offer = (name, any, options) => {
-    if (menus[name].length === options.length + 1) return; // filling it anew would close it
-    const items = [["", any], ...options].map(([value, text]) => Object.assign(h("option", text), { value }));
-    fill(menus[name], items).value = chosen[name];
-  };
-  const toolbar = h(
-    "div.toolbar",
-    control("input", "search", "Search runs", { type: "search", placeholder: "Search runs" }),
-    Object.values(menus),
-    h("label", "From", control("input", "from", "From", { type: "date" })),
-    h("label", "to", control("input", "to", "To", { type: "date" })),
-  );
-  fill(main, h("div.sheet", h("div.heading", h("h1", "Runs"), count), toolbar, table));
-  document.title = "Runs · Hushtrail";
+  const filters = new Filters(source.isLive, () => refresh(false));
+  fill(main, h("div.sheet", h("div.heading", h("h1", "Runs"), count), filters.element, table));
+  nameTab("Runs");
+  addEventListener("beforeprint", () => ((limit = Infinity), draw()), { signal });
 
   for await (const all of source.runs(signal)) {
     runs = all.toReversed().sort((a, b) => millisecondsOf(b.started) - millisecondsOf(a.started));
-    const distinct = (of) => [...new Set(runs.map(of))].filter(Boolean).sort().map((each) => [each, each]);
-    offer("agent", "Any agent", distinct((run) => words(run.agent)));
-    offer("place", "Any repository", distinct(placeOf));
-    offer("decision", "Any decision", Object.entries(DECISIONS));
-    toolbar.hidden = !runs.length;
-    draw();
+    filters.offer(runs);
+    await refresh(true);
   }
-}
-
-function isChosen(run) {
-  const { search, agent, place, decision, from, to } = chosen;
-  const text = joined([titleOf(run), run.run_id, run.agent, run.origin, run.cwd, run.repo, run.principal].map(words), " ").toLowerCase();
-  const isClean = !run.denied && !run.asked && !run.flagged;
-  return (
-    search.toLowerCase().split(/\s+/).every((word) => text.includes(word)) &&
-    (!agent || words(run.agent) === agent) &&
-    (!place || placeOf(run) === place) &&
-    (!decision || (decision === "clean" ? isClean : run[decision] > 0)) &&
-    (!from || day(run.started) >= from) &&
-    (!to || day(run.started) <= to)
-  );
 }
 
 /** Retention leaves a run's salt. */
@@ -76,8 +55,10 @@ function line(run, { isLive }) {
   const isSigners = run.origin === "signer";
   const open = isSigners ? "" : isLive ? chip("good.live", "live") : chip("warn", "still open");
   const notes = [
-    run.incidents > 0 && chip("bad", counted(run.incidents, "incident")),
+    run.findings > 0 && chip("warn", counted(run.findings, "finding")),
+    run.incidents > 0 && chip("warn", counted(run.incidents, "incident")),
     run.denied > 0 && chip("bad", `${number(run.denied)} denied`),
+    run.failed > 0 && chip("bad", `${number(run.failed)} failed`),
     run.gaps > 0 && chip("warn", counted(run.gaps, "gap")),
     run.asked > 0 && chip("warn", `${number(run.asked)} held`),
     run.flagged > 0 && chip("warn", `${number(run.flagged)} flagged`),
@@ -92,7 +73,7 @@ function line(run, { isLive }) {
     "a.line",
     { href: runLink(run.run_id) },
     h("time", minute(run.started)),
-    h("span.project", h("b", titleOf(run)), h("span.muted", words(run.cwd))),
+    h("span.project", h("b", titleOf(run)), h("span.muted", words(run.cwd)), run.title && h("div.title", marked(run.title))),
     h("span", words(run.agent)),
     h("span", run.ended ? duration(millisecondsOf(run.ended) - millisecondsOf(run.started)) : open),
     h("span", number(run.calls)),

@@ -1,7 +1,6 @@
 // A list of any length, of which only the rows in sight are in the page.
 
 import { h } from "./dom.js";
-import { ROW_HEIGHT } from "./row.js";
 
 const SPARE_ROWS = 10;
 
@@ -10,6 +9,7 @@ export class Scroller {
   selected = null;
   isGrowing = false;
   #height = 0;
+  #rowHeight = 30; // run.css decides, by the list's width
   #drawn = new Map(); // by index
   #canvas = h("div.canvas", { role: "presentation" });
 
@@ -23,7 +23,7 @@ export class Scroller {
 
   get isAtEnd() {
     const { scrollTop, clientHeight, scrollHeight } = this.element;
-    return scrollHeight - scrollTop - clientHeight < ROW_HEIGHT;
+    return scrollHeight - scrollTop - clientHeight < this.#rowHeight;
   }
 
   scrollToEnd() {
@@ -33,19 +33,21 @@ export class Scroller {
   /** Take these rows, any of which may have changed. */
   show(rows) {
     this.rows = rows;
-    this.#canvas.style.height = `${rows.length * ROW_HEIGHT}px`;
+    this.#rowHeight = this.#measured();
+    this.#canvas.style.height = `${rows.length * this.#rowHeight}px`;
     this.#canvas.replaceChildren();
     this.#drawn.clear();
     this.#paint();
   }
 
   select(row) {
+    if (this.#measured() !== this.#rowHeight) this.show(this.rows);
     this.selected = row;
-    const top = this.rows.indexOf(row) * ROW_HEIGHT;
+    const top = this.rows.indexOf(row) * this.#rowHeight;
     const { scrollTop, clientHeight } = this.element;
     if (top >= 0) {
-      const nearest = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
-      const isFar = Math.abs(nearest - scrollTop) > 2 * ROW_HEIGHT;
+      const nearest = Math.min(top, Math.max(scrollTop, top + this.#rowHeight - clientHeight));
+      const isFar = Math.abs(nearest - scrollTop) > 2 * this.#rowHeight;
       this.element.scrollTop = isFar ? top - clientHeight / 3 : nearest;
     }
     this.#paint();
@@ -54,15 +56,22 @@ export class Scroller {
   /** A held call takes room above the list. Whoever was following its end still is. */
   #onResize() {
     const { scrollTop, clientHeight, scrollHeight } = this.element;
-    if (this.isGrowing && scrollHeight - scrollTop - this.#height < ROW_HEIGHT) this.scrollToEnd();
+    if (this.isGrowing && !this.selected && scrollHeight - scrollTop - this.#height < this.#rowHeight) this.scrollToEnd();
     this.#height = clientHeight;
-    this.#paint();
+    if (this.#measured() === this.#rowHeight) return this.#paint();
+    const first = this.element.scrollTop / this.#rowHeight;
+    this.show(this.rows);
+    this.element.scrollTop = first * this.#rowHeight;
+  }
+
+  #measured() {
+    return parseInt(getComputedStyle(this.element).getPropertyValue("--row"), 10) || this.#rowHeight;
   }
 
   #paint() {
     const { scrollTop, clientHeight } = this.element;
-    const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const end = Math.min(this.rows.length, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS);
+    const first = Math.max(0, Math.floor(scrollTop / this.#rowHeight) - SPARE_ROWS);
+    const end = Math.min(this.rows.length, Math.ceil((scrollTop + clientHeight) / this.#rowHeight) + SPARE_ROWS);
     for (const [index, element] of this.#drawn) {
       if (index >= first && index < end) continue;
       element.remove();
@@ -80,22 +89,22 @@ export class Scroller {
 
   #insert(index) {
     const row = this.rows[index];
-    const element = this.draw(row);
+    const element = this.draw(row, this.#rowHeight);
     Object.assign(element, { id: `row-${index}`, role: "option", ariaPosInSet: index + 1, ariaSetSize: this.rows.length });
-    element.style.top = `${index * ROW_HEIGHT}px`;
+    element.style.top = `${index * this.#rowHeight}px`;
     // On the press, since a live run may draw the row anew before the release.
-    element.addEventListener("mousedown", () => this.onSelect(row));
+    element.addEventListener("mousedown", (event) => event.target.closest("a") || this.onSelect(row));
     this.#canvas.insertBefore(element, this.#drawn.get(index + 1) ?? null);
     this.#drawn.set(index, element);
   }
 
   #onKey(event) {
-    const page = Math.floor(this.element.clientHeight / ROW_HEIGHT) - 1;
+    const page = Math.floor(this.element.clientHeight / this.#rowHeight) - 1;
     const steps = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity };
     if (!(event.key in steps) || event.ctrlKey || event.metaKey || event.altKey || !this.rows.length) return;
     event.preventDefault();
     const selected = this.rows.indexOf(this.selected);
-    const from = selected >= 0 ? selected : Math.ceil(this.element.scrollTop / ROW_HEIGHT) - 1;
+    const from = selected >= 0 ? selected : Math.ceil(this.element.scrollTop / this.#rowHeight) - 1;
     this.onSelect(this.rows[Math.max(0, Math.min(this.rows.length - 1, from + steps[event.key]))]);
   }
 }

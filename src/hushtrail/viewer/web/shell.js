@@ -1,8 +1,17 @@
 // What is around every page: the top bar, the keys that work everywhere, and the address.
 
-import { empty, fill, h, svg, withCode } from "./dom.js";
+import { empty, escaped, fill, h, svg, withCode } from "./dom.js";
+import { joined } from "./words.js";
 
-export const runLink = (id) => `#/run/${encodeURIComponent(id.toWellFormed())}`;
+const title = { name: document.title, alert: "" };
+
+/** The tab's title: the page's `name`, after an `alert` that outlasts the page. */
+export function setTitle(parts) {
+  const { name, alert } = Object.assign(title, parts);
+  document.title = escaped(joined([alert, name], " · "));
+}
+
+export const nameTab = (name) => setTitle({ name: `${name} · Hushtrail` });
 
 export class Shell {
   banner = h("div.banner");
@@ -29,7 +38,7 @@ export class Shell {
     this.#leaving.abort();
     const { signal } = (this.#leaving = new AbortController());
     try {
-      const parts = location.hash.split("/").slice(1).map(decodeURIComponent);
+      const parts = location.hash.split("?")[0].split("/").slice(1).map(decodeURIComponent);
       const current = ["exposure", "blame"].includes(parts[0]) ? `#/${parts[0]}` : "#/";
       for (const link of this.#nav.children) link.ariaCurrent = link.hash === current ? "page" : null;
       await route(this.main, signal, ...parts);

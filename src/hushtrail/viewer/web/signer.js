@@ -1,5 +1,8 @@
 // The source of the live viewer: the signer, through the server that `hushtrail view` runs.
 
+import { standing } from "./analyses.js";
+
+const TITLES_AT_ONCE = 256;
 const QUICK_MS = 700;
 const SLOW_MS = 3000;
 const GONE = "The viewer has stopped. Run `hushtrail view` again, and open the address that it prints.";
@@ -8,6 +11,8 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, document.hidd
 
 export class SignerSource {
   isLive = true;
+  #analyses = new Map(); // the records of those that have ended, by run id
+  #titles = new Map(); // by run id: its title, and what the run was like when it was asked for
   #token = new URLSearchParams(location.search).get("token");
 
   /** `onTrouble` hears why the signer cannot be followed, and "" once it can again. */
@@ -16,11 +21,11 @@ export class SignerSource {
   }
 
   run = (run) => this.#ask({ ask: "run", run });
-  content = (run, seq) => this.#ask({ ask: "content", run, seq });
+  content = (run, seq, call) => this.#ask({ ask: "content", run, seq, call });
+  find = (where) => this.#ask({ ask: "find", ...where });
   answer = (id, approve, note) => this.#ask({ ask: "answer", id, approve, note });
   blame = (path) => this.#ask({ ask: "blame", path });
   exposure = () => this.#ask({ ask: "exposure" });
-  runs = (signal) => this.#changes({ ask: "runs" }, SLOW_MS, signal);
   held = () => this.#changes({ ask: "held" }, QUICK_MS);
 
   /** Yield a run's records page by page, and go on following it until it ends. */
@@ -34,17 +39,62 @@ export class SignerSource {
     }
   }
 
-  /** Yield the findings of the run's latest analysis, and again after each new one. */
-  async *findings(run, signal) {
-    for await (const analyses of this.#changes({ ask: "runs", analyzes: run }, SLOW_MS, signal)) {
-      const latest = analyses.findLast((analysis) => analysis.ended);
-      if (!latest) continue;
-      const found = [];
-      for await (const page of this.records(latest.run_id, signal)) {
-        found.push(...page.filter(({ event }) => event.type === "finding"));
-      }
-      yield found;
+  /** Yield the runs after each change, at first without the titles and findings that are new. */
+  async *runs(signal) {
+    for await (const runs of this.#changes({ ask: "runs" }, SLOW_MS, signal)) {
+      yield this.#annotated(runs);
+      await Promise.all([this.#readTitles(runs), this.#readAnalyses(runs, signal)]);
+      yield this.#annotated(runs);
     }
+  }
+
+  #annotated(runs) {
+    const analyses = Map.groupBy(runs, (run) => run.analyzes);
+    return runs.map((run) => {
+      const known = this.#titles.get(run.run_id);
+      const title = known?.erased === String(run.erased) ? known.title : undefined;
+      return { ...run, title, findings: this.#standing(run, analyses.get(run.run_id) ?? [])?.findings.length };
+    });
+  }
+
+  async #readTitles(runs) {
+    const isDue = ({ run_id, records, erased }) => {
+      const known = this.#titles.get(run_id);
+      return known?.erased !== String(erased) || (!known.title && known.records !== records);
+    };
+    const due = runs.filter(isDue);
+    while (due.length) {
+      const batch = due.splice(-TITLES_AT_ONCE);
+      // A list is still worth having where that read cannot be signed.
+      const titles = await this.#ask({ ask: "titles", runs: batch.map((run) => run.run_id) }).catch(() => ({}));
+      for (const { run_id, records, erased } of batch) this.#titles.set(run_id, { title: titles[run_id], records, erased: String(erased) });
+    }
+  }
+
+  /** Yield what the run's analyses add up to, and again after each new one. */
+  async *analysis(id, signal) {
+    for await (const analyses of this.#changes({ ask: "runs", analyzes: id }, SLOW_MS, signal)) {
+      if (!analyses.length) continue;
+      await this.#readAnalyses(analyses, signal);
+      yield this.#standing((await this.#try({ ask: "run", run: id })) ?? {}, analyses);
+    }
+  }
+
+  #standing(run, analyses) {
+    return standing(analyses.map(({ run_id }) => this.#analyses.get(run_id) ?? []), run.erased?.length > 0);
+  }
+
+  async #readAnalyses(runs, signal) {
+    for (const { run_id, analyzes, ended } of runs) {
+      if (!analyzes || !ended || this.#analyses.has(run_id)) continue;
+      const pages = await Array.fromAsync(this.records(run_id, signal));
+      if (!signal.aborted) this.#analyses.set(run_id, pages.flat());
+    }
+  }
+
+  /** Yield which of the run's keys have been destroyed, whenever the run changes. */
+  async *erasures(run, signal) {
+    for await (const info of this.#changes({ ask: "run", run }, QUICK_MS, signal)) yield info.erased;
   }
 
   async *#changes(question, everyMs, signal) {

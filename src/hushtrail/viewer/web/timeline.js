@@ -1,12 +1,15 @@
 // One run as rows: a call's records are joined, and each subagent works in a lane of its own.
 
 import { Touched } from "./touched.js";
-import { millisecondsOf, timeOf, words } from "./words.js";
+import { list, millisecondsOf, timeOf, words } from "./words.js";
 
 export const LAST_LANE = 6; // which subagents share once the others are taken
 const CALL_TYPES = ["tool.call", "policy.decision", "approval.requested", "approval", "approval.used", "tool.result"];
 const ALARMS = ["capture.gap", "incident", "trace.tamper", "error"];
 const USUAL_TURN_ENDS = ["", "ok", "completed", "ended"];
+
+/** By the policy, by whoever was asked, or by the agent itself. */
+export const isDenial = ({ data }) => data.decision === "deny" || ["denied", "rejected"].includes(data.outcome);
 
 class Row {
   records = [];
@@ -28,6 +31,10 @@ class Row {
 
   get decision() {
     return this.last("policy.decision")?.data.decision;
+  }
+
+  get isDenied() {
+    return this.records.some(({ event }) => isDenial(event));
   }
 
   get outcome() {
@@ -66,6 +73,7 @@ export class Timeline {
   touched = new Touched();
   marked = new Map(); // from a decision, an alarm's type, "failed" or "scrubbed" to its rows
   #calls = new Map();
+  #messages = new Map(); // by the ids of the calls that they ask for
   #subagents = new Map();
   #lanes = [null]; // each lane's subagent; replaced on change, since rows keep it
 
@@ -85,7 +93,12 @@ export class Timeline {
     this.touched.add(event, row);
     if (ALARMS.includes(type)) this.#mark(type, row);
     if (type === "policy.decision" && data.decision !== "allow") this.#mark(data.decision, row);
-    if (type === "tool.result" && data.outcome === "failed") this.#mark("failed", row);
+    if (row.isCall && row.isDenied) this.#mark("deny", row);
+    if (type === "tool.result" && row.outcome === "failed") this.#mark("failed", row);
+    if (type === "model.message") for (const id of list(data.call_ids)) this.#messages.set(words(id), event);
+    if (type === "tool.call") row.askedIn = this.#messages.get(words(data.call_id));
+    if (type === "incident") row.causes = list(data.records).filter(Number.isInteger).map((seq) => this.rowOf[seq]);
+    if (type === "finding") row.analyzes = words(this.start.analyzes);
     if (data.redaction?.count) this.#mark("scrubbed", row);
   }
 

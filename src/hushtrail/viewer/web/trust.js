@@ -1,21 +1,41 @@
-// Read the keys that a person gives the page to trust.
+// The keys that a person has given the page to trust, and how they are read from what was sent.
 
-const VKEY = /^[^\s+]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}$/;
-const FINGERPRINT = /(?<![0-9a-f])(?:[0-9a-f]{4}[\s:-]*){7}[0-9a-f]{4}(?![0-9a-f])/;
+import { namesKey } from "./verify/bundle.js";
+
+// Mail programs wrap lines and quote them. A key's id covers its name, so the name is not needed.
+const WRAPPING = /=\r?\n|[\s>\p{Cf}]/gu;
+const KEY = /\+[0-9a-f]{8}\+[A-Za-z0-9+/]{44}/g;
+// From each word on, since the one before a fingerprint may be hexadecimal too. A key's name is none.
+const FINGERPRINT = /(?<![\w/])(?=((?:[0-9a-f][\s:>\p{Cf}-]*){31}[0-9a-f])(?![\w+]))/gu;
+const COMMENT = /^[ \t\ufeff]*#.*/gm;
 const EVIDENCE_NAME = /\.(trail|zip|html?)$/i;
 const MAX_KEY_FILE_BYTES = 2 ** 20;
 
-/** What was pasted: keys, or else a fingerprint. A key's name could pass for a fingerprint. */
-export function keysInText(text) {
-  if (text.includes("+")) return text.split(/\s+/).filter((word) => VKEY.test(word));
-  const digits = text.toLowerCase().match(FINGERPRINT)?.[0].replace(/[\s:-]/g, "");
-  return digits ? [digits.match(/..../g).join(" ")] : [];
+/** What is sent as evidence must never vouch for itself, so no key is read from it. */
+export async function isEvidence(file) {
+  return EVIDENCE_NAME.test(file.name) || file.size > MAX_KEY_FILE_BYTES || /^(\s*<(!|html)|PK)/i.test(await file.slice(0, 1024).text());
 }
 
-/** None unless it is plainly a key file: what is sent as evidence must never vouch for itself. */
-export async function keysInFile(file) {
-  if (EVIDENCE_NAME.test(file.name) || file.size > MAX_KEY_FILE_BYTES) return [];
-  const lines = (await file.text()).split(/[\r\n]+/).map((line) => line.trim());
-  const keys = lines.filter((line) => line && !line.startsWith("#"));
-  return keys.every((key) => VKEY.test(key)) ? keys : [];
+/** The ends of keys, or else fingerprints. */
+function keysIn(given) {
+  const text = given.replace(COMMENT, "");
+  const fingerprints = () => [...text.toLowerCase().matchAll(FINGERPRINT)].map((found) => found[1].replace(/[^0-9a-f]/g, "").match(/..../g).join(" "));
+  return text.replace(WRAPPING, "").match(KEY) ?? fingerprints();
+}
+
+export class Trust {
+  origins = new Map(); // from each trusted key to where it came from
+
+  get keys() {
+    return [...this.origins.keys()];
+  }
+
+  /** Return why nothing was taken, if so. With an intact bundle's `report`, only its own keys are. */
+  offer(text, origin, report) {
+    const given = keysIn(text);
+    if (!given.length) return `Could not read a key or a fingerprint in ${origin}. Give all of it, as plain UTF-8 text: a line of \`hushtrail key\`, or the fingerprint's 32 digits.`;
+    const taken = report?.keys ? given.filter((key) => namesKey(report, key)) : given;
+    for (const key of taken) this.origins.set(key, origin);
+    return taken.length ? "" : `The key in ${origin} does not match the key that signed this, and is not kept.`;
+  }
 }

@@ -2,6 +2,7 @@
 
 const LONGEST_LINE = 400;
 const SCANNED = 10 * LONGEST_LINE;
+const ZONE = new Intl.DateTimeFormat("en", { timeZoneName: "short" });
 
 export function words(value) {
   return value == null ? "" : typeof value === "string" ? value : JSON.stringify(value);
@@ -47,8 +48,13 @@ function local(time) {
 }
 
 export const day = (time) => local(time).slice(0, 10);
-export const minute = (time) => local(time).slice(0, 16);
 export const clock = (time) => local(time).slice(11, 19);
+export const minute = (time) => zoned(local(time).slice(0, 16), time);
+
+/** A day or a clock, with the name that the reader's zone had at that time. */
+export function zoned(text, time) {
+  return text && `${text} ${ZONE.formatToParts(millisecondsOf(time)).find(({ type }) => type === "timeZoneName").value}`;
+}
 
 /** What a run is called: its repository's name, or else its directory's. */
 export function titleOf(run) {

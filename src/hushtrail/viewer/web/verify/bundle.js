@@ -35,11 +35,18 @@ export async function verifyBundle(bytes, options = {}) {
   }
 }
 
-/** Trust passes from a key to its successors, so any of the log's keys will do, or the newest's fingerprint. */
+/**
+ * Trust passes from a key to its successors, so any of the log's keys will do, or the newest's fingerprint.
+ * A key may be given from the end of its name on.
+ */
+export function namesKey(report, given) {
+  return given === report.fingerprint || report.keys.some((key) => key === given || key.slice(key.indexOf("+")) === given);
+}
+
 export function verdictOf(report, trustedKeys) {
   if (report.unreadable) return "unreadable";
   if (report.problem) return "altered";
-  if (![...report.keys, report.fingerprint].some((key) => trustedKeys.includes(key))) return "untrusted";
+  if (!trustedKeys.some((key) => namesKey(report, key))) return "untrusted";
   return report.reservations.length ? "qualified" : "verified";
 }
 

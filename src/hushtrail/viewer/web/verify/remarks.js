@@ -1,10 +1,11 @@
 // What a reader of an intact bundle should know: its reservations, and how it was recorded.
 
 const FIRST_HAND = ["hook", "sdk", "gateway", "signer"];
+const MOST_NAMED = 5;
 
 const startOf = ([first]) => (first.type === "run.start" ? first.data : {});
 const isSigners = ([first]) => /^hushtrail\/signer(\/|$)/.test(first.run_id); // that run never ends
-const has = (events, type) => events.some((event) => event.type === type);
+const firstOf = (events, type) => events.find((event) => event.type === type);
 
 /** `runs` has each run's events. */
 export function remarksOn(runs, manifest, checkpoint, period) {
@@ -13,9 +14,10 @@ export function remarksOn(runs, manifest, checkpoint, period) {
   const isApart = ({ signer_mode }) => ["service", "system"].includes(signer_mode);
   const isSet = (name, value) => starts.some((start) => start[name] === value);
   const erased = erasedRuns(runs, manifest);
+  const tampered = runs.filter((events) => firstOf(events, "trace.tamper")).map((events) => events[0].run_id);
   const notes = [
-    erased.length > 0 && `The content of ${erased.length > 1 ? `${erased.length} runs` : `run ${erased[0].slice(0, 12)}`} was erased. The records are unchanged.`,
-    runs.some((events) => has(events, "trace.tamper")) && "An agent's transcript was changed after it was marked.",
+    erased.length > 0 && `The content of ${named(erased)} was erased. The records are unchanged.`,
+    tampered.length > 0 && `An agent's transcript was changed after it was marked, in ${named(tampered)}.`,
     runs.flat().some((event) => event.data.recorded_late === true) && "Some records were handed over late, and decided on the agent's machine.",
     isSet("content_capture", "full") && "Content was captured in full, and is readable.",
     isSet("reasoning_capture", true) && "The model's reasoning was captured.",
@@ -29,6 +31,11 @@ export function remarksOn(runs, manifest, checkpoint, period) {
   };
 }
 
+function named(ids) {
+  const names = ids.slice(0, MOST_NAMED).map((id) => `run ${id.slice(0, 12)}`).join(", ");
+  return ids.length > MOST_NAMED ? `${names} and ${ids.length - MOST_NAMED} more` : names;
+}
+
 function erasedRuns(runs, manifest) {
   const proofs = runs.filter(isSigners).flat().filter((event) => event.type === "content.erased");
   const proven = new Set(proofs.map((event) => event.data.run_id));
@@ -37,9 +44,10 @@ function erasedRuns(runs, manifest) {
 
 function reservations(events) {
   const id = events[0].run_id.slice(0, 12);
+  const gap = firstOf(events, "capture.gap");
   return [
     events.at(-1).type !== "run.final" && !isSigners(events) && `Run ${id} has no end: it was still open, or was cut short.`,
-    has(events, "capture.gap") && `Run ${id} has a gap: part of it was not recorded.`,
+    gap && `Run ${id} has a gap at #${gap.run_seq}: part of it was not recorded.`,
     !FIRST_HAND.includes(startOf(events).origin) && `Run ${id} was not seen first-hand by the signer.`,
   ].filter(Boolean);
 }
