@@ -100,3 +100,13 @@ def test_a_tenant_with_too_many_open_runs_must_end_one(call):
     assert "limit of 2 open runs" in str(refusal(call, narrow, requests.Start("tester")))
     call(narrow, requests.Report(first, [steps.End()]))
     assert call(narrow, requests.Start("tester")).run_id
+
+
+def test_a_remote_program_that_falls_silent_in_its_wait_has_gone(call, monkeypatch):
+    run_id = call(ACME, requests.Start("tester")).run_id
+    push = steps.ToolUse("c1", "Bash", {"command": "git push --force origin main"})
+    held = call(ACME, requests.Report(run_id, [steps.Decide(push)]))
+    look = requests.AwaitApproval(run_id, held.approval_id, 0)
+    assert call(ACME, look).decision == "ask"
+    monkeypatch.setattr("hushtrail.signer.approvals._SILENCE_SECONDS", -1)
+    assert "given up" in call(ACME, look).reasons[-1]

@@ -192,6 +192,21 @@ def test_a_long_run_has_only_the_rows_in_sight_in_the_page(page, tmp_path):
     assert page.locator(".row").count() < 60
 
 
+def test_full_content_reads_as_a_conversation(page, home, tmp_path):
+    (policy := tmp_path / "policy.yaml").write_text(
+        "{content_capture: full, reasoning_capture: true}"
+    )
+    run = story.Recording(home.signer, "test", "readable", policy=str(policy))
+    edit = {"file_path": "a.py", "old_string": "x\nold\ny", "new_string": "x\nnew\ny"}
+    run.use("Edit", edit, "\x1b[32mok\x1b[0m\r\nsaved")
+    run.report(steps.Message({"message": {"content": [{"type": "text", "text": "Renamed."}]}}))
+    (path := tmp_path / "run.html").write_bytes(report_of(home.reader.export(run.end())).html)
+    page.goto(path.as_uri())
+    for label, texts in [("Edit", ["x -old +new y", "ok saved"]), ("Reply", ["Renamed."])]:
+        row(page, label).click()
+        expect(panel(page).locator("section pre")).to_have_text(texts)
+
+
 def test_a_printed_report_has_every_row_whole(page, engine, tmp_path):
     if engine != "chromium":
         pytest.skip("Playwright makes a PDF only in Chromium")
