@@ -145,3 +145,10 @@ def test_an_unexpected_fault_in_a_commit_is_answered(local, monkeypatch):
     answer = local.signer.call(local.caller, requests.Report(run.id, [steps.Prompt("x")]))
     with pytest.raises(HushtrailError):
         local.loop.run_until_complete(asyncio.wait_for(answer, 3))
+
+
+def test_a_retry_with_the_id_of_another_request_is_refused(local):
+    run_id = local.call(requests.Start("agent"), Ticket(b"1")).run_id
+    with pytest.raises(HushtrailError, match="another kind of request") as refused:
+        local.call(requests.Report(run_id, [steps.Prompt("Go.")]), Ticket(b"1", retry=True))
+    assert refused.value.code == "bad_request"

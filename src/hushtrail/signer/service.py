@@ -121,7 +121,6 @@ class Signer:
         self, caller: Caller, request: requests.Report | requests.Withhold, ticket: wire.Ticket
     ) -> object:
         """Nothing is written until the worker is done, so one that dies leaves nothing undone."""
-        asked: Request[Any] = request
 
         def hand_out(dispatcher: Dispatcher) -> jobs.Job[Any] | bytes:
             earlier = _earlier_answer(dispatcher, caller, ticket)
@@ -129,12 +128,12 @@ class Signer:
 
         job = await self._outlasting_a_restart(hand_out, ticket)
         if isinstance(job, bytes):
-            return wire.decode_answer(asked, job)
+            return _same_answer(request, job)
         done = await asyncio.wrap_future(job.submit(self.workers, self._agents))
 
         def take_back(dispatcher: Dispatcher) -> object:
             finish = functools.partial(job.finish, dispatcher.runs, *done)
-            return _answer(caller, asked, ticket, dispatcher, finish)
+            return _answer(caller, request, ticket, dispatcher, finish)
 
         return await self._outlasting_a_restart(take_back, ticket)
 
@@ -269,7 +268,7 @@ def _answer(
     if not isinstance(request, _RECORDED_ONCE):
         return handle()
     if earlier := _earlier_answer(dispatcher, caller, ticket):
-        return wire.decode_answer(cast("Request[Any]", request), earlier)
+        return _same_answer(request, earlier)
     store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
     size = ledger.size
     answer = handle()
@@ -282,6 +281,14 @@ def _answer(
 
 def _earlier_answer(dispatcher: Dispatcher, caller: Caller, ticket: wire.Ticket) -> bytes | None:
     return dispatcher.storage.store.answer(_request_id(caller, ticket)) if ticket.retry else None
+
+
+def _same_answer(request: Request[Any], earlier: bytes) -> Any:
+    try:
+        return wire.decode_answer(request, earlier)
+    except msgspec.ValidationError:
+        message = "this retry has the id of another kind of request. Give each request its own id."
+        raise HushtrailError(message, "bad_request") from None
 
 
 def _request_id(caller: Caller, ticket: wire.Ticket) -> bytes:
