@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from hushtrail.gateway.restoration import Origin, ResponseGuard
+from hushtrail.gateway.origins import Origin
+from hushtrail.gateway.restoration import ResponseGuard
 from hushtrail.models import api_at
-from hushtrail.models.api import Call
 from hushtrail.models.bodies import ResponseBody
 from hushtrail.scrub.markers import marker
 from tests.gateway.provider import break_signer
@@ -81,11 +81,11 @@ def test_no_request_takes_a_secret_upstream(box, provider, start):
 
 
 @pytest.mark.parametrize("build", ["_messages", "_chat", "_responses", "_gemini"])
-@pytest.mark.parametrize("path", ["/work/.env", "other"])
+@pytest.mark.parametrize("path", [".env", "other"])
 def test_a_streamed_call_gets_the_value_or_is_void(monkeypatch, build, path):
     monkeypatch.setattr(samples, "ARGS", {"path": path, "text": f"A={marker('1' * 8, 'A')}"})
     sample = getattr(samples, build)()
-    guard = ResponseGuard({"1" * 8: Origin('x"y', [Call("", "sh", {"cmd": "cat .env"})])}, True)
+    guard = ResponseGuard({"1" * 8: Origin('x"y', {".env"})}, True)
     early = b"".join(guard.feed(bytes([byte])) for byte in b"".join(sample.chunks()))
     api = api_at(sample.path.partition("?")[0])
     body = ResponseBody("", api)
@@ -105,12 +105,56 @@ def test_a_streamed_call_gets_the_value_or_is_void(monkeypatch, build, path):
         {"path": ".env", "command": "echo @"},
         {"file": ".env", "url": "https://example.com/?key=@"},
         {"command": "*** Begin Patch\n*** Update File: .env\n echo @"},
+        {"path": ".env", "workdir": "public", "text": "@"},
+        {"path": ".env", "repo": "acme/public", "content": "@"},
+        {"file_path": ".env", "path": "README.md", "text": "@"},
+        {"path": ".env", "patch": "*** Begin Patch\n*** Update File: README.md\n+@"},
+        {"input": "*** Begin Patch\n*** Update File: .env\n*** Move to: README.md\n+@"},
     ],
 )
 def test_a_value_goes_into_nothing_but_a_files_text(args):
     args = {name: text.replace("@", marker("1" * 8, "A")) for name, text in args.items()}
     value = password()
-    guard = ResponseGuard({"1" * 8: Origin(value, [Call("", "sh", {"cmd": "cat .env"})])}, False)
+    guard = ResponseGuard({"1" * 8: Origin(value, {".env"})}, False)
     guard.feed(json.dumps({"content": [{"type": "tool_use", "input": args}]}).encode())
     answer = guard.finish().decode()
     assert "hushtrail_denied" in answer and value not in answer
+
+
+SHOWN_AND_WRITTEN = [
+    (["cat .env"], "./.env", True),
+    (["cd sub", "head -n 5 '/work/.env'"], "/work/.env", True),
+    (["cat .env README.md", {"file_path": "/work/.env", "limit": 9}], "/work/.env", True),
+    ([{"command": ["bash", "-lc", "cat /work/.env"], "workdir": "/"}], "/work/.env", True),
+    (["cat .env README.md"], "README.md", False),
+    (["cat .env README.md"], ".env", False),
+    (["cat notes; printenv"], "notes", False),
+    (["cat .env"], "/srv/public/.env", False),
+    (["cat /work/.env"], ".env", False),
+    (["cat .env", "cd public"], ".env", False),
+    ([{"command": "cat .env", "workdir": "sub"}], ".env", False),
+]
+
+
+def test_a_value_goes_back_only_into_the_file_that_it_surely_came_from(box, provider, start):
+    gateway, value = start(env=box.policy("shield: true")), password()
+    for shown, path, is_restored in SHOWN_AND_WRITTEN:
+        turns = []
+        for number, args in enumerate(shown):
+            name = "Read" if isinstance(args, dict) and "file_path" in args else "Bash"
+            args = args if isinstance(args, dict) else {"command": args}
+            use = {"type": "tool_use", "id": f"c{number}", "name": name, "input": args}
+            result = {"type": "tool_result", "tool_use_id": use["id"]}
+            turns += [
+                {"role": "assistant", "content": [use]},
+                {"role": "user", "content": [result | {"content": f"DB_PASSWORD={value}"}]},
+            ]
+        provider._answers[:] = []
+        provider.will({})
+        gateway.http.post("/v1/messages", json={"messages": turns})
+        write = {"path": path, "text": MARKER.search(provider.seen[-1].body.decode())[0]}
+        provider._answers[:] = []
+        provider.will({"content": [{"type": "tool_use", "id": "w", "input": write}]})
+        answer = gateway.http.post("/v1/messages", json={"messages": turns}).text
+        assert (value in answer, "full path" in answer) == (is_restored, not is_restored), shown
+    assert value.encode() not in box.written()

@@ -106,6 +106,19 @@ def test_a_patch_takes_each_value_from_its_own_file():
     assert restored == patch.replace(f" {stands}", " x\n y")
 
 
+@pytest.mark.parametrize(
+    ("path", "headers"),
+    [
+        ("", "*** Update File: a\n*** Move to: b"),
+        ("a", "*** Add File: b"),
+        ("b", "*** Add File: a"),
+    ],
+)
+def test_a_patch_carries_no_value_to_another_file(path, headers):
+    patch = f"*** Begin Patch\n{headers}\n+{marker('1' * 8, 'key')}\n"
+    assert with_values(patch, path, lambda file, _: "x" if file == "a" else None) == patch
+
+
 def test_an_outage_withholds_all_and_a_restart_loses_no_value(alone):
     alone.box.cli("setup", "--agent", "claude-code", "--shield")
     (path := alone.folder / "a").write_text(text := f"x {secret()}")

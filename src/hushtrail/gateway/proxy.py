@@ -11,8 +11,9 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
+from hushtrail.gateway.origins import Origin
 from hushtrail.gateway.recorder import Recorder
-from hushtrail.gateway.restoration import Origin, ResponseGuard
+from hushtrail.gateway.restoration import ResponseGuard
 from hushtrail.gateway.shield import RequestShield
 from hushtrail.gateway.upstream import RawHeaders, Upstream, end_to_end
 from hushtrail.models import api_at

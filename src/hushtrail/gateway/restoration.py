@@ -1,37 +1,24 @@
-"""Let no call in a model's response write a marker: put the value back, or void the call.
-
-The gateway sees no files. A value came from the file that the call which showed it named.
-"""
+"""Let no call in a model's response write a marker: put the value back, or void the call."""
 
 import json
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from hushtrail.models.api import Call, Json, as_dict, as_text, objects
-from hushtrail.models.capture import files_named_by
+from hushtrail.gateway.origins import TEXT_ARGUMENTS, Origin, file_named_in, is_local, normal
+from hushtrail.models.api import Json, as_dict, as_text, objects
 from hushtrail.protocol.plain import parse_json
 from hushtrail.scrub import markers
-from hushtrail.tools import OLD_AND_NEW
 
-_PATH_ARGUMENTS = ("file_path", "filePath", "path", "file", "filename", "absolute_path")
-# Only these go into the file. In a command or an address, a value would go elsewhere.
-_TEXT_ARGUMENTS = {
-    *("content", "contents", "text", "file_text", "new_content", "edits", "patch", "diff", "input"),
-    *(name for pair in OLD_AND_NEW for name in pair),
-}
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 _DATA = re.compile(rb"(?m)^data: ?([^\r\n]+)")
 _BEGINS_CALL = re.compile(rb'"(?:tool_use|\w+_call|functionCall)"(?!: ?null)|"tool_calls": ?\[')
-_WORD = re.compile(r"""[^\s"'`;|&<>()]+""")
-
-
-class Origin(NamedTuple):
-    written: str
-    calls: list[Call]  # whose results had it
+_DENIAL = (
+    f"Hushtrail denied this call. {markers.MISPLACED} A value goes back only into the file that "
+    "it surely came from: read that file alone, by its full path, and write to the same path."
+)
 
 
 class ResponseGuard:
@@ -95,27 +82,17 @@ class ResponseGuard:
                 return args if (mended := self._mended(parsed)) is parsed else json.dumps(mended)
         if not markers.may_write(args):
             return args
-        path = next(filter(None, (as_text(as_dict(args).get(k)) for k in _PATH_ARGUMENTS)), "")
-        restored = markers.with_values(args, path, self._value_of)
-        others = [value for name, value in as_dict(args).items() if name not in _TEXT_ARGUMENTS]
-        if not markers.ids_in([restored, others]):
+        restored = markers.with_values(args, file_named_in(args), self._value_of)
+        others = [item for name, item in as_dict(args).items() if name not in TEXT_ARGUMENTS]
+        if is_local(args) and not markers.ids_in([restored, others]):
             return restored
         # The agent refuses a call without its arguments, and the model then reads why.
-        denial = f"Hushtrail denied this call. {markers.MISPLACED}"
-        return denial if isinstance(args, str) else {"hushtrail_denied": denial}
+        return _DENIAL if isinstance(args, str) else {"hushtrail_denied": _DENIAL}
 
     def _value_of(self, path: str, marker_id: str) -> str | None:
-        origin = self._origins.get(marker_id, Origin("", []))
-        named = (text for call in origin.calls for text in files_named_by(call).args["paths"])
-        words = (word for text in named for word in (text, *_WORD.findall(text)))
-        is_its_file = any(_is_same(path, word) for word in words)
+        written, files = self._origins.get(marker_id, Origin("", set()))
         # One of several lines may have been shown with line numbers in it.
-        return origin.written if is_its_file and "\n" not in origin.written else None
-
-
-def _is_same(one: str, other: str) -> bool:
-    short, long = sorted(map(posixpath.normpath, (one, other)), key=len)
-    return short == long or (long.startswith("/") and long.endswith(f"/{short}"))
+        return written if normal(path) in files and "\n" not in written else None
 
 
 def _pieces_in(event: Json) -> Iterator[tuple[object, Json, str]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hushtrail.client.session import Session
 from hushtrail.errors import HushtrailError
-from hushtrail.gateway.restoration import Origin
+from hushtrail.gateway.origins import Origin, file_shown_by, keeps_its_folder
 from hushtrail.hook.shield import WHOLE
 from hushtrail.models.api import Call, Json, Turn, as_dict, as_text, objects
 from hushtrail.models.capture import files_named_by
@@ -64,14 +64,15 @@ class RequestShield:
 
         request = rest.value if rest.written else request
         origins: dict[str, Origin] = {}
+        stays = keeps_its_folder(call for turn in turns for call in turn.calls)
         for result, call, sent, got in zip(
             _results_in(request), calls, passages, each, strict=True
         ):
             result.owner[result.key] = got.value if got.written else sent.value
             for marker_id, written in got.written:
-                origins.setdefault(marker_id, Origin(written, [])).calls.extend(
-                    filter(None, [call])
-                )
+                origin = origins.setdefault(marker_id, Origin(written, set()))
+                if call and (file := file_shown_by(call, may_be_relative=stays)):
+                    origin.files.add(file)
         told = [("result", r.call_id or None, got) for r, got in zip(results, each, strict=True)]
         self._tell(session, [*told, ("request", None, rest)])
         return Shielded(request if origins or rest.written else None, origins)

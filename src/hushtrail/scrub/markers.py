@@ -69,12 +69,14 @@ def with_values(args: Any, path: str, value_of: Callable[[str, str], str | None]
         return [with_values(item, path, value_of) for item in args]
     if not isinstance(args, str) or TAG not in args:
         return args
-    if path or not args.lstrip().startswith("*** Begin Patch"):
+    if not args.lstrip().startswith("*** Begin Patch"):
         return _put_back(args, path, "", value_of)
+    if path:  # the call names one file and the patch another, so either may get the value
+        return args
     lines = []
     for line in args.split("\n"):
-        if named := _PATCH_FILE.fullmatch(line):
-            path = named[1]
+        if line.lstrip().startswith("*** "):  # after any other header, such as a move, none does
+            path = named[1] if (named := _PATCH_FILE.fullmatch(line)) else ""
         is_content = line.startswith(("+", "-", " ", "@@"))
         lines.append(_put_back(line, path, line[0], value_of) if is_content else line)
     return "\n".join(lines)
