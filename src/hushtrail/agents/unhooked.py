@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from hushtrail.agents.tools import Result
 from hushtrail.protocol.steps import AnyStep, Called, Complete, Note, ToolUse
 from hushtrail.scrub import mentions_dotenv
+from hushtrail.scrub.markers import strings_in
 from hushtrail.tools import INLINE_SHELL, UNHOOKED_TOOLS
 
 ReadFile = Callable[[str], Awaitable[str | None]]
 
 _MAX_COMMANDS = 256
 _NOT_RUN = ("[shell command execution disabled", "[not run", "!`", "```!")
+_SETTING_LINE = re.compile(r"(?m)^(?:\d+[:|] )?(?:export )?[A-Z][A-Z0-9_]*+=\S")
 _VARIABLE = re.compile(r"\$\{\w+\}|\$\w+(?:\[\d+\])?|\{\{args\}\}|@\{[^}\n]*\}")
 
 
@@ -29,6 +31,12 @@ def ran(call_id: str, tool: str, command: str, result: Result, time: str | None)
 
 def gap(missed: int | None, time: str | None) -> Note:
     return Note("capture.gap", {"reason": "unhooked_commands", "missed": missed}, occurred_at=time)
+
+
+def may_inline_dotenv(prompt: object) -> bool:
+    """A template's `@file` or command can bring such a file in, and leave no word of its name."""
+    texts = strings_in(prompt)
+    return any(mentions_dotenv(text) or _SETTING_LINE.search(text) for text in texts)
 
 
 def is_unhooked(step: AnyStep) -> bool:

@@ -55,12 +55,14 @@ class Step(Struct, tag=True, tag_field="step", kw_only=True, omit_defaults=True)
 
 class Prompt(Step):
     text: Any
+    dotenv: bool = False  # the agent may have put a .env file into it
 
 
 class Observe(Step):
     value: Any
     source: str
     trusted: bool
+    dotenv: bool = False  # as for a prompt
 
 
 class ToolUse(Struct, omit_defaults=True):

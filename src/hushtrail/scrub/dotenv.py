@@ -37,6 +37,7 @@ _LINE = re.compile(
 _INLINE = re.compile(rb"(?:(?<=\\n)|(?<![\w.\\-]))([A-Za-z_]\w*+)=(?!=)")
 _WRITES = re.compile(rb"\b(?:echo|printf|sed|Add-Content|Set-Content)\b|<<<")
 _STARTS_STRING = re.compile(rb"""(?:["']|\\n)(?:export )?\Z""")
+_LAST_WORD = re.compile(rb"\S{1,4096}+\r?\n")
 _INSIDE = {
     quote: re.compile(rb"(?:[^\\\r\n\0%b]|\\[^nr\r\n])*+" % quote) for quote in (b'"', b"'", b"`")
 }
@@ -91,15 +92,15 @@ def _trust_in_other(name: bytes, data: bytes, value: Value) -> int:
     if name.endswith((b"_PW", b"_PWD")):
         return PASSWORD
     token = _LONE_TOKEN.match(data, value.start, value.end)
-    if token and _is_passphrase(name, token[1]):
+    if token and name.isupper() and is_passphrase(name, token[1]):
         return PASSWORD
     if not token or names_no_secret(name) or not is_random(token[1]):
         return DOUBTFUL
     return POSSIBLE if name.isupper() or _LONG_TOKEN.fullmatch(token[1]) else DOUBTFUL
 
 
-def _is_passphrase(name: bytes, value: bytes) -> bool:
-    if not (name.isupper() and _PASSPHRASE.fullmatch(value)) or is_setting(name):
+def is_passphrase(name: bytes, value: bytes) -> bool:
+    if not _PASSPHRASE.fullmatch(value) or is_setting(name):
         return False
     return not any(map(_RESOURCE.match, words_in(name) + words_in(value)))
 
@@ -119,7 +120,11 @@ def _written_values(scan: Scan, position: int, limit: int) -> None:
     while found := _INLINE.search(data, position, limit):
         position = at = found.end()
         head = context.line_before(data, found.start())
-        if not (_WRITES.search(head) or _STARTS_STRING.search(head[-9:])):
+        # A file that a template has put into a sentence begins in mid-line.
+        opens_file = (
+            limit < len(data) and found[1].isupper() and _LAST_WORD.fullmatch(data, at, limit)
+        )
+        if not (opens_file or _WRITES.search(head) or _STARTS_STRING.search(head[-9:])):
             continue
         quote = context.open_quote(head)
         value = None if data[at : at + 1] == quote else quoted(data, at)

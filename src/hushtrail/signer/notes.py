@@ -35,7 +35,7 @@ _NOTE_FIELDS = {
 
 def prompt(run: OpenRun, step: Prompt) -> None:
     draft = Draft(run, step)
-    text, redacted = draft.scrub(draft.plain(step.text))
+    text, redacted = draft.scrub(draft.plain(step.text), dotenv=step.dotenv)
     draft.sign(events.UserPrompt(content=draft.content(text, redacted, keep=True)))
     is_persons = step.agent_id is None  # a subagent's prompt is written by a model
     if is_persons and run.state.info.origin not in ("import", "router"):  # those decide nothing
@@ -48,7 +48,7 @@ def observe(run: OpenRun, step: Observe) -> None:
     draft = Draft(run, step)
     data = events.InputObserved(step.trusted)
     readable = step.source != TRANSCRIPT_SOURCE or run.policy.reasoning_capture
-    dotenv = touches_dotenv({"path": step.source})
+    dotenv = step.dotenv or touches_dotenv({"path": step.source})
     data.content = draft.body(step.value, dotenv=dotenv, readable=readable)
     # After the content, which can show a word in it to be a secret. It may be a path or a URL.
     if step.source.isidentifier() or {"path", "url"} <= run.policy.clear_fields:

@@ -28,12 +28,18 @@ from hushtrail.agents.gemini.shield import GeminiShield
 from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.installers import JsonHooks, Site, group, our_hooks
 from hushtrail.agents.switches import set_to, settings_in, variable_that_is_on
+from hushtrail.agents.unhooked import may_inline_dotenv
 from hushtrail.protocol.steps import AnyStep, Decide, End, Message, Note, Prompt, ToolUse
 from hushtrail.transport.environment import HOOK_VARIABLES
 
 
 def _tool_use(payload: Json) -> ToolUse:
     return tool_use("", text_of(payload, "tool_name") or "", payload.get("tool_input", {}))
+
+
+def _prompt(payload: Json) -> list[AnyStep]:
+    text = payload.get("prompt")
+    return [Prompt(text, may_inline_dotenv(text))]
 
 
 def _after_tool(payload: Json) -> list[AnyStep]:
@@ -44,7 +50,7 @@ def _after_tool(payload: Json) -> list[AnyStep]:
 # Not PreCompress, which fires before almost every request, compaction or not.
 _EVENTS: Events = {
     "SessionStart": lambda payload: [],
-    "BeforeAgent": lambda payload: [Prompt(payload.get("prompt"))],
+    "BeforeAgent": _prompt,
     # Its own "ask" would end a headless run, and a payload does not say whether this is one.
     "BeforeTool": lambda payload: [Decide(_tool_use(payload), patience_s=HOLD_SECONDS)],
     "AfterTool": _after_tool,

@@ -8,6 +8,7 @@ from hushtrail.agents.gemini.tools import result_of, tool_use
 from hushtrail.agents.history import Reader
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.tools import unbridged
+from hushtrail.agents.unhooked import may_inline_dotenv
 from hushtrail.protocol.steps import (
     TRANSCRIPT_SOURCE,
     AnyStep,
@@ -75,11 +76,15 @@ class Recording(Reader):
         steps: list[AnyStep] = []
         if expansion := commands.expansion_in(message, ()):
             steps += expansion.without_template()
-        if typed:
-            steps.append(Prompt(typed) if is_prompt else Observe(typed, TRANSCRIPT_SOURCE, True))
+        if typed and is_prompt:
+            steps.append(Prompt(typed, may_inline_dotenv(typed)))
+        elif typed:
+            steps.append(Observe(typed, TRANSCRIPT_SOURCE, True, may_inline_dotenv(typed)))
         unnamed, *files = _REFERENCED_FILE.split(referenced.removesuffix(_END_OF_REFERENCED))
         named = [("referenced files", unnamed), *zip(files[::2], files[1::2], strict=True)]
-        return steps + [Observe(body, name, trusted=False) for name, body in named if body]
+        return steps + [
+            Observe(body, name, False, may_inline_dotenv(body)) for name, body in named if body
+        ]
 
     def _call(self, call_id: str, call: Json, asked_at: str | None) -> list[AnyStep]:
         if self._has_ended.get(call_id):

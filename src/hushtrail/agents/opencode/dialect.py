@@ -25,6 +25,7 @@ from hushtrail.agents.opencode.tools import result_of, tool_use
 from hushtrail.agents.pairing import Pairing
 from hushtrail.agents.switches import variable_that_is_on
 from hushtrail.agents.tools import joined, with_seals
+from hushtrail.agents.unhooked import may_inline_dotenv
 from hushtrail.protocol.steps import (
     AnyStep,
     Complete,
@@ -49,9 +50,10 @@ def _tool_use(call: Json, args: object) -> ToolUse:
 
 def _prompt(payload: Json) -> list[AnyStep]:
     text = joined(objects_of(object_of(payload, "output"), "parts"))
+    dotenv = may_inline_dotenv(text)
     if text_of(payload, "agent_id"):  # a subagent's prompt is the model's, not the user's
-        return [Observe(text, "parent agent", trusted=False)]
-    return [Prompt(text)]
+        return [Observe(text, "parent agent", trusted=False, dotenv=dotenv)]
+    return [Prompt(text, dotenv)]
 
 
 def _before_tool(payload: Json) -> list[AnyStep]:

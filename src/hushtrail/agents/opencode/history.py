@@ -9,6 +9,7 @@ from hushtrail.agents.history import History, Reader, Thread
 from hushtrail.agents.opencode.database import HEADER, lines_of
 from hushtrail.agents.opencode.dialect import DIALECT
 from hushtrail.agents.opencode.tools import tool_use
+from hushtrail.agents.unhooked import may_inline_dotenv
 from hushtrail.protocol.steps import TRANSCRIPT_SOURCE, AnyStep, Called, Complete, Note, Observe
 
 
@@ -46,7 +47,8 @@ class _Parts(Reader):
                 call = part | {"args": state.get("input")}
                 return self._sent("tool.execute.after", input=call, output=state)
             case "text", _ if part.get("synthetic"):
-                return [Observe(part.get("text"), TRANSCRIPT_SOURCE, trusted=True)]
+                text = part.get("text")
+                return [Observe(text, TRANSCRIPT_SOURCE, True, may_inline_dotenv(text))]
             case "text", _ if role == "user":
                 return self._sent("chat.message", output={"parts": [part]})
         return self._sent("message.part.updated", part=part)
