@@ -101,6 +101,36 @@ def test_a_secret_that_only_the_signer_was_shown_stays_out_of_the_spool(joined, 
     assert list(joined.home.root.glob("*/spool/*")) and word.encode() not in joined.written()
 
 
+def test_a_relay_that_has_lost_a_sessions_secrets_spools_nothing_of_it(joined, company):
+    word, transcript = password(), joined.folder / "transcript.jsonl"
+    transcript.write_text(json.dumps(got("c0", f"DB_PASSWORD={word}")) + "\n")
+    sessions = {"none": {}, "gone": {"transcript_path": str(transcript)}, "clean": {}}
+
+    def call(session, command):
+        return bash(joined, command) | {"session_id": session, **sessions[session]}
+
+    joined.hook(call("none", f"export DB_PASSWORD={word}"))
+    joined.hook(call("gone", "ls"))
+    joined.hook(call("clean", "ls"))
+    control.stop_relays(joined.home)
+    company.kill()
+    transcript.unlink()
+    for session in ("none", "gone"):
+        assert "was not recorded" in complaint(joined, call(session, f"login {word}"))[1]
+    assert complaint(joined, call("none", DENIED))[0] == "deny"
+    joined.hook(call("clean", "date"))
+    assert len(list(joined.home.root.glob("*/spool/*"))) == 1
+    assert word.encode() not in joined.written()
+
+
+def test_the_spool_follows_a_secret_that_a_background_command_prints(joined, company):
+    company.kill()
+    word, ran = password(), {"hook_event_name": "PostToolUse"}
+    joined.hook(bash(joined, "gh auth token > t &") | ran | {"tool_response": {"stdout": ""}})
+    joined.hook(bash(joined, "cat t", "c2") | ran | {"tool_response": {"stdout": word}})
+    assert list(joined.home.root.glob("*/spool/*")) and word.encode() not in joined.written()
+
+
 def test_an_altered_snapshot_decides_nothing(joined, company):
     company.kill()
     (file,) = joined.home.root.glob("*/policy.signed")

@@ -62,7 +62,7 @@ class RelayServer:
         self._installation = installation
         self._relay = Relay(folder, config.fail_mode)
         self._spool = Spool(folder)
-        self._offline = Offline(self._spool, self._relay)
+        self._offline = Offline(folder, self._spool, self._relay)
         self._policy: Policy | None = None
         self._listener = Listener(Home(Path(folder)), config, self._serve)
         self._signer_for = functools.lru_cache(_MAX_CREDENTIALS)(self._new_signer)
@@ -181,7 +181,7 @@ class RelayServer:
                 await self._refresh_policy(signer)
 
     def _overhear(self, signer: RemoteSigner, session: str, steps: list[AnyStep]) -> None:
-        with suppress(HushtrailError):
+        with suppress(HushtrailError, OSError):
             self._offline.overhear(session, self._snapshot(signer) or cautious_policy(), steps)
 
     async def _pass_on(

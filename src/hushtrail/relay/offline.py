@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -14,10 +15,21 @@ from hushtrail.agents.dialect import Dialect, Follower, HookEvent
 from hushtrail.client.spool import Spool
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.times import stamp
+from hushtrail.files import write_durably
 from hushtrail.policy import Decision, Places, Policy
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain, plain_text
-from hushtrail.protocol.steps import AnyStep, Claim, Complete, Decide, End, Note, ToolUse
+from hushtrail.protocol.steps import (
+    AnyStep,
+    Claim,
+    Complete,
+    Decide,
+    End,
+    Note,
+    Observe,
+    Prompt,
+    ToolUse,
+)
 from hushtrail.relay.hook import Hook
 from hushtrail.relay.parser import Parser
 from hushtrail.relay.relay import Relay
@@ -38,14 +50,20 @@ _LEARNING_SECONDS = 30  # agents give a hook 60 at the least
 _CONTENT = ("text", "value", "content", "result", "args")
 _MARKER = re.compile(markers.TAG.encode() + b"[0-9a-f]{8}")
 _NOT_RESTORED = "It holds a marker of the shield, which only the company's signer can restore."
+_FORGOTTEN = (
+    "the company's signer cannot be reached, and without it or a transcript this session's earlier "
+    "secrets cannot be scrubbed. Connect to its network, or start a new session."
+)
 _NOT_HELD = "It needs approval, and the company's signer cannot be reached."
 
 
 class _Session:
     """What must be known of a session in order to scrub it. It lives in memory only."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, trace: Path) -> None:
         self.policy = policy
+        self._trace = trace  # an empty file, which says that the session may have shown secrets
+        self._is_traced = self._may_lack_secrets = trace.exists()
         self.scrubber = Scrubber(policy.custom_scrub)
         self.follower: Follower | None = None
         self.facts: dict[str, str | None] | None = None
@@ -53,6 +71,25 @@ class _Session:
         self.removed: Counter[str] = Counter()  # from content, since it was last cleared
         self._after_dotenv = False
         self._calls: dict[str, ToolUse] = {}
+
+    def overhear(self, step: AnyStep) -> None:
+        if step.mark and step.mark.length:  # the transcript will teach it, if it is still there
+            self._may_lack_secrets = True
+        else:
+            self.scrubbed(step)
+
+    def leave_trace(self) -> None:
+        """Tell whoever follows this session next, after a restart, that there is more to know."""
+        knows_some = self.scrubber.learned.added or self.scrubber.printers.expects_more
+        if (knows_some or self._may_lack_secrets) and not self._is_traced:
+            self._trace.parent.mkdir(0o700, exist_ok=True)
+            write_durably(self._trace, b"")
+            self._is_traced = True
+
+    def can_scrub(self, event: HookEvent) -> bool:
+        has_read = any(self._learned_to.get(plain_text(file.path)) for file in event.transcripts)
+        has_text = not all(isinstance(step, End) for step in event.steps)
+        return has_read or not (self._may_lack_secrets and has_text)
 
     async def learn(self, hook: Hook, path: str) -> None:
         """Any event may repeat, bare, a secret that only an earlier line gives away."""
@@ -83,6 +120,8 @@ class _Session:
             self._calls[step.call.call_id] = step.call
             if len(self._calls) > _MAX_CALLS:
                 del self._calls[next(iter(self._calls))]
+        if isinstance(step, Prompt | Observe):
+            return self.fields(step, dotenv=step.dotenv)
         opaque = step.content if isinstance(step, Note) else None
         return self.fields(step, dotenv=opaque is not None and mentions_dotenv(str(opaque)))
 
@@ -91,7 +130,7 @@ class _Session:
         use = step.call if step.call and step.call.args else decided
         dotenv = any(touches_dotenv(each.args) for each in (use, decided) if each)
         raw, failed = plain(step.result, set()), step.outcome not in ("ok", "done")
-        if use and (printer := printer_of(use.tool, use.args)):
+        if use and (printer := self.scrubber.printers.of(use.tool, use.args)):
             result = self.scrubber.result(raw, printer, dotenv=dotenv, failed=failed)
         else:
             result = self.scrubber.value(raw, dotenv=dotenv)
@@ -128,7 +167,8 @@ class _Session:
 
 
 class Offline:
-    def __init__(self, spool: Spool, relay: Relay) -> None:
+    def __init__(self, folder: str, spool: Spool, relay: Relay) -> None:
+        self._traces = Path(folder, "sessions-with-secrets")
         self._relay = relay
         self._spool = spool
         self._parser = Parser(None)
@@ -147,6 +187,8 @@ class Offline:
         verdicts = await _decide(dialect, hook, event, policy, places)
         for file in event.transcripts:
             await session.learn(hook, plain_text(file.path))
+        if not session.can_scrub(event):
+            raise HushtrailError(_FORGOTTEN, "unreachable")
         if session.facts is None:
             session.facts = await hook.facts(cwd)
             session.facts["repo"] = without_credentials(session.facts.get("repo") or "") or None
@@ -163,6 +205,7 @@ class Offline:
         late.removed = {} if any(isinstance(step, Complete) for step in steps) else removed
         ticket = hook.ticket("report")
         ticket.retry |= is_doubtful
+        session.leave_trace()
         self._spool.add(late, ticket)
         if verdict := verdicts[-1] if verdicts else None:
             session.follower.answered(event, verdict)
@@ -175,12 +218,13 @@ class Offline:
 
     def overhear(self, name: str, policy: Policy, steps: Iterable[AnyStep]) -> None:
         """Learn from what went to the signer, where no transcript would teach it again."""
+        session = self._session(name, policy)
         for step in steps:
-            if step.mark is None:
-                self._session(name, policy).scrubbed(step)
+            session.overhear(step)
+        session.leave_trace()
 
     def _session(self, name: str, policy: Policy) -> _Session:
-        session = self._sessions.pop(name) if name in self._sessions else _Session(policy)
+        session = self._sessions.pop(name, None) or _Session(policy, self._traces / name)
         self._sessions[name] = session
         if session.policy is not policy:
             learned = session.scrubber.learned
