@@ -11,8 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from hushtrail import workers
+from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests, steps, wire
-from hushtrail.signer import service
+from hushtrail.signer import jobs, service
 from tests.support.local import password, secret, types
 from tests.support.sandbox import eventually
 
@@ -181,6 +182,20 @@ def test_a_killed_worker_loses_nothing(local, gate):
     run.close()
     assert len(local.events(run.id, "input.observed")) == 1
     assert token not in local.everything(run.id) and local.verify(run.id).exit_code == 0
+
+
+@pytest.mark.parametrize("failure", [workers.NoWorker(), HushtrailError("", jobs.OUTDATED)])
+def test_a_report_that_is_done_again_is_paid_for_once(local, gate, failure):
+    local.restart("limits: {events_per_s: 0.001, burst: 3}")
+    run = local.run()
+    gate.is_open = False
+    sent = send(local, large(run))
+    gate.is_open = True
+    gate.kept.pop()[1].set_exception(failure)
+    local.loop.run_until_complete(sent)
+    local.call(command(run, "ls"))
+    with pytest.raises(HushtrailError, match="over its limit"):
+        local.call(large(run))
 
 
 def test_without_workers_the_signer_does_the_work_itself(local, monkeypatch):

@@ -20,21 +20,33 @@ class Quotas:
         return configured or (None if caller.owns_keys else _DEFAULT)
 
     def spend(self, caller: Caller, events: int) -> None:
+        self.check(caller, events)
+        self.charge(caller, events)
+
+    def check(self, caller: Caller, events: int) -> None:
         """A batch may overdraw the bucket, or one larger than the burst could never pass."""
-        limits = self._limits(caller)
-        if limits is None or limits.events_per_s is None or not events:
-            return
-        rate, now = limits.events_per_s, time.monotonic()
-        burst = limits.burst or max(rate, 1)
-        left, then = self._buckets.get(caller.tenant, (burst, now))
-        left = min(burst, left + (now - then) * rate)
-        if left < 1:
+        rate, left = self._refilled(caller)
+        if rate and events and left < 1:
             raise HushtrailError(
                 f"your tenant is over its limit of {rate:g} events a second. Try again in "
                 f"{(1 - left) / rate:.2f} s, or ask the signer's operator to raise `limits`.",
                 "rate_limited",
             )
-        self._buckets[caller.tenant] = left - events, now
+
+    def charge(self, caller: Caller, events: int) -> None:
+        rate, left = self._refilled(caller)
+        if rate:
+            self._buckets[caller.tenant] = left - events, time.monotonic()
+
+    def _refilled(self, caller: Caller) -> tuple[float | None, float]:
+        """The tenant's rate, if it has one, and the events that it has left now."""
+        limits = self._limits(caller)
+        if limits is None or limits.events_per_s is None:
+            return None, 0
+        rate, now = limits.events_per_s, time.monotonic()
+        burst = limits.burst or max(rate, 1)
+        left, then = self._buckets.get(caller.tenant, (burst, now))
+        return rate, min(burst, left + (now - then) * rate)
 
     def max_open_runs(self, caller: Caller) -> int | None:
         limits = self._limits(caller)

@@ -106,10 +106,17 @@ class Recorder:
         self, caller: Caller, request: requests.Report
     ) -> tuple[OpenRun, step_handlers.Context]:
         """The run that a report may be recorded in. This does not look into its steps."""
+        admitted = self._check(caller, request)
+        self._quotas.charge(caller, _cost(request))
+        return admitted
+
+    def _check(
+        self, caller: Caller, request: requests.Report
+    ) -> tuple[OpenRun, step_handlers.Context]:
         run = self._runs.for_writing(caller, request.run_id)
         if request.memory and not self._is_as_found(caller, run, request.memory):
             raise HushtrailError("the run is no longer as it was found. Find it again.", "stale")
-        self._quotas.spend(caller, request.count - request.ends)  # a run can always be ended
+        self._quotas.check(caller, _cost(request))
         return run, step_handlers.Context(caller, request.cwd, self._places(run, caller, request))
 
     def job_for(self, caller: Caller, request: requests.Report | requests.Withhold) -> Job[Any]:
@@ -117,13 +124,18 @@ class Recorder:
         if isinstance(request, requests.Withhold):
             run = self._runs.for_writing(caller, request.run_id)
             return Job(run, partial(shield.withhold, request=request), list)
-        run, context = self.admit(caller, request)
+        run, context = self._check(caller, request)
         task = partial(step_handlers.record_in_worker, request, context)
-        return Job(run, task, partial(self._record_rest, run, context))
+        return Job(run, task, partial(self._record_rest, run, context, _cost(request)))
 
     def _record_rest(
-        self, run: OpenRun, context: step_handlers.Context, recorded: step_handlers.Recorded
+        self,
+        run: OpenRun,
+        context: step_handlers.Context,
+        cost: int,
+        recorded: step_handlers.Recorded,
     ) -> requests.Verdict | None:
+        self._quotas.charge(context.caller, cost)  # only now, since a job may be done again
         verdict = recorded.verdict
         if verdict and verdict.decision == "ask":  # it is held only now
             verdict = holds.verdict_on(run.state.open_calls[verdict.call_id])
@@ -188,3 +200,7 @@ class Recorder:
             return self._runs.opened(row)
         start = requests.Start(agent, _ORIGINS.get(agent, "hook"), session)
         return self._start(caller, start, self._policy(caller, None, ""))
+
+
+def _cost(report: requests.Report) -> int:
+    return report.count - report.ends  # a run can always be ended
