@@ -73,6 +73,7 @@ class Blamer:
         progress: Callable[[int], None] = lambda _: None,
     ) -> None:
         """`progress` is told how many older runs are still to be fingerprinted."""
+        self.damaged: dict[str, int] = {}  # by run, a record whose edit had to be passed over
         self._channel = channel
         self._repository = repository
         self._progress = progress
@@ -102,6 +103,7 @@ class Blamer:
             history.commits.update(self._respaced(path, text, history.commits))
         born = min((each.authored for each in history.commits.values()), default=math.inf)
         found = self._find([*map(plain_text, history.paths)], text, min(born + 1, time.time()))
+        self.damaged |= found.damaged
         writers = {writer.run_id: writer for writer in found.writers}
         renamed = {
             each

@@ -6,7 +6,7 @@ import click
 
 from hushtrail.authorship.blame import Blamer, Line
 from hushtrail.authorship.repository import Repository
-from hushtrail.cli.output import counting, json_option, say, say_json
+from hushtrail.cli.output import complain, counting, json_option, say, say_json
 from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.reports.values import counted, joined, local_time, short_id
@@ -24,7 +24,9 @@ def command(file: Path, span: str | None, as_json: bool) -> None:
     if not file.is_file():
         raise HushtrailError(f"{file} is not a file. Name one that exists.", "not_found")
     with Channel() as channel, counting("older runs left to fingerprint") as progress:
-        lines = _within(Blamer(channel, Repository(file.parent), progress).file(file), span)
+        blamer = Blamer(channel, Repository(file.parent), progress)
+        lines = _within(blamer.file(file), span)
+    warn_of_damage(blamer)
     if as_json:
         for line in lines:
             say_json(line)
@@ -44,6 +46,13 @@ def command(file: Path, span: str | None, as_json: bool) -> None:
         say("After a run stands the number of its prompt. To read one:")
         options = f"--run {short_id(asked.run_id)} --seq {asked.prompt_seq} --purpose blame"
         say(f"  hushtrail signer content get {options}")
+
+
+def warn_of_damage(blamer: Blamer) -> None:
+    for run_id, run_seq in blamer.damaged.items():
+        problem = f"the vault's item for record {run_seq} of run {short_id(run_id)} is damaged,"
+        advice = f"`hushtrail show {short_id(run_id)}` names the files that the run changed."
+        complain(HushtrailError(f"{problem} so lines that it wrote may have no run. {advice}"))
 
 
 def _within(lines: list[Line], span: str | None) -> list[Line]:

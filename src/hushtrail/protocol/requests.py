@@ -438,6 +438,7 @@ class FoundEdits(Struct):
     writers: list[Writer]
     earlier: list[str]  # the paths of new files that had much the same text
     scrubbed: dict[int, str]  # the lines that the scrub changes
+    damaged: dict[str, int]  # by run, a record whose edit could not be read
 
 
 class FindEdits(Request[FoundEdits]):

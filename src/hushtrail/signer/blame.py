@@ -14,6 +14,7 @@ from hushtrail.protocol import requests
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.access import Caller
 from hushtrail.signer.edits import SEALED_AS, Fingerprinted, line_key, name_id
+from hushtrail.signer.older_edits import damaged_items
 from hushtrail.signer.policies import Policies
 from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
@@ -60,7 +61,13 @@ class EditFinder:
         shown = {
             n: line for n, (line, own) in enumerate(zip(lines, raw, strict=True)) if line != own
         }
-        return requests.FoundEdits(found, [*map(self._about, runs.values())], earlier, shown)
+        damaged = {
+            run_id: run_seq
+            for run_id, run_seq in damaged_items(storage.store).items()
+            if (row := storage.store.runs.get(run_id)) and _may_blame(caller, row)
+        }
+        writers = [*map(self._about, runs.values())]
+        return requests.FoundEdits(found, writers, earlier, shown, damaged)
 
     def _about(self, row: RunRow) -> requests.Writer:
         start = self._runs.start_of(row)
@@ -92,15 +99,18 @@ class _Search:
                     yield edit, found
 
     def _open(self, number: int) -> tuple[str, bool, RunKeys]:
-        """Whoever can blame can test guesses, so others' runs take the right to read them."""
-        caller, row = self._caller, self._storage.store.runs.numbered(number)
-        if row is None or row.tenant != caller.tenant:
-            return "", False, RunKeys()
-        if not (caller.owns_keys or caller.owns(row) or "content_read" in caller.grants):
+        row = self._storage.store.runs.numbered(number)
+        if row is None or not _may_blame(self._caller, row):
             return "", False, RunKeys()
         self.rows[row.run_id] = row
         is_imported = self._runs.start_of(row).origin == "import"
         return row.run_id, is_imported, self._storage.keyring.keys(row.run_id)
+
+
+def _may_blame(caller: Caller, row: RunRow) -> bool:
+    """Whoever can blame can test guesses, so others' runs take the right to read them."""
+    may_read = caller.owns_keys or caller.owns(row) or "content_read" in caller.grants
+    return may_read and row.tenant == caller.tenant
 
 
 def _line_for_line(raw: list[str], scrubbed: list[str]) -> list[str]:

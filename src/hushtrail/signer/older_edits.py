@@ -1,8 +1,10 @@
 """Fingerprint the runs that were recorded before lines were, from what the vault still holds."""
 
+import json
 import time
 from typing import Any
 
+from hushtrail.errors import HushtrailError
 from hushtrail.evidence import events
 from hushtrail.models.api import as_dict, objects
 from hushtrail.policy import Call
@@ -14,9 +16,16 @@ from hushtrail.signer.run import OpenRun, Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.signer.state import RunState
 from hushtrail.store.runs import SIGNER_OWNER, RunRow
+from hushtrail.store.store import Store
 
 _LAST = "last_run_without_fingerprints"
+_DAMAGED = "items_without_fingerprints"
 _SECONDS = 0.05  # at a time, since hooks wait meanwhile
+
+
+def damaged_items(store: Store) -> dict[str, int]:
+    """The runs with an item that did not open, each with the first such record."""
+    return dict(json.loads(store.meta(_DAMAGED) or "{}"))
 
 
 class OlderEdits:
@@ -44,7 +53,14 @@ class OlderEdits:
         asked: dict[str, Any] = {}  # an imported call's arguments are in the model's message
 
         def kept(event: events.AnyEvent) -> Any:
-            return self._content.item(row, keys, event.run_seq)[0].get("content")
+            try:
+                return self._content.item(row, keys, event.run_seq)[0].get("content")
+            except HushtrailError as error:
+                if error.code != "bad_item":
+                    raise
+                damaged = {row.run_id: event.run_seq} | damaged_items(self._storage.store)
+                self._storage.store.set_meta(_DAMAGED, json.dumps(damaged))
+                return None
 
         def note(call_id: str, args: Any, event: events.AnyEvent, run_seq: int) -> None:
             if call := run.state.open_calls.get(call_id):
