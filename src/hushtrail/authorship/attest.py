@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from hushtrail.authorship.blame import Blamer
 from hushtrail.authorship.change import Change, FileChange
+from hushtrail.authorship.last_tests import last_tests
 from hushtrail.authorship.receipt import File, Share, Statement, statement_of
+from hushtrail.client.channel import Channel
 from hushtrail.errors import HushtrailError
 from hushtrail.protocol.plain import plain_text
 from hushtrail.scrub import scrub
@@ -13,7 +15,9 @@ from hushtrail.scrub import scrub
 _WITHOUT_LINES = ("binary", "too_large", "secret")
 
 
-def attest(blamer: Blamer, change: Change, progress: Callable[[int], None]) -> Statement:
+def attest(
+    channel: Channel, blamer: Blamer, change: Change, progress: Callable[[int], None]
+) -> Statement:
     if not change.files:
         raise HushtrailError("those commits change nothing. Name a range such as main..topic.")
     files = []
@@ -23,7 +27,10 @@ def attest(blamer: Blamer, change: Change, progress: Callable[[int], None]) -> S
         path, added = scrub(plain_text(file.path)).text, len(file.added)
         files.append(File(path, file.digest, added, shares, added - lines.total()))
         progress(count)
-    return statement_of(change, files)
+    statement = statement_of(change, files)
+    run_ids, paths = statement.predicate.lines_by_run(), [file.path for file in files]
+    statement.predicate.tests = list(last_tests(channel, run_ids, paths))
+    return statement
 
 
 def _lines_by_run(blamer: Blamer, file: FileChange, head: str) -> Counter[str]:

@@ -29,10 +29,19 @@ class File(Struct):
     no_run: Count
 
 
+class LastTest(Struct):
+    """A call that ran tests after the change's last edit."""
+
+    run_id: str
+    run_seq: Count
+    verdict: str
+
+
 class Predicate(Struct):
     base: str  # the commits as they were then; a rebase changes them
     head: str
     files: list[File]
+    tests: list[LastTest] = []
 
     def lines_by_run(self) -> Counter[str]:
         lines: Counter[str] = Counter()

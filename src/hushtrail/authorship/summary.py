@@ -1,15 +1,17 @@
-"""A receipt in Markdown, for a pull request. All but the line counts comes from signed records."""
+"""A receipt in Markdown, for a pull request.
+
+The statement gives the line counts, and says which calls were tests. All else is in signed records.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from hushtrail.analysis.loader import load_view
-from hushtrail.analysis.rules import testruns
-from hushtrail.analysis.run_view import RunView
-from hushtrail.authorship.receipt import Predicate
+from hushtrail.authorship.receipt import LastTest, Predicate
+from hushtrail.evidence.calls import CallJoin, JoinedCall
 from hushtrail.evidence.decoder import decode_event
-from hushtrail.evidence.events import AnyEvent, FileChanged, FindingMade
+from hushtrail.evidence.events import FindingMade, RunStart, ToolCall
 from hushtrail.reports.escaping import safe
 from hushtrail.reports.values import counted, short_id
 from hushtrail.verify import Report, read_records
@@ -22,7 +24,14 @@ _VERDICTS = {
     "untrusted": "**Not trusted.** The receipt is for this change, but:",
     "altered": "**Failed.** The receipt was altered, or is not for this change:",
 }
-_OUTCOMES = {"passed": "exited 0", "failed": "failed"}
+
+
+@dataclass
+class _Run:
+    agent: str = "unknown"
+    model: str = "unknown"
+    calls: dict[int, JoinedCall] = field(default_factory=dict)  # by the run_seq of each tool.call
+    findings: list[FindingMade] = field(default_factory=list)
 
 
 def code(text: str) -> str:
@@ -37,66 +46,57 @@ def markdown(bundle: Path, report: Report, predicate: Predicate | None) -> Itera
     yield from _items(map(code, [*map(str, report.problems), *report.reasons]))
     if predicate is None:
         return
-    views = _views(bundle)
+    runs = _runs(bundle)
     lines, added = predicate.lines_by_run(), sum(file.added for file in predicate.files)
-    runs = [views[run_id] for run_id, _ in lines.most_common()]
     yield f"Agents wrote {_share(lines.total(), added)} of {counted(added, 'added line')}."
     yield from ("", "| Agent | Model | Run | Lines |", "|---|---|---|--:|")
-    for view in runs[:_MAX_ROWS]:
-        names = view.start.agent, view.model or "unknown", short_id(view.run_id)
-        yield f"| {' | '.join(map(code, names))} | {_share(lines[view.run_id], added)} |"
-    if rest := sum(lines[view.run_id] for view in runs[_MAX_ROWS:]):
+    for run_id, count in lines.most_common(_MAX_ROWS):
+        names = runs[run_id].agent, runs[run_id].model, short_id(run_id)
+        yield f"| {' | '.join(map(code, names))} | {_share(count, added)} |"
+    if rest := sum(count for _, count in lines.most_common()[_MAX_ROWS:]):
         yield f"| Other runs | | | {_share(rest, added)} |"
     yield from (f"| No run | | | {_share(added - lines.total(), added)} |", "")
-    paths = [file.path for file in predicate.files]
-    yield from _section("Tests run after the last edit", _last_tests(runs, paths))
-    calls = [call for view in runs for call in view.calls]
-    denied = (call for call in calls if call.joined.is_denied)
-    yield from _section("Denials", (code(", ".join(call.rule_ids)) for call in denied))
-    answers = ((call, call.joined.approval.data) for call in calls if call.joined.approval)
+    tests = (_test(test, runs[test.run_id].calls.get(test.run_seq)) for test in predicate.tests)
+    yield from _section("Tests run after the last edit", filter(None, tests))
+    calls = [call for run_id in lines for call in runs[run_id].calls.values()]
+    yield from _section("Denials", (_rules(call) for call in calls if call.is_denied))
     approvals = (
-        f"{code(', '.join(call.rule_ids))}, through {code(answer.channel)}"
-        for call, answer in answers
-        if answer.decision == "approve"
+        f"{_rules(call)}, through {code(call.approval.data.channel)}"
+        for call in calls
+        if call.approval and call.approval.data.decision == "approve"
     )
     yield from _section("Approvals", approvals)
-    findings = (event.data for view in views.values() for event in view.events_of(FindingMade))
+    findings = (finding for run in runs.values() for finding in run.findings)
     yield from _section("Findings", (f"{code(f.rule)}, {code(f.severity)}" for f in findings))
 
 
-def _views(bundle: Path) -> dict[str, RunView]:
-    runs: defaultdict[str, list[AnyEvent]] = defaultdict(list)
-    for record in read_records(bundle):
-        if record.event:
-            event = decode_event(record.event)
-            runs[event.run_id].append(event)
-    return {
-        run_id: load_view(events, lambda seqs: {s: {"state": "not_retained"} for s in seqs}, ())
-        for run_id, events in runs.items()
-    }
+def _runs(bundle: Path) -> defaultdict[str, _Run]:
+    runs, joins = defaultdict[str, _Run](_Run), defaultdict[str, CallJoin](CallJoin)
+    for event in (decode_event(record.event) for record in read_records(bundle) if record.event):
+        run, data, call = runs[event.run_id], event.data, joins[event.run_id].add(event)
+        run.model = data.model or run.model
+        if isinstance(data, RunStart):
+            run.agent = data.agent
+        elif isinstance(data, FindingMade):
+            run.findings.append(data)
+        elif isinstance(data, ToolCall) and call:
+            run.calls[event.run_seq] = call
+    return runs
 
 
-def _last_tests(runs: list[RunView], paths: list[str]) -> Iterator[str]:
-    last_edit = max((moment for view in runs for moment in _edits(view, paths)), default=("", 0))
-    for view in runs:
-        for test in testruns.find(view):
-            call = test.call
-            if call.joined.request and (call.joined.request.happened_at, call.seq) > last_edit:
-                outcome = _OUTCOMES.get(test.verdict, "outcome unknown")
-                yield f"{code(call.command or call.tool)}: {outcome}"
+def _test(test: LastTest, call: JoinedCall | None) -> str | None:
+    """The statement alone can neither invent a command nor have it pass."""
+    if call is None or call.request is None:
+        return None
+    command = call.request.data.command or call.request.data.tool
+    outcome = "failed" if test.verdict == "failed" else "outcome unknown"
+    if test.verdict == "passed" and call.result and call.result.data.ok:
+        outcome = "exited 0"
+    return f"{code(' '.join(command) if isinstance(command, list) else str(command))}: {outcome}"
 
 
-def _edits(view: RunView, paths: list[str]) -> Iterator[tuple[str, int]]:
-    """When each change to these files was made, and its place among the calls of that moment."""
-    endings = tuple(f"/{path}" for path in paths)
-    for call in view.calls:
-        is_hidden = call.kind in ("write", "edit") and not call.paths("write")
-        names_one = any(path.endswith(endings) for path in call.paths("write", "delete"))
-        if call.joined.request and call.took_effect and (is_hidden or names_one):
-            yield call.joined.request.happened_at, call.seq
-    for event in view.events_of(FileChanged):
-        if event.data.status != "deleted" and event.data.path in (None, *paths):
-            yield event.happened_at, -1
+def _rules(call: JoinedCall) -> str:
+    return code(", ".join(call.decision.data.rule_ids if call.decision else ()))
 
 
 def _share(count: int, total: int) -> str:

@@ -9,6 +9,7 @@ from hushtrail.authorship.attest import attest
 from hushtrail.authorship.blame import Blamer
 from hushtrail.authorship.change import change_of
 from hushtrail.authorship.repository import Repository
+from hushtrail.cli.blame import warn_of_damage
 from hushtrail.cli.export import write_bundle
 from hushtrail.cli.output import counting, say
 from hushtrail.client.channel import Channel
@@ -27,8 +28,10 @@ def command(commits: str, output: Path) -> None:
     repository = Repository(Path.cwd())
     change = change_of(repository, commits)
     with Channel() as channel:
+        blamer = Blamer(channel, repository)
         with counting("files blamed") as progress:
-            statement = attest(Blamer(channel, repository), change, progress)
+            statement = attest(channel, blamer, change, progress)
+        warn_of_damage(blamer)
         lines = statement.predicate.lines_by_run()
         run_ids = list(lines)
         with counting("records analysed") as progress:
