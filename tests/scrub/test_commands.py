@@ -89,6 +89,12 @@ ngrok config add-authtoken @
 npm config set //r.example.com/:_authToken @
 poetry config pypi-token.pypi @
 cargo login @
+net user app @ /add
+NET USER "the app" "@"
+gpg -c --passphrase @ a.txt
+{"user": "app", "password": "@
+{"api_key":"@⏎next
+{\"password\": \"@
 zip -P @ a.zip a
 7z a -p@ a.7z a
 smbclient -U app%@ //host/share
@@ -107,7 +113,15 @@ def test_a_stored_value_goes_and_is_learned(line):
     assert knows(scrubber) and scrub(scrubbed).text == scrubbed
 
 
-@pytest.mark.parametrize("command", ["./login.sh --password @", "db -u app --password @ -v"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./login.sh --password @",
+        "db -u app --password @ -v",
+        "gpg -c --passphrase @ a.txt",
+        "net user app @ /add",
+    ],
+)
 def test_a_plain_word_goes_where_it_is_a_commands_password(command):
     assert "swordfish" not in scrub(command.replace("@", "swordfish")).text
 
@@ -130,6 +144,8 @@ def test_a_parsed_document_loses_what_it_stores(document):
     [
         'gh secret set SIGNING_TOKEN --body "$SIGNING_TOKEN"',
         "gh secret set NAME --body VALUE",
+        "net user app /delete; net user app * /add; net user NAME PASSWORD; net user app > a",
+        "The net user command lists accounts, and gpg --passphrase takes a string.",
         'gh secret set DEPLOY --body "$(cat key.txt)" < file',
         "cat key.txt | gh secret set DEPLOY --repo acme/shop2",
         "echo done; gh secret set DEPLOY",
@@ -354,6 +370,42 @@ def test_a_secret_that_a_later_call_shows_is_learned(command, tool, args, output
     scrubber.learn("\n".join(map(json.dumps, history)))
     unprepared.learn("\n".join(map(json.dumps, history[2:])))
     assert knows(scrubber) and not knows(unprepared)
+
+
+def test_a_cut_string_goes_to_the_end_of_its_line():
+    assert scrub('{"password": "blue falcon ri\nb').text == '{"password": "[REDACTED:assignment]\nb'
+
+
+WORDS = "correct-horse-battery"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "value"),
+    [
+        ("sops -d a.yaml", "user: app\napi_key: @\n", WORDS),
+        ("sops -d a.yaml", "user: app\napi_key: @\n", "purple_monkey_42"),
+        ("sops -d a.yaml", "mail:\n  user: app\n  main: @\n", f"{WORDS}-42"),
+        ("vault write -field=token auth/approle/login", "@", WORDS),
+    ],
+)
+def test_words_are_learned_where_the_call_says_that_they_are_a_secret(command, output, value):
+    scrubber = Scrubber()
+    scrubber.result(output.replace("@", value), printer_of("Bash", command))
+    assert knows(scrubber, value)
+
+
+def test_the_names_in_a_decrypted_document_stay():
+    output = "cluster: shop-payments-west-2\nsecret_name: shop-payments-mailer\nteam: a-fine-team\n"
+    assert Scrubber().result(output, printer_of("Bash", "sops -d a")).value == scrub(output).text
+
+
+@pytest.mark.parametrize("task", ["b2ed671", "another"])
+def test_words_are_a_secret_only_in_the_output_of_the_task_that_prints_one(task):
+    scrubber = Scrubber()
+    scrubber.result(STARTED, printer_of("Bash", "echo $DB_PASSWORD"))
+    printer = scrubber.printers.of("TaskOutput", {"task_id": task})
+    scrubber.result(COLLECTED.replace(X, WORDS), printer)
+    assert knows(scrubber, WORDS) == (task in STARTED)
 
 
 ARGS = {"command": "gh auth token"}

@@ -103,7 +103,7 @@ class Scrubber:
         job.printed = secrets_in(printer, value, failed=failed)
         job.learn_secrets(job.printed)
         if not job.printed:
-            self.printers.await_output(printer)
+            self.printers.await_output(printer, value)
         value = scrub_json(job, value, sealed=False)
         job.printed = None
         return ScrubbedValue(value, job.rules, job.safe_names(), job.removals())

@@ -36,6 +36,7 @@ _LIST_GAP = re.compile(rb"[ \t]*,[ \t]*")
 _PEEK = re.compile(rb"""[^\s\0"'`,;&\\]{0,200}""")
 _LOCATION = re.compile(rb"\w+://|[.~]{0,2}/[a-z]+/|\d{4}-\d\d-\d\d|arn:")
 _NUMBER = re.compile(rb"\d{4,}+(?= *+[,})])")
+_CUT_STRING = re.compile(rb'(\\{0,15}+)"(?=[^\s\0"\\]{4})')  # JSON whose line ends in mid-value
 _EMPHASIS = re.compile(rb"\*\*[ \t]+")
 
 
@@ -134,6 +135,9 @@ def _member(site: Site) -> None:
     if string := quoted(data, at):
         doubled = data.startswith(b"''", string.end) and _DOUBLED_QUOTES.match(data, at)
         site.take(Value(*doubled.span(1), doubled.end()) if doubled else string)
+    elif site.scan.ledger and site.closer.endswith(b'"') and (cut := _CUT_STRING.match(data, at)):
+        end = line_end(data, cut.end(), written=bool(cut[1]))
+        site.take(Value(cut.end(), end, end, b'"'))
     elif site.scan.ledger and site.closer and data.startswith(b"[", at):
         position = at + 1
         while string := quoted(data, position):

@@ -22,6 +22,7 @@ _COMMAND_HEAD = re.compile(rb"(?:\A|[;&|] )(?:\./\S+ |[a-z][\w-]*+ (?:\w++ )?-+\
 _ENDS_COMMAND = re.compile(rb" ?[;&|]| -|\r?\n|\Z")
 _AUTH = re.compile(rb"--auth(?:=|%b++)" % _GAP)
 _ARGUMENT = rb"""(?:[^\s"';&|]|"[^"\n]*+"|'[^'\n]*+')++"""
+_ACCOUNT = re.compile(rb"[ \t]*+(?!/)%b[ \t]++(?![/*])" % _ARGUMENT)
 _FIRST_WORD = re.compile(rb"[^\s,;)]{4,256}")
 _MAX_COMMAND = 2048
 _SPLITS_A_WORD = re.compile(rb"""[\s"'`;&|\\]|(?<=\[REDACTED):""")
@@ -147,6 +148,21 @@ def _program(name: bytes, flag: bytes, other: bytes = _ARGUMENT) -> Rule:
     return Rule(rb"(?:%b)[ \t]" % name, partial(_program_flag, pattern))
 
 
+def _net_user(scan: Scan, start: int, end: int) -> None:
+    """net user NAME PASSWORD"""
+    data = scan.data
+    account = _ACCOUNT.match(data, end, end + _MAX_COMMAND)
+    if not account or scan.is_taken(end) or data[start - 1 : start].isalnum():
+        return
+    head = line_before(data, account.end())
+    site = Site(scan, b"password", start, PASSWORD, head, value_at=account.end())
+    if _NOT_A_WORD.match(data, site.value_at) or not (value := argument(site)):
+        return
+    word = data[value.start : value.end]
+    if value.quote or is_flag_value(site.name, word) or data.startswith(b" /", value.after):
+        site.take(value)
+
+
 def _single_dash_flag(scan: Scan, start: int, end: int) -> None:
     """As PowerShell, keytool and openssl write them."""
     data, name = scan.data, scan.data[start + 2 : end].split()[0]
@@ -195,6 +211,9 @@ LEDGER_RULES = (
     _program(rb"mongo(?:sh|dump|restore|export|import)", rb"-p[ \t]+"),
     _program(rb"sqlcmd|ipmitool|mosquitto_[ps]ub", rb"-P[ \t]*"),
     _program(rb"ldap(?:search|add|modify|delete|whoami|passwd)", rb"-w[ \t]+"),
+    # Prose has words there too, so a plain one goes only before a flag or a file.
+    _program(rb"gpg2?", rb"--passphrase[ \t]+(?=[a-z]{4,}+[ \t]++(?:-|[\w-]*+[./]\w))"),
+    Rule(rb"(?i:net(?:\.exe)?[ \t]+user)[ \t]", _net_user),
     _program(rb"cmdkey", rb"/pass:"),
     _program(rb"(?:un)?zip", rb"-P[ \t]+"),
     _program(rb"7z[az]?|unrar", rb"-p(?=\S)"),

@@ -89,6 +89,7 @@ _READING_TOOL = re.compile("(?i)read|view")
 _COLLECTOR = re.compile(
     r"(?i)(?:task|bash|shell|background)_?output|write_stdin|^(?:process|wait)$"
 )
+_TASK_STARTED = re.compile(r"(?:background with ID|backgroundTaskId|session ID|PID)\W{1,4}([\w-]+)")
 _OUTPUT_FILE = re.compile(r"tasks[/\\][\w-]+\.output\b|nohup\.out\b")
 _TOOL = re.compile(r"(?i)(?:get|read|fetch|reveal|access)_?(?:secret|password)(?:_?value)?$")
 UNNAMED = "secret"
@@ -122,13 +123,16 @@ class Printers:
     def __init__(self) -> None:
         self._files: dict[str, Printed] = {}  # that commands have written a secret to, by name
         self._awaited: tuple[Printed, ...] = ()
+        self._tasks: dict[str, Printer] = {}  # those in the background, by the agent's id for each
 
     @property
     def expects_more(self) -> bool:
         return bool(self._files or self._awaited)
 
-    def await_output(self, printer: Printer) -> None:
+    def await_output(self, printer: Printer, result: Any) -> None:
         """Note a call that has shown no secret yet. It may go on in the background."""
+        if task := _TASK_STARTED.search(str(result)[:1024]):
+            self._tasks = dict([*self._tasks.items(), (task[1], printer)][-_MAX_KEPT:])
         self._awaited = tuple(dict.fromkeys(printer.secrets + self._awaited))[:_MAX_KEPT]
 
     def of(self, tool: str, args: Any) -> Printer | None:
@@ -141,7 +145,10 @@ class Printers:
         if self._awaited:
             subject = str(command or path)[:_MAX_SCRIPT]
             if _COLLECTOR.search(tool[-64:]) or _OUTPUT_FILE.search(subject):
-                return Printer(self._awaited, True, str(args)[:1024])
+                # Only in the output of the very task can plain words be taken for the secret.
+                named = map(self._tasks.get, re.findall(r"[\w-]+", str(args)[:1024]))
+                own = None if command else next(filter(None, named), None)
+                return own or Printer(self._awaited, True, str(args)[:1024])
         if isinstance(command, str):
             return self._command(command[:_MAX_SCRIPT])
         is_read = isinstance(path, str) and _READING_TOOL.search(tool)

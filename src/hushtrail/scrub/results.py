@@ -9,6 +9,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from hushtrail.scrub.dotenv import is_passphrase
 from hushtrail.scrub.linear import Search, searcher
 from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_words
 from hushtrail.scrub.names import is_setting, trust_in
@@ -48,7 +49,8 @@ def secrets_in(printer: Printer, result: Any, *, failed: bool = False) -> Secret
         # What the command spells out is a name, a default or a message.
         if len(value) >= 6 and text not in printer.command and not is_placeholder(value):
             # Under a secret's own name, even words and numbers are one.
-            is_chosen = trust == LIKELY and name != UNNAMED and is_mixed(value)
+            is_phrase = len(value) >= 16 and not is_place(value)
+            is_chosen = trust == LIKELY and name != UNNAMED and (is_mixed(value) or is_phrase)
             found[value] = name.encode(errors="replace"), PASSWORD if is_chosen else trust
             if decoded := _decoded(value):
                 found[decoded] = found[value]
@@ -69,6 +71,13 @@ def _stands_out(text: str) -> bool:
     if " " in text or is_place(value) or _RESOURCE_ID.fullmatch(text) or _ELEMENT.fullmatch(text):
         return False
     return is_generated(value) or (is_mixed(value) and not is_words(value))
+
+
+def _is_worded_secret(key: bytes, text: str) -> bool:
+    """In a document of secrets, plain words count by their name or as a passphrase."""
+    value = text.encode(errors="replace")
+    is_named = trust_in(key) >= LIKELY and " " not in text and not is_place(value)
+    return (is_named or is_passphrase(key, value)) and not _COMPLAINT.search(text)
 
 
 class _Reader:
@@ -111,6 +120,8 @@ class _Reader:
             return
         lines = [_MARGIN.sub("", line).strip() for line in text.splitlines()]
         lines = [line for line in lines if line]
+        if "<output>" in lines and lines[0].startswith("<"):  # a task's, after facts about it
+            lines = lines[lines.index("<output>") + 1 :]
         for number, line in enumerate(lines):
             is_in_step = self._is_whole and len(lines) == len(self._secrets)
             if is_in_step and (whole := _between(self._secrets[number], line, alone=True)):
@@ -140,6 +151,8 @@ class _Reader:
             for cell in cells[1:]:
                 if self._is_unusual(cell) and (is_named or not _UUID.fullmatch(cell)):
                     yield cell, cells[0] if is_named else self._document.name, LIKELY
+                elif len(cells) == 2 and _is_worded_secret(key, cell):
+                    yield cell, cells[0], LIKELY
 
     def _is_unusual(self, word: str) -> bool:
         return _stands_out(word) and not (self._names_commits and _COMMIT.fullmatch(word))
@@ -218,7 +231,7 @@ class Conversation:
             return {}
         printer = self._waiting.pop(call_id)
         if not (found := secrets_in(printer, result, failed=bool(fields.get("is_error")))):
-            self._printers.await_output(printer)
+            self._printers.await_output(printer, result)
         return found
 
 
