@@ -132,3 +132,31 @@ def test_the_switches_in_each_agents_help_are_denied(command):
 )
 def test_a_flag_counts_only_for_its_own_agent(command):
     assert run(command).decision == "allow"
+
+
+def hook(command):
+    return f'{{\n  "type": "command",\n  "command": "{command}"\n}}'
+
+
+def group(matcher, command):
+    return f'{{"matcher": "{matcher}", "hooks": [{hook(command)}]}}'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "decision"),
+    [
+        (hook("lint hooks run"), hook("bash ${DIR}/lint.sh hooks run"), "allow"),
+        ('"command": "lint hooks run"', '"command": "lint --quiet"', "allow"),
+        (group("Edit", "lint") + ",", "", "allow"),
+        (first := f'"PreToolUse": [{group("Edit", "a")}', f"{first}, {group('*', 'b')}", "allow"),
+        (first, first.replace("PreToolUse", "Never"), "ask"),
+        (part := '{"matcher": "*", "hooks": [' + hook("a"), part.replace("*", "No"), "ask"),
+        ('"hooks": {', '"unused": {', "ask"),
+        (hook("sh hushtrail-hook a"), hook("true"), "deny"),
+        (hook("sh hushtrail-hook a"), hook("true || sh hushtrail-hook a"), "ask"),
+    ],
+)
+def test_other_programs_hooks_can_be_edited_without_a_look_at_the_file(old, new, decision):
+    path = f"{PROJECT}/.claude/settings.json"
+    verdict = use("Edit", file_path=path, old_string=old, new_string=new)
+    assert verdict.decision.replace("flag", "allow") == decision

@@ -27,6 +27,11 @@ _SWITCHES = (
     r'"disabled"\s*:\s*\[[^\]]{0,999}hushtrail',
     r"""(?:HUSHTRAIL|TRACEKIT|JEVLIN)_(?:HOME|SIGNER|POLICY)["']?\s*[:=]""",
 )
+_LONGEST_FRAGMENT = 8192  # the patterns below are not linear
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_COMMAND = re.compile(rf'"command"\s*:\s*{_STRING}')
+_HOOK = re.compile(r'\{[^{}]*?"command":""[^{}]*+\}')
+_EMPTY_GROUP = re.compile(rf'\{{(?:"matcher":{_STRING})?"hooks":\[\](?:"matcher":{_STRING})?\}}')
 
 
 class Change(NamedTuple):
@@ -112,7 +117,8 @@ class HookSettings:
             return "may_remove_hooks" if is_rewritten else worst[change.scope]
         if any(old is None for old, _ in edits):
             return "may_remove_hooks" if _OURS.search(edits[-1].new) else worst[change.scope]
-        is_risky = any(_ABOUT_HOOKS.search(old or new) for old, new in edits)
+        bare = ((_without_other_hooks(old or ""), _without_other_hooks(new)) for old, new in edits)
+        is_risky = any(old != new and _ABOUT_HOOKS.search(old or new) for old, new in bare)
         return "may_remove_hooks" if is_risky else None
 
     def _is_another_plugin(self, change: Change) -> bool:
@@ -146,6 +152,15 @@ class HookSettings:
     def _adds_switch(self, old: str, new: str) -> bool:
         new = re.sub(r"\\u00([2-7][0-9a-fA-F])", lambda escape: chr(int(escape[1], 16)), new)
         return len(self._switch.findall(new)) > len(self._switch.findall(old))
+
+
+def _without_other_hooks(fragment: str) -> str:
+    """A piece of JSON less its layout, and less the hooks that it shows to be other programs'."""
+    if len(fragment) > _LONGEST_FRAGMENT:
+        return fragment
+    text = _COMMAND.sub(lambda m: m[0] if _OURS.search(m[0]) else '"command":""', fragment)
+    text = _HOOK.sub(lambda m: m[0] if _OURS.search(m[0]) else "", text)
+    return _EMPTY_GROUP.sub("", re.sub(rf"({_STRING})|[\s,]+", r"\1", text))
 
 
 def _applied(edits: list[Edit] | None, text: str) -> str | None:
