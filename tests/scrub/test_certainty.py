@@ -37,6 +37,8 @@ DOUBTFUL = [
     '"apiKey": "MY_PROVIDER_API_KEY"',
     '"forgotPassword": "Forgot your password?"\n"password": "Contraseña"',
     "RESET_PASSWORD = 'reset_password'",
+    "// a line break in the name would add\n// ADMIN_PASSWORD=stolen",
+    "For each case, PASS = `found == wanted`",
     "Password: must be at least 8 characters",
     "private_key: ed25519.Ed25519PrivateKey\nsas_token: AzureMountSasTokenConfig",
     'headers["Authorization"] = f"Basic {base64.b64encode(data).decode()}"',
@@ -51,6 +53,7 @@ DOUBTFUL = [
 ]
 SURE = [
     ("DB_PASSWORD=%s", "marmalade"),
+    ("// run it with DB_PASSWORD=%s", "otter47lamp"),
     ("export SMTP_PASS='%s'", "Summer2024!"),
     ("db:\n  password: %s # rotate", "hunter22"),
     ("passphrase: %s", "marmalade otter lantern"),

@@ -18,7 +18,9 @@ MAX_VALUE = 16384
 _KEY_LINE = re.compile(rb"[A-Za-z0-9+/]{40,}")
 _WORD = re.compile(rb"""(?<![^\s"'`])[\w+/=.~-]{12,}+(?![^\s"'`,;])""")
 _COMMENT = re.compile(rb"[ \t](?:#|//)")
+_CODE_COMMENT = re.compile(rb"\s*+(?:\d++(?:\t|\xe2\x86\x92)\s*+)?[+-]?(?://|/\*) ")
 _CALL = re.compile(rb"""[A-Za-z_][\w.:]*+(?:<[\w, ]+>)?[(\[](?:["'].*|[\w., ()\[\]]*[)\]])""")
+_COMPARISON = re.compile(rb"\w [=!]==? [\w\"']")
 _LOOKUP = re.compile(rb"""[A-Za-z_][\w.]*+[(\[](?:["']|\w++, )""")
 _BUILT = re.compile(  # put together from other values when the program runs
     rb"\$\{\{? ?[\w.]++[}:( ]|\$\([a-z]++[ )]|\{\{ ?[\w.]++[ }]|\A<[\w -]++>|\A![a-z]++ "
@@ -128,7 +130,7 @@ def _is_password(value: bytes, name: bytes, in_code: bool, in_dotenv: bool) -> b
     if len(value) < 6 or (examples.is_stock(value) and not (is_setting and len(value) >= 12)):
         return False
     if _is_source(value):
-        return is_setting and name.isupper() and not (value.isupper() or b"(" in value)
+        return is_setting and name.isupper() and not (value.isupper() or set(value) & set(b"( "))
     if b" " in value and (not is_setting or examples.is_sentence(value)):
         return False
     if is_mixed(value, 6) or value.isdigit():
@@ -150,7 +152,7 @@ def _is_phrase(data: bytes, span: Span, value: bytes) -> bool:
 
 
 def _is_source(value: bytes) -> bool:
-    if _VARIABLE.fullmatch(value) or _CALL.fullmatch(value):
+    if _VARIABLE.fullmatch(value) or _CALL.fullmatch(value) or _COMPARISON.search(value):
         return True
     return (b"(" in value or b"[" in value) and is_code(value)
 
@@ -160,11 +162,11 @@ def _is_in_code(data: bytes, name_at: int, name: bytes, span: Span) -> bool:
     if name_at < 0:  # it has no name, or is a JSON value with no line around it
         return False
     between = data[name_at + len(name) : span.start]
-    if name.isupper() and between[:1] == b"=":
-        return False
+    head = context.line_before(data, name_at)
+    if name.isupper() and between[:1] == b"=":  # a setting, unless a comment gives it as an example
+        return _CODE_COMMENT.match(head) is not None and data[span.start : span.end].islower()
     if data.endswith(b"--", 0, name_at) or not _GIVES.fullmatch(between):  # a flag, JSON or prose
         return False
-    head = context.line_before(data, name_at)
     is_member = _ENDS_MEMBER.match(data, span.end) or data[span.end - 1] in b",;"
     if head.endswith(b";"):  # a connection string
         return False
