@@ -33,7 +33,7 @@ class Call:
 
 def calls_in(path: Path) -> dict[str, Call]:
     """By id. A Codex web search has none, and goes by `search:` and its place."""
-    lines = list(_objects(path))
+    lines = list(objects_in(path))
     if any("projectHash" in line for line in lines[:1]):
         return _gemini(path.name, lines)
     if any("sessionId" in line and "message" in line for line in lines):
@@ -44,7 +44,7 @@ def calls_in(path: Path) -> dict[str, Call]:
     return _codex(path.name, lines) if is_codex else {}
 
 
-def _objects(path: Path) -> Iterator[Any]:
+def objects_in(path: Path) -> Iterator[Any]:
     with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as file:
         text = file.read().decode("utf-8-sig", "replace")
     decoder = json.JSONDecoder(strict=False)

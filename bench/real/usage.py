@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.real.corpus import Corpus
+from bench.real.stated import objects_in
 from bench.rows import Row
 from hushtrail.client.channel import Channel
 from hushtrail.reports.pages import all_runs
@@ -43,11 +44,10 @@ def run(corpus: Corpus, note: Callable[[str], None]) -> Iterator[Row]:
 
 
 def _stated_in(path: Path) -> _Stated:
-    with path.open("rb") as file:
-        for raw in file:
-            if b'usage"' in raw or b'"tokens"' in raw:
-                with suppress(ValueError, LookupError, TypeError, AttributeError):
-                    yield from _stated_by(json.loads(raw))
+    for each in objects_in(path):
+        for line in each.get("messages", [each]):  # older Gemini chats are one document
+            with suppress(LookupError, TypeError, AttributeError):
+                yield from _stated_by(line)
 
 
 def _stated_by(line: Any) -> _Stated:
