@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -145,8 +146,8 @@ def test_hermes(box):
     steps += shell("mkdir sub && cd sub", "cd nowhere", "touch kept.txt")
     steps += [{"write": {"path": "kept.txt", "content": ""}}]
     steps += [{"tool": {"name": "execute_code", "input": {"code": code}}}]
-    with approver(box) as answers:
-        _, (events, subagents, *_) = play(box, "hermes", steps)
+    with approver(box) as answers, TemporaryDirectory() as short:  # for `execute_code`'s socket
+        _, (events, subagents, *_) = play(box, "hermes", steps, f"--env=TMPDIR={short}")
     check_common(box, events, answers, secret)
     assert outcomes(events)[-7:] == ["ok", "failed", "denied", "denied", "ok", "denied", "ok"]
     assert of(events, "tool.call")[-1]["command"] == "echo inside"

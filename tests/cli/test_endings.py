@@ -11,8 +11,9 @@ import hushtrail
 
 HUSHTRAIL = [sys.executable, "-m", "hushtrail"]
 SIGNALLED = """
-import os, sys
+import os, signal, sys
 from hushtrail import cli
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
 os.fsync = lambda _: os.kill(os.getpid(), int(sys.argv[1]))  # while the staged file is there
 cli.main(sys.argv[2:])
 """

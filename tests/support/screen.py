@@ -52,6 +52,12 @@ class Screen:
             time.sleep(0.1)
         return seen
 
+    def _soon(self, look):
+        deadline = time.monotonic() + 5
+        while not (seen := look()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return seen
+
     def shows(self, pattern):
         return self.until(lambda: re.search(pattern, self.text, re.DOTALL))
 
@@ -79,20 +85,21 @@ class Screen:
         for _ in range(PATIENCE // 5):
             self.rests()
             self.press(key)
-            deadline = time.monotonic() + 5
-            while time.monotonic() < deadline:
-                if not re.search(dialog, self.text, re.DOTALL):
-                    return
-                time.sleep(0.1)
+            if self._soon(lambda: not re.search(dialog, self.text, re.DOTALL)):
+                return
         raise AssertionError(f"the dialog stays. The screen:\n{self.text}")
 
     def enter(self, line):
-        """Agents take an Enter that comes with the text for part of a paste."""
+        """Agents take an early Enter for part of a paste, and ignore one while they start."""
         before = self.text
         self.press("-l", line)
         self.until(lambda: (now := self.text) != before and line.strip() in now)
-        time.sleep(0.2)
-        self.press("Enter")
+        for _ in range(PATIENCE // 5):
+            time.sleep(0.2)
+            typed = self.text
+            self.press("Enter")
+            if self._soon(lambda typed=typed: self.text != typed):
+                return
 
     def shell(self, command):
         """Run a command as the person does, after `!`."""
