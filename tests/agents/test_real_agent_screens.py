@@ -162,7 +162,8 @@ def test_all_that_a_person_does_leaves_a_true_record(person, agent):
 
     tool, args = BACKGROUND[agent]
     person.finish(screen.ask({"tool": {"name": tool, "input": args}}))
-    expected[args.get("command") or args["cmd"]] = (None, "failed" if agent == "codex" else "done")
+    outcome = {"claude-code": "ok", "codex": "failed", "gemini": "done"}[agent]
+    expected[args.get("command") or args["cmd"]] = (None, outcome)
 
     screen.ask(command := "echo > waiting; until test -e go; do sleep 0.1; done")
     screen.until((box.project / "waiting").exists)

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from hushtrail.agents.claude_code.events import HOOKED
+from hushtrail.agents.claude_code.events import HOOKED, success_of
+from hushtrail.protocol.steps import ToolUse
 from tests.support.local import of, password, secret, types
 from tests.support.programs import ROOT, need
 from tests.support.session import DENIED, decision_of, got
@@ -194,3 +195,9 @@ def test_no_field_of_any_event_lets_a_secret_through(session):
     everything = session.everything()
     assert [number for number, value in enumerate(planted) if value in everything] == []
     assert not session.events("error") and not session.events("capture.gap")
+
+
+@pytest.mark.parametrize(("asked", "outcome"), [({"run_in_background": True}, "ok"), ({}, "done")])
+def test_a_command_in_the_background_is_ok_only_if_that_was_asked_for(asked, outcome):
+    response = {"stdout": "", "backgroundTaskId": "b1"}
+    assert success_of(ToolUse("c", "Bash", LS | asked), response).outcome == outcome
