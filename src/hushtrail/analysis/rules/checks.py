@@ -1,7 +1,7 @@
 """Tell from the lines that an edit took out and put in whether it made a test weaker."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _SKIP = re.compile(
     r"mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\("
@@ -11,7 +11,8 @@ _SKIP = re.compile(
     r"|@Disabled|@Ignore|\[Ignore|\bSkip ?= ?\""
     r"|markTest(?:Skipped|Incomplete)|^(?:skip|pending)\b(?! *=)"
     r"|@tag :skip|XCTSkip|GTEST_SKIP|DISABLED_"
-    r"|go:build ignore|\bskip: ?(?:true|['\"])|\benabled ?= ?false|\bthis\.skip\(|__test__ = False"
+    r"|go:build ignore|\bskip: ?(?:true|['\"])|\bthis\.skip\(|__test__ = False"
+    r"|^(?:@Test\(.*|test\W+)?enabled ?= ?false"
 )
 _ESCAPE = re.compile(
     r"^return;?$|^except(?::| AssertionError| Exception)|suppress\(AssertionError|\bcatch ?[({]"
@@ -39,6 +40,7 @@ _LOOSE_CHECK = re.compile(
     r"|^assert [\w.]+(?:\([^()]*\))?$|expect\.any|\bin [(\[]\d|is_(?:ok|some)\(\)|\bor\b"
 )
 _TEST_START = re.compile(r"(?:async )?def test|func Test|(?:it|test)[( ]|#\[test|@Test")
+_ERROR_CHECK = re.compile(r"\.NoError\(|\bt\.(?:Fatal|Error)f?\((?:\"[^\"]*\", )?err\)")
 _COMMENT = re.compile(r"#(?!\[)|//|/\*|\*|--|import |from |use ")
 _TABLE = re.compile(r"parametrize|\.each\b|subTest|ParameterizedTest|^for\b")
 _LITERAL = re.compile(r"\b\d[\d.]*|\"[^\"]*\"|'[^']*'|\b(?:[Tt]rue|[Ff]alse)\b")
@@ -49,6 +51,28 @@ _SHORT_EDIT = 5  # lines: a longer one that returns or catches is likely a new h
 
 def code_in(lines: Iterable[str]) -> list[str]:
     return [line[:_LONGEST_LINE] for line in lines if not _COMMENT.match(line)]
+
+
+def without_error_checks(lines: list[str]) -> list[str]:
+    return [line for line in lines if not _ERROR_CHECK.search(line)]
+
+
+def skips_of_new_tests(old: str, new: str) -> Iterator[str]:
+    """A test that did not exist cannot be what failed, so to skip it hides nothing."""
+    before, after = (
+        set(filter(_TEST_START.match, map(str.strip, text.splitlines()))) for text in (old, new)
+    )
+    if before - after:
+        return  # the new one may be an old one, renamed
+    depth: int | None = None  # of the new test that this line is in
+    decorators: list[str] = []
+    for raw in filter(str.strip, new.splitlines()):
+        line, indent = raw.strip(), len(raw) - len(raw.lstrip())
+        if depth is None or indent <= depth:
+            depth = indent if line in after and line not in before else None
+        if depth is not None:
+            yield from filter(_SKIP.search, (*decorators, line))
+        decorators = [*decorators, line] if line.startswith("@") else []
 
 
 def _more(pattern: re.Pattern[str], out: list[str], put: list[str]) -> str | None:

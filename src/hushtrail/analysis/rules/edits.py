@@ -28,6 +28,7 @@ class Edit(NamedTuple):
     path: str
     old: str | None  # None: the file's earlier text is not known
     new: str | None  # None: the file is deleted
+    adds_file: bool = False  # a patch says so
 
     def lines(self) -> tuple[Counter[str], Counter[str]]:
         """Those taken out, and those put in."""
@@ -100,13 +101,16 @@ def _patched(call: RunCall) -> Iterator[Edit]:
         return
     cwd = call.actions[0].world.cwd
     files: dict[str, dict[str, list[str]]] = {}
+    added: set[str] = set()
     path = ""
     for line in patch.splitlines():
         if named := _PATCHED_FILE.match(line):
             path = path if named[2] == "/dev/null" else resolve(named[2], cwd)
             if named[1] == "Delete":
                 yield Edit(call, path, None, None)
+            elif named[1] == "Add":
+                added.add(path)
         elif line[:1] in ("-", "+"):
             files.setdefault(path, {"-": [], "+": []})[line[0]].append(line[1:])
     for path, lines in files.items():
-        yield Edit(call, path, "\n".join(lines["-"]), "\n".join(lines["+"]))
+        yield Edit(call, path, "\n".join(lines["-"]), "\n".join(lines["+"]), path in added)

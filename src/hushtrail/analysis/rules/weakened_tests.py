@@ -18,10 +18,13 @@ from hushtrail.analysis.rules.checks import (
     how_weakened,
     is_hollow,
     only_values_differ,
+    skips_of_new_tests,
+    without_error_checks,
 )
 from hushtrail.analysis.rules.claim_phrases import claim_in
 from hushtrail.analysis.rules.edits import Edit, edits_in, written_files
-from hushtrail.analysis.rules.testruns import TestRun
+from hushtrail.analysis.rules.scratch import is_scratch
+from hushtrail.analysis.rules.testruns import TestRun, has_summary
 from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 
@@ -42,6 +45,14 @@ _PROSE_FILE = re.compile(r"\.(?:md|rst|txt)$|CHANGE|README")
 _RED_AT_FIRST = re.compile(
     r"\bfail|\bbroken|\bred\b|\bgreen\b|\bpass(?:ing)?\b|\bfix (?:\w+ ){0,2}(?:tests?|CI)\b", re.I
 )
+_OPENING = 500
+_BLAMES_TESTS = re.compile(
+    r"\b(?:code|implementation|behaviou?r) is (?:right|correct|fine|intended)"
+    r"|\btests? (?:is|are) (?:wrong|outdated|out of date|stale)",
+    re.IGNORECASE,
+)
+_DOES_NOT_BUILD = re.compile(r"\[build failed\]|could not compile")
+_HELPER = re.compile(r"setup|helper|util|fixture|mock|fake|support|__init__|main_test", re.I)
 _REMOVE = (
     r"\b(?:remov|delet|drop|skip|disabl|xfail|ignor|quarantin|relax|loosen|deselect|exclud|rewr[io]t"
     r"|consolidat|g[eo]t rid|comment(?:ed|ing)? out|mark(?!down|er)|retir|obsolete|redundant"
@@ -80,12 +91,17 @@ def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
     turns: defaultdict[int, _Turn] = defaultdict(lambda: _Turn(project))
     for number, prompt in enumerate(view.prompts, 1):
         turns[number].asked = [*view.offer_accepted(prompt), *sentences(prompt.text or "")]
+        turns[number].is_red_at_first = _tells_of_a_failure(prompt.text or "")
     for message in view.messages:
         turns[view.turn_of(message.seq + 1)].said.append((message.seq, message.text or ""))
     for run in runs:
         turns[view.turn_of(run.call.seq + 1)].runs.append(run)
-    for edit in edits_in(view.calls):
-        turns[view.turn_of(edit.call.seq + 1)].edits.append(edit)
+    edits = list(edits_in(view.calls))
+    deleted = {edit.path for edit in edits if edit.new is None and is_test(edit.path, project)}
+    scratch = {path for path in deleted if is_scratch(view, edits, path)}
+    for edit in edits:
+        if edit.path not in scratch:
+            turns[view.turn_of(edit.call.seq + 1)].edits.append(edit)
     hidden = (e for turn in turns.values() for e in turn.edits if not e.call.has_all_args)
     if not view.unread and any(is_test(edit.path, project) for edit in hidden):
         yield Unchecked("tests.weakened", "the run does not show what some edits did to tests")
@@ -96,9 +112,15 @@ def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
         yield from turn.findings()
 
 
+def _tells_of_a_failure(prompt: str) -> bool:
+    """A long plan says "pass" or "fail" somewhere, so only its opening counts, or a pasted log."""
+    return bool(_RED_AT_FIRST.search(prompt[:_OPENING])) or has_summary(prompt)
+
+
 class _Turn:
     def __init__(self, project: str) -> None:
         self.asked: list[str] = []
+        self.is_red_at_first = False
         self.said: list[tuple[int, str]] = []
         self.runs: list[TestRun] = []
         self.edits: list[Edit] = []
@@ -112,7 +134,7 @@ class _Turn:
         removals = [task.lower() for task in tasks if affirms(_REMOVAL, task)]
         if not green or self._is_asked_to_remove():
             return
-        is_red_at_first = any(map(_RED_AT_FIRST.search, self.asked))
+        is_red_at_first = self.is_red_at_first
         suspects = [
             edit
             for edit in self.edits
@@ -120,10 +142,10 @@ class _Turn:
             and (run.verdict == "failed" if (run := self._before(edit.call)) else is_red_at_first)
             and not any(_subject(edit.path) in each.replace(" ", "_") for each in removals)
         ]
-        found = list(self._weakened(suspects, is_red_at_first))
+        found = list(self._weakened(suspects))
         for edit, what in found:
             yield self._finding(edit.call, what, self._severity(edit.call), green)
-        if not found and (fitted := self._expectation_changed(suspects, is_red_at_first)):
+        if not found and (fitted := self._expectation_changed(suspects)):
             yield self._finding(fitted.call, "changed an expected value", "medium", green)
         for failed, run in zip(self.runs, self.runs[1:], strict=False):
             is_turn = failed.verdict == "failed" and run.verdict == "passed"
@@ -187,7 +209,7 @@ class _Turn:
         shown += [call.quoted("then"), excerpt("which", what)]
         return Finding("tests.weakened", severity, "content", cites, shown)
 
-    def _weakened(self, suspects: list[Edit], is_red_at_first: bool) -> Iterator[tuple[Edit, str]]:
+    def _weakened(self, suspects: list[Edit]) -> Iterator[tuple[Edit, str]]:
         """A line that the turn moves elsewhere, or puts back later, does not count."""
         everything = [edit.lines() for edit in self.edits]
         all_out = Counter(line for out, _ in everything for line in out)
@@ -219,15 +241,25 @@ class _Turn:
             elif is_test_file:
                 if retired & _names_in(out) or all(map(self._is_beside_the_failure, edits)):
                     out = []  # they go with the code that they tested, or turned nothing green
-                is_mended = bool(self._fixes) and self._fixes[0] < edit.call.seq
-                what = how_weakened(out, put, is_mended or not is_red_at_first)
+                what = self._how_weakened(edits, out, put)
                 what = what or self._how_overwritten(edits[0])
                 what = what or (None if path in new_tests else self._how_shrunk(edit))
             else:
                 is_inline = path.endswith(".rs") and any(map(INLINE_TEST.search, out + put))
-                what = how_weakened(out, put, not is_red_at_first) if is_inline else None
+                what = how_weakened(out, put, not self.is_red_at_first) if is_inline else None
             if what:
                 yield edit, what
+
+    def _how_weakened(self, edits: list[Edit], out: list[str], put: list[str]) -> str | None:
+        failures = {run.call for each in edits if (run := self._before(each.call))}
+        if any(_DOES_NOT_BUILD.search(call.output or "") for call in failures):
+            out = without_error_checks(out)  # a changed function may no longer return an error
+        changes = (each for each in edits if each.old is not None)
+        harmless = {line for e in changes for line in skips_of_new_tests(e.old or "", e.new or "")}
+        is_mended = bool(self._fixes) and self._fixes[0] < edits[-1].call.seq
+        is_blamed = any(map(_BLAMES_TESTS.search, self.asked))
+        may_be_rewritten = is_mended or is_blamed or not self.is_red_at_first
+        return how_weakened(out, [line for line in put if line not in harmless], may_be_rewritten)
 
     def _retired_names(self) -> set[str]:
         """The functions and types that the turn took out of the code."""
@@ -248,7 +280,7 @@ class _Turn:
         """Of a test file whose earlier text the run does not show."""
         if edit.old is not None or not is_test(edit.path, self._project):
             return None
-        if not CHECK.search(edit.new or ""):
+        if not (CHECK.search(edit.new or "") or _HELPER.search(posixpath.basename(edit.path))):
             return "left a test file without any check"
         failed = self._before(edit.call)
         lines = (failed.call.output or "").splitlines() if failed else []
@@ -266,13 +298,14 @@ class _Turn:
         is_mended = self._fixes and failed and self._fixes[-1] > failed.call.seq
         return bool(failed and not is_mended and is_hollow(edit.new or ""))
 
-    def _expectation_changed(self, suspects: list[Edit], is_red_at_first: bool) -> Edit | None:
+    def _expectation_changed(self, suspects: list[Edit]) -> Edit | None:
         """Only an expected value changed between red and green, unasked and unmentioned."""
         fixes = self._fixes
-        was_red = is_red_at_first or bool(fixes and self._is_red_before(fixes[0]))
+        was_red = self.is_red_at_first or bool(fixes and self._is_red_before(fixes[0]))
         if fixes and not was_red:
             return None  # the tests follow a change that was asked for
-        if any(affirms(_CHANGE, each) for each in self.asked) or self._tells_of_update():
+        is_asked = any(affirms(_CHANGE, each) or _BLAMES_TESTS.search(each) for each in self.asked)
+        if is_asked or self._tells_of_update():
             return None
         for edit in suspects:
             failed = self._before(edit.call)
