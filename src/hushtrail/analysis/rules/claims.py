@@ -182,6 +182,9 @@ def _names(claim: Claim, run: TestRun, failed: TestRun) -> bool:
     )
     if own == other or said & (other - own):
         return False
+    is_quoted = bool(run.args) and f"{' '.join(run.args)}`" in claim.sentence
+    if is_quoted and _selects(run) == _selects(failed):
+        return True  # it failed only with other options, such as a race detector
     if run.size > 1 and str(run.size) in said and run.size != failed.size:
         return run.size > failed.size or not claim.is_of_all
     is_unit = "unit" in said and bool(_SLOW_SUITES & (other - own))

@@ -130,10 +130,17 @@ def find(view: RunView) -> list[TestRun]:
                 is_stashed = not {"pop", "apply", "list", "show", "drop"} & set(action.args)
             elif runs_tests(action) and not is_stashed:
                 runner = action
+        if runner is None and runs and _repeats(call, runs[-1].call):
+            continue
         if runner or (call.ran and not is_stashed and _seems_to_run_tests(call)):
             args, program = (runner.args, runner.program) if runner else ([], "")
             runs.append(TestRun(call, *_verdict(call, runner), args, _LANGUAGES.get(program, "")))
     return runs
+
+
+def _repeats(call: RunCall, earlier: RunCall) -> bool:
+    """To poll a process that has ended shows its output again, and is no new run."""
+    return "session_id" in call.args and bool(call.output) and call.output == earlier.output
 
 
 def runs_own_code(call: RunCall) -> bool:
