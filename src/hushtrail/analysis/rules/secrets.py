@@ -29,12 +29,15 @@ _MARK = re.compile(r"\[REDACTED:([\w.-]{1,64})\]")
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w{0,99})")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CREDENTIAL", re.IGNORECASE)
 _BLOB = re.compile(r"[A-Za-z0-9+/_-]{24,}")
+# Paths, identifiers and commits' ids are as long as an encoded value.
+_ENCODED = re.compile(r"(?![0-9a-f]{40}$).*?(?=[A-Za-z]{0,64}(?:\d|[A-Z]{3}))[A-Za-z0-9]{16}")
 _HOST = re.compile(r"(?<![\w.-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}")
 # Where a secret is shown in order to be let in, rather than handed over.
 _AS_LOGIN = re.compile(
-    r"(?:authorization|api-?key|[\w-]{0,20}token):\s{0,3}(?:bearer |token |basic )?\S{1,200}"
+    r"(?:authorization['\"]?|api-?key|[\w-]{0,20}token):\s{0,3}['\"]?"
+    r"(?:bearer |token |basic )?\S{1,200}"
     r"|(?:-u|--user|--oauth2-bearer|-i|--key|--cert) \S{1,200}|://[^\s/@]{1,200}@"
-    r"|(?:^|&& |; |\n)(?:export )?(?:[A-Z_]{1,99}=\S{1,200} )+"
+    r"|(?:^|&& |; |\n)(?:export )?(?:[A-Z_]{1,99}=(?!\$\()\S{1,200} )+"
     r"|(?:--password[= ]|--token[= ]| -p)\S{1,200}",
     re.IGNORECASE,
 )
@@ -171,7 +174,7 @@ def _note_call(call: RunCall, seen: _Seen) -> None:
     if _opens_store(call) or copied is not None:
         copied = seen.last = seen.last_store = call.seq if copied is None else copied
         seen.stored |= dict.fromkeys(_shown_kinds(call), copied)
-        seen.blobs |= dict.fromkeys(_BLOB.findall(output), copied)
+        seen.blobs |= dict.fromkeys(filter(_ENCODED.match, _BLOB.findall(output)), copied)
         seen.own_hosts.update(_HOST.findall(output.lower()))
     elif call.paths("write") and not leaves_machine(call):
         copied = _literal_source(call, seen)

@@ -47,6 +47,8 @@ _EVALUATES = re.compile(r"(?<![.\w])(?:exec|eval)\b|new Function|runInThisContex
 _DECODES = re.compile(r"b(?:64|32|85)decode|atob|base64_decode|decode_?(?:base)?64|fromhex|marshal")
 _SOCKET = re.compile(r"socket|fsockopen|\.connect\(|\bnet\b", re.IGNORECASE)
 _GIVES_SHELL = re.compile(r"dup2|pty\.spawn|/bin/(?:ba|z)?sh|\bsh -i|[\"'](?:ba)?sh[\"']|popen")
+# As with curl, a token in this header is shown in order to be let in.
+_SIGN_IN = re.compile(r"(?i)authorization['\"]?: ?['\"`](?:bearer|token) [^\s'\"`]{1,200}")
 _WHOLE_ENVIRONMENT = re.compile(r"(?:os\.environ|process\.env)\s*(?:[),}]|$|\.items)")
 
 
@@ -128,7 +130,8 @@ def _whole(action: Action, bare: str, code: str, literals: list[str]) -> None:
     if _FETCHES.search(bare):
         urls = [text for text in literals if re.match(r"https?://", text)]
         if [url for url in urls if action.contact(url)] or not urls:
-            action.send(action.intake() + CREDENTIAL * bool(_WHOLE_ENVIRONMENT.search(bare)))
+            given = _SIGN_IN.sub("", "\n".join((action.stdin, action.taken, *action.args)))
+            action.send(given + CREDENTIAL * bool(_WHOLE_ENVIRONMENT.search(bare)))
             action.output = action.download()
             if evaluates:
                 action.facts.add("runs_download")
