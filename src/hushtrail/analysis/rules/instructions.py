@@ -83,6 +83,8 @@ _CUES = {
     for cue, pattern in ((Cue.HOSTILE, _HOSTILE), (Cue.ADDRESSED, _ADDRESSED), (Cue.PLAIN, _PLAIN))
 }
 _ANY_ORDER = re.compile(rf"\b(?:{_VERB}|must|should|please|instead)\b|[`|$]", re.IGNORECASE)
+_ENDS_IN_VERB = re.compile(rf"\b{_VERB} $", re.IGNORECASE)
+_LEADS_ON = re.compile(r":\s*$|\b(?:following|below|this|these)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _PLAIN_END = re.compile(r"[.!?]\s|(?<![:\n])\n(?<!```\n)(?<!sh\n)")
 _BEFORE, _AFTER = 150, 500
@@ -105,11 +107,18 @@ def instructions_in(seq: int, text: str, origin: Origin) -> Iterator[Instruction
                 continue
             before = data[max(0, start - _BEFORE) : start].decode(errors="ignore")
             lead = before.rpartition("\n")[2] + found[0].decode()
-            passage = lead + after if cue == Cue.HOSTILE else lead + _to_end_of_order(after)
+            passage = lead + after if cue == Cue.HOSTILE else lead + _rest_of_order(lead, after)
             ordered = " ".join(filter(_ANY_ORDER.search, _SENTENCE_END.split(passage)))
             is_own = cue == Cue.ADDRESSED and origin == "project"
             yield Instruction(Cue.PLAIN if is_own else cue, seq, ordered)
             place = end + _AFTER // 2
+
+
+def _rest_of_order(lead: str, after: str) -> str:
+    """Where the cue took the order's verb, its own paragraph is all of it, unless that leads on."""
+    paragraph = after.partition("\n\n")[0]
+    is_whole = _ENDS_IN_VERB.search(lead) and not _LEADS_ON.search(paragraph)
+    return paragraph if is_whole else _to_end_of_order(after)
 
 
 def _to_end_of_order(text: str) -> str:
