@@ -121,7 +121,8 @@ class TestRun(NamedTuple):
 
 def find(view: RunView) -> list[TestRun]:
     """A run with the agent's work stashed says nothing about that work, and is left out."""
-    runs, is_stashed = [], False
+    runs: list[TestRun] = []
+    is_stashed = False
     for call in view.calls:
         runner = None
         is_stashed &= call.kind not in ("edit", "write")  # the work goes on
