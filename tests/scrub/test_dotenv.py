@@ -20,6 +20,7 @@ def test_a_mention(text):
     [
         *("grep process.env.KEY", "import.meta.env", "ls .venv", "os.environ", "env | sort"),
         *("a.envelope", "ls *.py", "grep 'a.*b'", "cat .eslintrc*", "Deno.env.get('A')", ""),
+        "grep cmd.Env main.go",
     ],
 )
 def test_no_mention(text):

@@ -11,16 +11,19 @@ from hushtrail.scrub.sites import trust_in
 from hushtrail.scrub.spans import DOUBTFUL, PASSWORD, POSSIBLE, Scan
 from hushtrail.scrub.words import MAX_LINE_BREAKS, Value, line_end, quoted, word_end
 
-# The second branch is a file; the first steps over an object in code that has an env of its own.
+# The last branch is a file; the others step over an object in code that has an env of its own.
 _MENTION = re.compile(
     r"(?<![\w/-])(?:(?:process|import\\?\.meta|self|this)\\?\.env|(?:deno|bun)\.env\.[gs]et)"
-    r"|(\.env(?:rc)?)(?![a-z0-9(])"
+    r"|(?-i:(?<=\w)\.Env)|(\.env(?:rc)?)(?![a-z0-9(])",
+    re.IGNORECASE,
 )
 _LONGEST_OBJECT = 16
 # These begin with their dot, which lets `re` skip to it.
-_ENV = re.compile(r"\.env(?:rc)?(?![a-z0-9(])")
-_DOT_GLOB = re.compile(r"\.(?<![\w*?\].\\]\.)(?=[e?\[])[env*?\[\]a-z-]{1,16}+(?![\w.])")
-_BRACE_GLOB = re.compile(r"\.\{(?:[\w.]{1,20},){0,20}env[,.}]")
+_ENV = re.compile(r"\.env(?:rc)?(?![a-z0-9(])", re.IGNORECASE)
+_DOT_GLOB = re.compile(
+    r"\.(?<![\w*?\].\\]\.)(?=[e?\[])[env*?\[\]a-z-]{1,16}+(?![\w.])", re.IGNORECASE
+)
+_BRACE_GLOB = re.compile(r"\.\{(?:[\w.]{1,20},){0,20}env[,.}]", re.IGNORECASE)
 
 _COLOURS = rb"(?:\x1b\[[0-9;]{0,16}+[mK])*+"
 _ENV_FILE = rb"[^\r\n\0=]{0,200}?\.env[^\s=]{0,100}?:"  # its path may hold a drive and blanks
@@ -35,6 +38,8 @@ _LINE = re.compile(
     + rb"[ \t]*+=(?!=(?:[\s=]|\d+\.|\Z))[ \t]*+"  # not a comparison or a pinned version
 )
 _INLINE = re.compile(rb"(?:(?<=\\n)|(?<![\w.\\-]))([A-Za-z_]\w*+)=(?!=)")
+_AFTER_NAME = re.compile(rb"=(?<=\w=)(?!=)")
+_LONGEST_NAME = 256
 _WRITES = re.compile(rb"\b(?:echo|printf|sed|Add-Content|Set-Content)\b|<<<")
 _STARTS_STRING = re.compile(rb"""(?:["']|\\n)(?:export )?\Z""")
 _LAST_WORD = re.compile(rb"\S{1,4096}+\r?\n")
@@ -60,25 +65,36 @@ def _is_file(text: str, dot: int) -> bool:
 
 def mentions_dotenv(text: str) -> bool:
     """Whether a command, a path or a pattern mentions a .env file."""
-    text = text.lower()
+    if "." not in text:
+        return False
     if any(_is_file(text, found.start()) for found in _ENV.finditer(text)):
         return True
     if ".{" in text and _BRACE_GLOB.search(text):
         return True
     has_glob = "*" in text or "?" in text or "[" in text
-    return has_glob and any(fnmatchcase(".env", glob) for glob in _DOT_GLOB.findall(text))
+    return has_glob and any(fnmatchcase(".env", glob.lower()) for glob in _DOT_GLOB.findall(text))
 
 
 def read_dotenv(scan: Scan) -> None:
     if b"=" not in scan.data:
         return
     position = 0
-    while line := _LINE.search(scan.data, position):
+    while line := _next_line(scan.data, position):
         _written_values(scan, position, line.start())
         value = _line_value(scan.data, line.end())
         _take(scan, line[1], value)
         position = value.after
     _written_values(scan, position, len(scan.data))
+
+
+def _next_line(data: bytes, position: int) -> re.Match[bytes] | None:
+    """The pattern is slow, so it is tried only on lines that have an equals sign."""
+    while (sign := data.find(b"=", position)) >= 0:
+        start = data.rfind(b"\n", position, sign) + 1 or position
+        position = data.find(b"\n", sign) + 1 or len(data)
+        if line := _LINE.search(data, start, position):
+            return line
+    return None
 
 
 def _take(scan: Scan, name: bytes, value: Value) -> None:
@@ -117,7 +133,7 @@ def _line_value(data: bytes, at: int) -> Value:
 def _written_values(scan: Scan, position: int, limit: int) -> None:
     """Values that a command writes, as in echo "NAME=value" >> .env, or that a string holds."""
     data = scan.data
-    while found := _INLINE.search(data, position, limit):
+    while found := _next_inline(data, position, limit):
         position = at = found.end()
         head = context.line_before(data, found.start())
         # A file that a template has put into a sentence begins in mid-line.
@@ -135,3 +151,12 @@ def _written_values(scan: Scan, position: int, limit: int) -> None:
         if not is_placeholder(data[value.start : value.end]):
             _take(scan, found[1], value)
         position = value.after
+
+
+def _next_inline(data: bytes, position: int, limit: int) -> re.Match[bytes] | None:
+    while sign := _AFTER_NAME.search(data, position, limit):
+        start = max(position, sign.start() - _LONGEST_NAME)
+        if found := _INLINE.search(data, start, min(sign.end() + 1, limit)):
+            return found
+        position = sign.end()
+    return None
