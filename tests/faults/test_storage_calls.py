@@ -44,8 +44,8 @@ class Failure:
 
     @contextmanager
     def injected(self):
-        # Sqlite's insert and commit go through its run.
-        ways = [(Sqlite, "run"), (Postgres, "run"), (Postgres, "insert"), (Postgres, "commit")]
+        # Sqlite's commit goes through its run.
+        ways = [*itertools.product((Sqlite, Postgres), ("run", "insert")), (Postgres, "commit")]
         with pytest.MonkeyPatch.context() as patch:
             for database, name in ways:
                 patch.setattr(database, name, self.wrap(getattr(database, name)))

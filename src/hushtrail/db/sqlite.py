@@ -3,6 +3,7 @@
 import functools
 import os
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -36,6 +37,7 @@ class Sqlite(Database):
     ) -> None:
         """migrations[n] takes the schema from version n to n + 1. Nobody writes a `frozen` file."""
         self._path = path
+        self._rows: defaultdict[str, list[Sequence[object]]] = defaultdict(list)  # by statement
         try:
             if not path.exists():
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -63,22 +65,29 @@ class Sqlite(Database):
 
     def run(self, sql: str, *values: object) -> list[Any]:
         try:
+            self._flush()
             return self._connection.execute(sql.replace("{mine}", "1"), values).fetchall()
         except sqlite3.Error as error:
             raise StorageError(self._path, error) from None
 
     def stream(self, sql: str) -> Iterator[Any]:
         try:
+            self._flush()
             yield from self._connection.execute(sql)
         except sqlite3.Error as error:
             raise StorageError(self._path, error) from None
 
     def insert(self, table: str, *values: object, if_new: bool = False) -> None:
-        self.run(_insertion(table, len(values), if_new), *values)
+        """Rows wait for the next statement, and each table's then go in one call."""
+        self._rows[_insertion(table, len(values), if_new)].append(values)
+
+    def _flush(self) -> None:
+        while self._rows:
+            self._connection.executemany(*self._rows.popitem())
 
     @property
     def dirty(self) -> bool:
-        return self._connection.in_transaction
+        return self._connection.in_transaction or bool(self._rows)
 
     def commit(self) -> None:
         if self.dirty:

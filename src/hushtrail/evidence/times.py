@@ -9,7 +9,7 @@ def stamp(seconds: float) -> str:
     return f"{_to_the_second(whole)}.{microseconds // 1000:03}Z"
 
 
-@functools.lru_cache(maxsize=4)  # every record is stamped, and most share their second
+@functools.lru_cache(maxsize=16)  # every record is stamped, and most share their second
 def _to_the_second(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()[:-6]
 

@@ -13,7 +13,7 @@ from hushtrail.hook.tree import MAX_FILE_BYTES
 from hushtrail.protocol import requests
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.access import Caller
-from hushtrail.signer.edits import SEALED_AS, Fingerprinted, line_key, name_id
+from hushtrail.signer.edits import SEALED_AS, Fingerprinted, name_id
 from hushtrail.signer.older_edits import damaged_items
 from hushtrail.signer.policies import Policies
 from hushtrail.signer.run import Storage
@@ -46,7 +46,7 @@ class EditFinder:
         custom = self._policies.load(storage.config.policy).policy.custom_scrub
         raw = lines_of(request.text)
         lines = _line_for_line(raw, lines_of(Scrubber(custom).text(request.text).text))
-        file = FileLines(lines, line_key(ids, caller.tenant))
+        file = FileLines(lines, ids.line_key(caller.tenant))
         search = _Search(storage, self._runs, caller, file)
         creations = edits.creations_before(int(request.born * 1000), _MAX_CREATIONS)
         earlier = [

@@ -41,10 +41,6 @@ class Fingerprinted(msgspec.Struct, array_like=True):
     hunks: list[Hunk]
 
 
-def line_key(ids: KeyedIds, tenant: str) -> bytes:
-    return ids.of_secret("/lines", tenant.encode())
-
-
 def name_id(ids: KeyedIds, tenant: str, path: str) -> str:
     return ids.of_secret(f"/file/{tenant}", posixpath.basename(path).encode()).hex()
 
@@ -79,7 +75,7 @@ def note_result(run: OpenRun, call_id: str, outcome: str, result: object) -> Non
 
 
 def _keep_call(run: OpenRun, call: Call, writing: Writing) -> None:
-    key, known = line_key(run.ids, run.row.tenant), run.known_files
+    key, known = run.line_key, run.known_files
     for path, edits in edits_in(actions_in(call)):
         hunks: list[Hunk] = []
         is_whole = edits[0].old is None
@@ -130,7 +126,7 @@ def changed(run: OpenRun, step: Changed) -> None:
         whole = posixpath.join(run.scrubber.text(plain_text(step.root)).text, path)
         since, model = _seconds(step.since), run.state.model
         writing = Writing(whole, run.next_seq, since, at, "tree", model, run.state.prompt_at(at))
-        hunks = list(hunks_of(new, gaps, len(old), line_key(run.ids, run.row.tenant)))
+        hunks = list(hunks_of(new, gaps, len(old), run.line_key))
         edit = Fingerprinted(writing, hunks)
         _keep(run, edit, creates=step.status == "added")
     value = {"path": path, "patch": patch}

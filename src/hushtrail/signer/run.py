@@ -8,9 +8,11 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 import msgspec
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.events import AnyEvent, Constraint, Event, EventData, Incident, RunStart
@@ -92,7 +94,19 @@ class OpenRun:
         self._largest_item = config.max_record_bytes if config.retain else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("storage", "policy")}
+        return {k: v for k, v in vars(self).items() if k not in ("storage", "policy", "_cipher")}
+
+    def use_keys(self, keys: RunKeys) -> None:
+        self.keys = keys
+        vars(self).pop("_cipher", None)
+
+    @cached_property
+    def _cipher(self) -> AESGCM | None:
+        return self.keys.cipher
+
+    @cached_property
+    def line_key(self) -> bytes:
+        return self.ids.line_key(self.row.tenant)
 
     def take_over(self, copy: "OpenRun") -> None:
         """Become what a copy of this run has become, and do the writes that it left."""
@@ -143,7 +157,7 @@ class OpenRun:
             self.write(_announce, incident)
 
     def _sealed(self, commitment: str, item: Item) -> bytes | None:
-        if self._largest_item is None or (cipher := self.keys.cipher) is None:
+        if self._largest_item is None or (cipher := self._cipher) is None:
             return None
         if len(item.content) > self._largest_item:
             return TOO_LARGE

@@ -179,7 +179,8 @@ class Runs:
         )
         for record in records:
             run.apply(event_of(record))  # its incidents are among the records already
-        run.keys, state.info.tenant = self._keys(row, state, run.policy), row.tenant
+        run.use_keys(self._keys(row, state, run.policy))
+        state.info.tenant = row.tenant
         if row.owner == SIGNER_OWNER:
             state.info.gaps = int(self._store.meta(f"gaps/{row.run_id}") or 0)
         self._recall(run)
@@ -206,7 +207,7 @@ class Runs:
     def refresh_keys(self, run_id: str) -> None:
         """Drop destroyed keys from memory. An open run goes on under a new salt key."""
         if run := self._open.get(run_id):
-            run.keys = self._keys(run.row, run.state, run.policy)
+            run.use_keys(self._keys(run.row, run.state, run.policy))
         for run in self._open.values():  # a run that continues the erased one knows its names too
             run.constraint_names = None
 

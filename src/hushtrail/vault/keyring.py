@@ -59,6 +59,10 @@ class KeyedIds:
         key = hmac.digest(self._master, b"hushtrail/secret-id/v1" + scope.encode(), "sha256")
         return hmac.digest(key, secret, "sha256")[:16]
 
+    def line_key(self, tenant: str) -> bytes:
+        """For the fingerprints of the lines that a tenant's runs write."""
+        return self.of_secret("/lines", tenant.encode())
+
 
 class Erasure(NamedTuple):
     """Keys that are gone, and what the record of it must say."""
