@@ -36,6 +36,10 @@ _KINDS = {
 _RUNS = re.compile(r"shell|bash|terminal|exec|command|cmd|process|^run$|^sh$")
 _RUNS_PYTHON = re.compile(r"python|code|repl|jupyter")
 _LISTS = re.compile(r"\A(?:glob|ls|list_\w+)\Z")
+DISCARDING_VERBS = (
+    "reset|checkout|restore|switch|clean|stash|rm|ls-files|worktree|read-tree|submodule"
+)
+_DISCARDS = re.compile(rf"\b(?:{DISCARDING_VERBS}|sync)\b")
 _FILE_VERBS = (
     ("edit", re.compile(r"edit|replace|patch|modify")),
     ("write", re.compile(r"write|save|create_?file|put_?file")),
@@ -77,6 +81,11 @@ def runs_command(tool: str, kind: str, args: Mapping[str, Any]) -> bool:
     if kind in UNKNOWN_KINDS:
         return "command" in args and _RUNS.search(bare_name(tool)) is not None
     return kind == "shell"
+
+
+def may_discard_work(command: str) -> bool:
+    """False only if no git command in it could throw away uncommitted work. It needs no parser."""
+    return ("git" in command or "gh " in command) and _DISCARDS.search(command) is not None
 
 
 def file_verb(tool: str, kind: str) -> str:

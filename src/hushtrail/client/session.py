@@ -18,6 +18,7 @@ from hushtrail.evidence.commitments import digest_of
 from hushtrail.home.outages import gap_request
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.plain import plain, plain_text
+from hushtrail.tools import may_discard_work
 from hushtrail.transport import environment, host, outages
 
 log = logging.getLogger("hushtrail")
@@ -145,7 +146,7 @@ class Session:
     def _survey(self, call: steps.ToolUse) -> None:
         """Look here for the work that a git command would throw away."""
         command = call.args.get("command") if isinstance(call.args, dict) else call.args
-        if isinstance(command, str | list) and "git" in str(command):
+        if isinstance(command, str | list) and may_discard_work(str(command)):
             from hushtrail.hook.survey import look
             from hushtrail.policy.survey import Survey, call_of  # a shell parser is slow to import
 

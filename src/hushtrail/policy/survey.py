@@ -16,11 +16,9 @@ from hushtrail.policy.tamper import analyzer_for
 from hushtrail.policy.tools import Call, actions_of
 from hushtrail.protocol.steps import ToolUse
 from hushtrail.shell import Places
-from hushtrail.shell.programs.worktree import VERBS
-from hushtrail.tools import kind_of
+from hushtrail.tools import kind_of, may_discard_work
 
 _MAX_FILES = 64
-_GIT_VERB = re.compile(rf"\b(?:{VERBS}|sync)\b")
 _NAMING_ARGUMENTS = (
     "command",
     "cmd",
@@ -42,8 +40,7 @@ class Survey:
         words = [word for each in named for word in (each if isinstance(each, list) else [each])]
         text = " ".join(word for word in words if isinstance(word, str))
         self._settings, names_settings = _hook_settings(agents)
-        is_git = ("git" in text or "gh " in text) and _GIT_VERB.search(text)
-        if call.kind in ("read", "search") or not (is_git or names_settings(text)):
+        if call.kind in ("read", "search") or not (may_discard_work(text) or names_settings(text)):
             return
         analyzer = analyzer_for(tuple(agent.footprint for agent in agents))
         actions = actions_of(call, Places(home), analyzer)

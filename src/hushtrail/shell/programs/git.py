@@ -9,8 +9,9 @@ from hushtrail.shell.options import Options
 from hushtrail.shell.patches import patch_paths
 from hushtrail.shell.paths import resolve
 from hushtrail.shell.programs.base import handles
-from hushtrail.shell.programs.worktree import VERBS, note_discards
+from hushtrail.shell.programs.worktree import note_discards
 from hushtrail.shell.runtime import Shell
+from hushtrail.tools import DISCARDING_VERBS
 
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
 _MAIN_BRANCH = re.compile(
@@ -23,7 +24,7 @@ _RUNS_A_COMMAND = re.compile(
 
 @handles(
     "git",
-    when=rf"@|^ -| (?:push|mv|apply|config|rebase|foreach|bisect|{VERBS})\b",
+    when=rf"@|^ -| (?:push|mv|apply|config|rebase|foreach|bisect|{DISCARDING_VERBS})\b",
 )
 def _git(action: Action, shell: Shell) -> None:
     common = Options(action.args, _GLOBAL_OPTIONS, in_order=True)

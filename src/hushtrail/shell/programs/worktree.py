@@ -8,8 +8,6 @@ from hushtrail.shell.marks import UNKNOWN, marks_in
 from hushtrail.shell.options import Options
 from hushtrail.shell.paths import resolve
 
-VERBS = "reset|checkout|restore|switch|clean|stash|rm|ls-files|worktree|read-tree|submodule"
-
 _VALUED = "-m -b -B -c -C -e -s --message --orphan --source --exclude --pathspec-from-file"
 _WHOLE_TREE = (":/",)
 
