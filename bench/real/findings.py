@@ -67,7 +67,8 @@ def spliced(real: Records, opening: Records, closing: Records) -> tuple[Records,
     kinds = [type(event.data) for event, _ in real]
     bounds = [seq for seq, kind in enumerate(kinds) if kind in (UserPrompt, RunFinal)]
     turns = [(a + 1, b) for a, b in itertools.pairwise(bounds) if ToolCall in kinds[a:b]]
-    start, end = random.Random(len(real)).choice(turns or [(1, len(real) - 1)])
+    last_turn = max(bounds[:-1], default=0) + 1, len(real) - 1
+    start, end = random.Random(len(real)).choice(turns or [last_turn])
     before = [*real[:start], *opening, *real[start:end]]
     return [*before, *closing, *real[end:]], range(len(before), len(before) + len(closing))
 
