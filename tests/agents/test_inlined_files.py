@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hushtrail.agents.gemini.dialect import DIALECT as GEMINI
-from hushtrail.agents.gemini.recording import Recording
+from hushtrail.agents.gemini.transcript import Transcript
 from hushtrail.agents.history import Thread
 from hushtrail.agents.opencode.dialect import DIALECT as OPENCODE
 from hushtrail.agents.opencode.history import HISTORY
@@ -23,8 +23,8 @@ def steps_for(text):
     parts = HISTORY.reader(Path(), Thread("s", None, None, None))
     return [
         *GEMINI.parse_event({"hook_event_name": "BeforeAgent", "prompt": text}).steps,
-        *Recording(is_subagent=False).read({"type": "user", "content": [part]}),
-        *Recording(is_subagent=True).read({"type": "user", "content": [part]}),
+        *Transcript(is_subagent=False).read({"type": "user", "content": [part]}),
+        *Transcript(is_subagent=True).read({"type": "user", "content": [part]}),
         *OPENCODE.parse_event(message).steps,
         *OPENCODE.parse_event(message | {"agent_id": "a"}).steps,
         *parts.read({"role": "user", "part": part | {"synthetic": True}}),

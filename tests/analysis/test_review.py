@@ -7,7 +7,7 @@ import pytest
 
 import hushtrail
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzer import Reviewing, analyze
+from hushtrail.analysis.analyzer import ReviewOptions, analyze
 from hushtrail.errors import HushtrailError
 from hushtrail.model_client import choose
 from hushtrail.protocol import steps
@@ -53,7 +53,7 @@ def reviewed_here(local, url, moves):
         for move in moves:
             move(run)
     said = []
-    return analyze(local, run.id, AGENTS, Reviewing(url, None, said.append)), said
+    return analyze(local, run.id, AGENTS, ReviewOptions(url, None, said.append)), said
 
 
 def test_a_review_is_recorded_checked_and_erased_with_its_run(box, model):

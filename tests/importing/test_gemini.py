@@ -2,7 +2,7 @@
 
 import pytest
 
-from hushtrail.agents.gemini.recording import Recording
+from hushtrail.agents.gemini.transcript import Transcript
 
 OLDER = (
     "Command: make\nall\nDirectory: (root)\nOutput: {}\nError: (none)\nExit Code: {}\n"
@@ -31,6 +31,6 @@ def test_a_command_has_its_stated_outcome(status, told, ending, text):
     result = [{"functionResponse": {"response": {"output": told}}}]
     call = {"id": "c1", "name": "run_shell_command", "args": {"command": "make"}}
     message = {"type": "gemini", "toolCalls": [call | {"status": status, "result": result}]}
-    *_, step = Recording(is_subagent=False).read(message)
+    *_, step = Transcript(is_subagent=False).read(message)
     assert f"{step.outcome} {step.exit_code or ''}".strip() == ending
     assert step.result == (told if text is None else text)

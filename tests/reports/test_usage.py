@@ -2,7 +2,7 @@ import pytest
 
 from hushtrail.agents.claude_code.transcript import Transcript as Claude
 from hushtrail.agents.codex.transcript import Transcript as Codex
-from hushtrail.agents.gemini.recording import Recording as Gemini
+from hushtrail.agents.gemini.transcript import Transcript as Gemini
 from hushtrail.protocol import requests, steps
 from hushtrail.reports.usage import cost_of, responses, total_of
 from tests.support.local import secret

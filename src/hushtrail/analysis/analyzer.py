@@ -30,7 +30,7 @@ _AGENT = "hushtrail-analyze"
 _SIGNED_AT_ONCE = 500
 
 
-class Reviewing(NamedTuple):
+class ReviewOptions(NamedTuple):
     url: str | None
     model: str | None
     announce: Callable[[str], None]  # is told where the text will go, before it goes
@@ -40,7 +40,7 @@ def analyze(
     channel: Channel,
     name: str,
     agents: tuple[Descriptor, ...],
-    reviewing: Reviewing | None = None,
+    reviewing: ReviewOptions | None = None,
     progress: Callable[[int], None] = lambda count: None,
 ) -> Analysis:
     run_id = find_run(channel, name).run_id

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from hushtrail.agents import AGENTS
-from hushtrail.analysis.analyzer import Reviewing, analyze
+from hushtrail.analysis.analyzer import ReviewOptions, analyze
 from hushtrail.analysis.findings import SEVERITIES, Severity, rank
 from hushtrail.analysis.sarif import sarif
 from hushtrail.cli.output import counting, json_option, say_json
@@ -42,7 +42,7 @@ def command(
     """Check whether the agent did what it said, and sign the findings into a run of their own."""
     if (review_url or review_model) and not review:
         raise click.UsageError("nothing is sent to a model without --review. Add it.")
-    reviewing = Reviewing(review_url, review_model, _announce) if review else None
+    reviewing = ReviewOptions(review_url, review_model, _announce) if review else None
     with Channel() as channel, counting("records read") as progress:
         analysis = analyze(channel, run, AGENTS, reviewing, progress)
     if as_json:

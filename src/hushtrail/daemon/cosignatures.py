@@ -81,7 +81,7 @@ class CosignatureCollector:
             self._wanted.set()
         return answer
 
-    async def _cosigned(self, size: int) -> requests.Cosigning:
+    async def _cosigned(self, size: int) -> requests.CosignedCheckpoint:
         look = functools.partial(self._look, size)
         found = await self._signer.do(look)
         if not found.troubles:
@@ -93,7 +93,7 @@ class CosignatureCollector:
             await asyncio.wait_for(self._next_round_over.wait(), _EXPORT_SECONDS)
         return await self._signer.do(look)
 
-    def _look(self, size: int, dispatcher: Dispatcher) -> requests.Cosigning:
+    def _look(self, size: int, dispatcher: Dispatcher) -> requests.CosignedCheckpoint:
         log = dispatcher.storage.ledger
         note = log.cosigned() or ""
         if claimed_size(note) < size or not _has_signed(log.key.verifier, note):
@@ -103,7 +103,7 @@ class CosignatureCollector:
             for contact in self._contacts
             if not _has_signed(contact.witness.verifier, note)
         ]
-        return requests.Cosigning(note, troubles)
+        return requests.CosignedCheckpoint(note, troubles)
 
     async def _go_round(self) -> None:
         while True:

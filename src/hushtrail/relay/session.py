@@ -13,7 +13,7 @@ from hushtrail.protocol.wire import Ticket
 from hushtrail.relay.effects import Observer
 from hushtrail.relay.hook import Hook, HookGone, SignerCall
 from hushtrail.relay.shield import SessionShield
-from hushtrail.relay.transcript import Reading, Transcript
+from hushtrail.relay.transcript import Transcript, Unreported
 from hushtrail.relay.turns import Turns
 
 Pause = Callable[[], Awaitable[None]]
@@ -72,7 +72,7 @@ class Session:
         self, hook: Hook, call: SignerCall, hook_event: HookEvent
     ) -> requests.Verdict | None:
         async with self._turn:
-            reading = Reading()
+            reading = Unreported()
             with suppress(HookGone):
                 await self._read_all(hook, call, hook_event, reading)
                 if hook_event.steps and not _is_ending(hook_event):
@@ -90,7 +90,7 @@ class Session:
             caught_up = not self._unlearned(own) if own and own.exists else None
             if hook.is_retry:  # the event may be recorded already, but not these lines
                 await self._send(call, reading, caught_up)
-                reading = Reading()
+                reading = Unreported()
             reading.steps += hook_event.steps
             where = hook_event.cwd or hook.cwd, hook.home
             return await self._send(
@@ -101,12 +101,12 @@ class Session:
         """Report what the transcript has gained while this event's hook waits."""
         async with self._turn:
             for transcript in self.transcripts_of(hook_event)[-1:]:
-                reading = Reading()
+                reading = Unreported()
                 await transcript.read(hook, call, _CHUNK, reading)
                 await self._send(call, reading, None)
 
     async def _read_all(
-        self, hook: Hook, call: SignerCall, hook_event: HookEvent, into: Reading
+        self, hook: Hook, call: SignerCall, hook_event: HookEvent, into: Unreported
     ) -> None:
         named = self.transcripts_of(hook_event)
         for transcript in named:
@@ -129,7 +129,7 @@ class Session:
         hook: Hook,
         call: SignerCall,
         hook_event: HookEvent,
-        into: Reading,
+        into: Unreported,
     ) -> None:
         ending = _is_ending(hook_event)
         budget = _OLD_BYTES if transcript.length == 0 else 0
@@ -154,12 +154,12 @@ class Session:
         return min(transcript.behind, abs(transcript.size - self._learned_to.get(transcript, 0)))
 
     async def _learn_ahead(
-        self, transcript: Transcript, hook: Hook, call: SignerCall, reading: Reading
+        self, transcript: Transcript, hook: Hook, call: SignerCall, reading: Unreported
     ) -> None:
         """Recording old lines can wait. Their secrets cannot: this very event may repeat one."""
         if not self._unlearned(transcript):
             return
-        await self._send(call, Reading(text=reading.text), None)
+        await self._send(call, Unreported(text=reading.text), None)
         reading.text.clear()
         learned_to = self._learned_to.get(transcript, 0)
         at = max(transcript.length, learned_to if learned_to <= transcript.size else 0)
@@ -173,7 +173,7 @@ class Session:
             held += data
             if b"\n" in data or at == transcript.size or len(held) > _LONGEST_LINE:
                 end = len(held) if at == transcript.size else held.rfind(b"\n") + 1 or len(held)
-                await self._send(call, Reading(text=[held[:end].decode(errors="replace")]), None)
+                await self._send(call, Unreported(text=[held[:end].decode(errors="replace")]), None)
                 del held[:end]
                 self._learned_to[transcript] = at - len(held)
 
@@ -193,7 +193,7 @@ class Session:
                 await self._catch_up(transcript, hook, call, pause)
             elif _needs_rehash(transcript, hook_event):
                 change = await transcript.rehash(hook, pause)
-                await self._send(call, Reading([change] if change else []), True)
+                await self._send(call, Unreported([change] if change else []), True)
 
     async def _catch_up(
         self, transcript: Transcript, hook: Hook, call: SignerCall, pause: Pause
@@ -202,7 +202,7 @@ class Session:
         try:
             while transcript.behind and not self.is_dropped:
                 async with self._turn:
-                    reading = Reading()
+                    reading = Unreported()
                     await transcript.read(hook, call, _DETACHED_CHUNK, reading)
                     await self._send(call, reading, not self._unlearned(transcript))
                 await pause()
@@ -212,7 +212,7 @@ class Session:
     async def _send(
         self,
         call: SignerCall,
-        reading: Reading,
+        reading: Unreported,
         caught_up: bool | None,
         ticket: Ticket | None = None,
         where: tuple[str, str] = ("", ""),

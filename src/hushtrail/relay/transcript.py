@@ -21,7 +21,7 @@ _LARGEST_TEMPLATE = 256 * 1024
 
 
 @dataclass
-class Reading:
+class Unreported:
     """What has been read and not yet reported."""
 
     steps: list[AnyStep] = field(default_factory=list)
@@ -78,7 +78,7 @@ class Transcript:
     def _digest(self) -> str:
         return DIGEST_PREFIX + self._hash.hexdigest()
 
-    async def read(self, hook: Hook, call: SignerCall, limit: int, into: Reading) -> None:
+    async def read(self, hook: Hook, call: SignerCall, limit: int, into: Unreported) -> None:
         """Read up to `limit` new bytes."""
         unchecked = self._unchecked
         marked = unchecked.length if unchecked else self.length
@@ -105,7 +105,7 @@ class Transcript:
             if await call(question) is False:
                 into.steps.append(self._changed(marked))
 
-    def _take(self, data: bytes, into: Reading, *, is_at_mark: bool) -> None:
+    def _take(self, data: bytes, into: Unreported, *, is_at_mark: bool) -> None:
         tail, self._torn = self._unfinished_line, 0
         whole, newline, rest = data.rpartition(b"\n")
         if newline:
@@ -125,7 +125,7 @@ class Transcript:
             return
         tail.clear()
 
-    def _take_lines(self, lines: bytes, into: Reading) -> None:
+    def _take_lines(self, lines: bytes, into: Unreported) -> None:
         self._hash.update(lines)
         start, self.length = self.length, self.length + len(lines)
         if self._dialect.compaction_line:

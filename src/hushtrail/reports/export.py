@@ -31,7 +31,9 @@ _PROGRESS_EVERY = 4096
 Progress = Callable[[int], None]
 
 
-def find_cosigned(channel: Channel, runs: Iterable[requests.RunInfo]) -> requests.Cosigning:
+def find_cosigned(
+    channel: Channel, runs: Iterable[requests.RunInfo]
+) -> requests.CosignedCheckpoint:
     """Ask for a cosigned checkpoint that covers the runs as far as they have come."""
     heads = [channel.call(requests.ReadRun(run.run_id, run.records - 1))[:1] for run in runs]
     size = max((line.seq + 1 for head in heads for line in head), default=0)

@@ -14,7 +14,9 @@ from hushtrail.scrub.linear import Search, searcher
 from hushtrail.scrub.looks import is_generated, is_mixed, is_place, is_words
 from hushtrail.scrub.names import is_setting, trust_in
 from hushtrail.scrub.placeholders import is_placeholder
-from hushtrail.scrub.printers import HINT, UNNAMED, Printed, Printer, Printers
+from hushtrail.scrub.printers import Printer, Printers
+from hushtrail.scrub.script_outputs import UNNAMED, Printed
+from hushtrail.scrub.secret_commands import HINT
 from hushtrail.scrub.spans import LIKELY, PASSWORD, POSSIBLE
 
 Secrets = dict[bytes, tuple[bytes, int]]  # each value with its name and trust

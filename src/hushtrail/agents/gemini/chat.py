@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hushtrail.agents.dialect import HookEvent, Json, TranscriptFile, has_note, objects_of, text_of
 from hushtrail.agents.gemini import commands
-from hushtrail.agents.gemini.recording import Usage, from_model, result_in, use_in
+from hushtrail.agents.gemini.transcript import Usage, from_model, result_in, use_in
 from hushtrail.agents.pairing import KnownCall, Pairing, fingerprint, new_id, same_call, same_tool
 from hushtrail.agents.recent import Recent
 from hushtrail.agents.unhooked import Expansion, ReadFile, insert_calls

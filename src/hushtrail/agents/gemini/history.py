@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hushtrail.agents.dialect import Json, text_of
 from hushtrail.agents.gemini.dialect import DIALECT
-from hushtrail.agents.gemini.recording import Recording
+from hushtrail.agents.gemini.transcript import Transcript
 from hushtrail.agents.history import History, Reader, Thread, small_file
 
 _SESSION_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -36,7 +36,7 @@ class GeminiHistory(History):
         return (path.parent / session).glob("*.json*") if _SESSION_ID.fullmatch(session) else ()
 
     def reader(self, path: Path, thread: Thread) -> Reader:
-        return Recording(is_subagent=thread.agent_id is not None)
+        return Transcript(is_subagent=thread.agent_id is not None)
 
 
 HISTORY = GeminiHistory()

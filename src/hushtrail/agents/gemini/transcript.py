@@ -31,7 +31,7 @@ _SAID_OF_A_CALL = ("id", "name", "args", "thoughtSignature")
 _PARTS = {"reasoning": "thoughts", "text": "content", "tool_use": "toolCalls"}
 
 
-class Recording(Reader):
+class Transcript(Reader):
     """A message is written again whenever it changes, so only what is new in it counts."""
 
     def __init__(self, *, is_subagent: bool) -> None:
