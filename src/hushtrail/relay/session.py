@@ -72,38 +72,38 @@ class Session:
         self, hook: Hook, call: SignerCall, hook_event: HookEvent
     ) -> requests.Verdict | None:
         async with self._turn:
-            reading = Unreported()
+            unreported = Unreported()
             with suppress(HookGone):
-                await self._read_all(hook, call, hook_event, reading)
+                await self._read_all(hook, call, hook_event, unreported)
                 if hook_event.steps and not _is_ending(hook_event):
                     for transcript in self.transcripts_of(hook_event):
-                        await self._learn_ahead(transcript, hook, call, reading)
+                        await self._learn_ahead(transcript, hook, call, unreported)
             if _is_ending(hook_event):
                 await self.observer.finish()
             self.follower.settle(hook_event)
             transcripts = self.transcripts_of(hook_event)
             if _is_ending(hook_event) and any(t.has_unreported_lines for t in transcripts):
-                reading.steps.append(Note("capture.gap", {"reason": "transcript_unread"}))
+                unreported.steps.append(Note("capture.gap", {"reason": "transcript_unread"}))
             own = transcripts[0] if transcripts else None
             for step in hook_event.steps:
                 step.mark, step.model = own.mark() if own else None, hook_event.model
             caught_up = not self._unlearned(own) if own and own.exists else None
             if hook.is_retry:  # the event may be recorded already, but not these lines
-                await self._send(call, reading, caught_up)
-                reading = Unreported()
-            reading.steps += hook_event.steps
+                await self._send(call, unreported, caught_up)
+                unreported = Unreported()
+            unreported.steps += hook_event.steps
             where = hook_event.cwd or hook.cwd, hook.home
             return await self._send(
-                call, reading, caught_up, hook.ticket("report"), where, hook_event
+                call, unreported, caught_up, hook.ticket("report"), where, hook_event
             )
 
     async def follow(self, hook: Hook, call: SignerCall, hook_event: HookEvent) -> None:
         """Report what the transcript has gained while this event's hook waits."""
         async with self._turn:
             for transcript in self.transcripts_of(hook_event)[-1:]:
-                reading = Unreported()
-                await transcript.read(hook, call, _CHUNK, reading)
-                await self._send(call, reading, None)
+                unreported = Unreported()
+                await transcript.read(hook, call, _CHUNK, unreported)
+                await self._send(call, unreported, None)
 
     async def _read_all(
         self, hook: Hook, call: SignerCall, hook_event: HookEvent, into: Unreported
@@ -154,13 +154,13 @@ class Session:
         return min(transcript.behind, abs(transcript.size - self._learned_to.get(transcript, 0)))
 
     async def _learn_ahead(
-        self, transcript: Transcript, hook: Hook, call: SignerCall, reading: Unreported
+        self, transcript: Transcript, hook: Hook, call: SignerCall, unreported: Unreported
     ) -> None:
         """Recording old lines can wait. Their secrets cannot: this very event may repeat one."""
         if not self._unlearned(transcript):
             return
-        await self._send(call, Unreported(text=reading.text), None)
-        reading.text.clear()
+        await self._send(call, Unreported(text=unreported.text), None)
+        unreported.text.clear()
         learned_to = self._learned_to.get(transcript, 0)
         at = max(transcript.length, learned_to if learned_to <= transcript.size else 0)
         deadline, held = time.monotonic() + _LEARNING_SECONDS, bytearray()
@@ -202,9 +202,9 @@ class Session:
         try:
             while transcript.behind and not self.is_dropped:
                 async with self._turn:
-                    reading = Unreported()
-                    await transcript.read(hook, call, _DETACHED_CHUNK, reading)
-                    await self._send(call, reading, not self._unlearned(transcript))
+                    unreported = Unreported()
+                    await transcript.read(hook, call, _DETACHED_CHUNK, unreported)
+                    await self._send(call, unreported, not self._unlearned(transcript))
                 await pause()
         finally:
             self._is_catching_up = False
@@ -212,17 +212,17 @@ class Session:
     async def _send(
         self,
         call: SignerCall,
-        reading: Unreported,
+        unreported: Unreported,
         caught_up: bool | None,
         ticket: Ticket | None = None,
         where: tuple[str, str] = ("", ""),
         hook_event: HookEvent | None = None,
     ) -> requests.Verdict | None:
-        steps: list[AnyStep] = reading.steps
-        steps[:0] = self.shield.confirmed(steps, reading.text, hook_event)
-        if not steps and not reading.text:
+        steps: list[AnyStep] = unreported.steps
+        steps[:0] = self.shield.confirmed(steps, unreported.text, hook_event)
+        if not steps and not unreported.text:
             return None
-        learn = "\n".join(reading.text)
+        learn = "\n".join(unreported.text)
         verdict = await call(
             requests.Report(self.opened.run_id, steps, *where, learn, caught_up), ticket
         )
