@@ -20,6 +20,7 @@ _CLAUDE = (
     "cache_read_input_tokens",
     "cache_creation_input_tokens",
 )
+_PI = ("input", "output", "cacheRead", "cacheWrite")
 
 _Stated = Iterator[tuple[object, list[int]]]
 
@@ -56,6 +57,9 @@ def _stated_by(line: Any) -> _Stated:
     if line.get("type") == "assistant":
         message = line["message"]
         yield message["id"], [message["usage"].get(name) or 0 for name in _CLAUDE]
+    elif line.get("type") == "message":  # Pi
+        used = line["message"]["usage"]
+        yield (line["id"], line["timestamp"]), [used[name] for name in _PI]
     elif line.get("type") == "gemini":
         used = line["tokens"]
         written = used["output"] + used["thoughts"]
