@@ -35,7 +35,9 @@ _COOKIE = re.compile(
     rb"""[\w.$%%!#*+|~-]{1,128}+=(?:"(?=[\w%%])([^\s";]++)"|((?:%b|[^\s\0;"'`\\])*+))(;[ \t]*)?"""
     % _REFERENCE
 )
-_NO_LOGIN = re.compile(rb"(?i)_+(?:ga|gid|gcl|fbp|cf|hj|octo)|cf_|awsalb|nid=|[\w-]*[cx]srf")
+_NO_LOGIN = re.compile(
+    rb"(?i)_+(?:ga|gid|gcl|fbp|cf|hj|octo)|cf_|awsalb|nid=|[\w-]*(?:[cx]srf|nonce)"
+)
 
 
 def _url_password(scan: Scan, start: int, end: int) -> None:
