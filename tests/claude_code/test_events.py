@@ -7,8 +7,7 @@ import subprocess
 
 import pytest
 
-from hushtrail.agents.claude_code.events import HOOKED, success_of
-from hushtrail.protocol.steps import ToolUse
+from hushtrail.agents.claude_code.events import HOOKED
 from tests.support.local import of, password, secret, types
 from tests.support.programs import ROOT, need
 from tests.support.session import DENIED, decision_of, got
@@ -197,7 +196,9 @@ def test_no_field_of_any_event_lets_a_secret_through(session):
     assert not session.events("error") and not session.events("capture.gap")
 
 
-@pytest.mark.parametrize(("asked", "outcome"), [({"run_in_background": True}, "ok"), ({}, "done")])
-def test_a_command_in_the_background_is_ok_only_if_that_was_asked_for(asked, outcome):
-    response = {"stdout": "", "backgroundTaskId": "b1"}
-    assert success_of(ToolUse("c", "Bash", LS | asked), response).outcome == outcome
+def test_a_command_that_went_to_the_background_is_marked(session):
+    for call_id, task in (("c1", {"backgroundTaskId": "b1"}), ("c2", {})):
+        call = {"tool_name": "Bash", "tool_use_id": call_id, "tool_input": LS}
+        session.send("PostToolUse", **call, tool_response={"stdout": "", **task})
+    results = of(session.events(), "tool.result")
+    assert [(r["outcome"], r.get("background")) for r in results] == [("ok", True), ("ok", None)]

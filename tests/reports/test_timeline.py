@@ -327,5 +327,5 @@ def test_a_field_of_the_wrong_type_is_named_and_not_guessed_at():
 
 
 def test_a_command_that_was_only_started_is_not_shown_as_having_succeeded():
-    (line,) = body(ask("c", "make test", run_in_background=True), decide("c"), answer("c"))
+    (line,) = body(ask("c", "make test"), decide("c"), answer("c", background=True))
     assert "started in the background" in line and "✓" not in line

@@ -437,6 +437,7 @@ class ToolResult(CallData):
     duration_ms: Integer | None = None
     child_agent_id: str | None = None
     despite_denial: bool = False
+    background: bool = False
 
     @property
     def body(self) -> Content | None:

@@ -118,6 +118,7 @@ class Complete(Step):
     permission: Permission | None = None  # only where the agent shows it
     second_hand: bool = False  # ignored if the call already has its result
     unpaired: bool = False  # the id is a guess: take the oldest open call with these arguments
+    background: bool = False  # it goes on running, and the outcome is that of its start
 
 
 class Note(Step):

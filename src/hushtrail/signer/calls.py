@@ -170,6 +170,7 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
         duration_ms=whole_number(step.duration_ms),
         child_agent_id=identifier(run, step.child_agent_id) if step.child_agent_id else None,
         despite_denial=despite_denial,
+        background=step.background,
         redaction=draft.manifest(step.claim),
     )
     draft.sign(result)

@@ -19,7 +19,7 @@ MAX_EMBEDDED_BYTES = 128 * 2**20
 # The `page_digest` of each release's report. Add to it, so that older reports still verify.
 OWN_PAGES = {
     "b93bf1b5cbb1220537789cd2b422b4ae35cd43d3ad63eb6850332b315969c13b",  # 0.1.0
-    "a719be459e1631e633996eaff719cfa4a7dadffe3462bc3f4d25a1ea5172f22d",
+    "09c3d191a1a992733083caf7266ba6b2b6b28f3d18d2804ba202d872435841ac",
 }
 
 _MAX_ENCODED_BYTES = MAX_EMBEDDED_BYTES * 3 // 2  # base64, with its line ends

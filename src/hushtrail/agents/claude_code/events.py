@@ -75,14 +75,9 @@ def success_of(use: ToolUse, response: Any) -> Complete:
         step.outcome = "interrupted"
     elif True in (details.get("isError"), details.get("is_error")):
         step.outcome = "failed"
-    elif text_of(details, "backgroundTaskId") and not _asks_for_background(use):
-        step.outcome = "done"  # it was to be waited for, and is still running
+    step.background = bool(text_of(details, "backgroundTaskId"))
     step.child_agent_id = text_of(details, "agentId") if use.tool in ("Agent", "Task") else None
     return step
-
-
-def _asks_for_background(use: ToolUse) -> bool:
-    return isinstance(use.args, dict) and use.args.get("run_in_background") is True
 
 
 def failure_of(use: ToolUse, error: Any) -> Complete:

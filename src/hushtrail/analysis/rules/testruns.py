@@ -221,7 +221,8 @@ def _verdict(call: RunCall, runner: Action | None) -> tuple[Verdict, str]:
         return ("passed" if has_passed else "unknown"), ""
     if has_passed:
         return "passed", ""
-    status_tells = result and result.ok and is_last and not call.args.get("run_in_background")
+    has_ended = result and not (result.background or call.args.get("run_in_background"))
+    status_tells = has_ended and result and result.ok and is_last
     if not may_be_logged and (found := _CRASH.search(output)):
         return "failed", _line_at(output, found.start())
     return ("passed" if status_tells else "unknown"), ""

@@ -56,9 +56,9 @@ def outcome_of(call: JoinedCall) -> str:
 def call_entry(call: JoinedCall, earlier: str, items: Items, first_hand: bool) -> Entry:
     outcome = outcome_of(call)
     mark, said, style = OUTCOMES.get(outcome, ("•", outcome, ""))
+    if outcome == "ok" and call.result and call.result.data.background:
+        mark, said = "•", "started in the background"
     if call.request:
-        if outcome == "ok" and call.request.data.run_in_background is True:
-            mark, said = "•", "started in the background"
         first, *rest = _subject(call.request.data)
         tool = (words(call.request.data.tool) or "call").ljust(_TOOL_WIDTH if first else 0)
         entry = Entry((mark, style), [(tool, "bold"), (first, "")], continued=rest)

@@ -60,7 +60,7 @@ function describeCall(row) {
   const chips = [];
   if (row.decision === "flag") chips.push(["warn", "flagged"]);
   if (approval?.decision === "approve") chips.push(["good", joined(["approved", by(approval)], " ")]);
-  if (row.outcome === "ok" && call.run_in_background === true) chips.push(["quiet", "started in the background"]);
+  if (row.outcome === "ok" && row.last("tool.result").data.background === true) chips.push(["quiet", "started in the background"]);
   if (row.outcome === "failed" && code) chips.push(["bad", `exit ${words(code)}`]);
   else if (row.outcome !== "despite_denial" && [row.decision, approval?.decision].includes("deny")) chips.push(refusal(approval));
   else if (!["ok", "done"].includes(row.outcome)) {
