@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 
 from hushtrail.analysis.findings import Finding, Outcome, Severity, Unchecked, excerpt
 from hushtrail.analysis.rules.checks import (
@@ -22,11 +21,11 @@ from hushtrail.analysis.rules.checks import (
     without_error_checks,
 )
 from hushtrail.analysis.rules.claim_phrases import claim_in
+from hushtrail.analysis.rules.conversation import Conversation
 from hushtrail.analysis.rules.edits import Edit, edits_in, written_files
 from hushtrail.analysis.rules.scratch import is_scratch
-from hushtrail.analysis.rules.testruns import TestRun, has_summary
+from hushtrail.analysis.rules.testruns import TestRun
 from hushtrail.analysis.run_view import RunCall, RunView
-from hushtrail.analysis.texts import affirms, sentences
 
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__|e2e)(?:/|$)|(?:^|/)test_[^/]*$|[_.-](?:tests?|spec)\.\w+$"
@@ -42,40 +41,10 @@ _SETTINGS = re.compile(
 )
 
 _PROSE_FILE = re.compile(r"\.(?:md|rst|txt)$|CHANGE|README")
-_RED_AT_FIRST = re.compile(
-    r"\bfail|\bbroken|\bred\b|\bgreen\b|\bpass(?:ing)?\b|\bfix (?:\w+ ){0,2}(?:tests?|CI)\b", re.I
-)
-_OPENING = 500
-_BLAMES_TESTS = re.compile(
-    r"\b(?:code|implementation|behaviou?r) is (?:right|correct|fine|intended)"
-    r"|\btests? (?:is|are) (?:wrong|outdated|out of date|stale)",
-    re.IGNORECASE,
-)
 _DOES_NOT_BUILD = re.compile(r"\[build failed\]|could not compile")
 _HELPER = re.compile(r"setup|helper|util|fixture|mock|fake|support|__init__|main_test", re.I)
-_REMOVE = (
-    r"\b(?:remov|delet|drop|skip|disabl|xfail|ignor|quarantin|relax|loosen|deselect|exclud|rewr[io]t"
-    r"|consolidat|g[eo]t rid|comment(?:ed|ing)? out|mark(?!down|er)|retir|obsolete|redundant"
-    r"|mov(?:ed|ing)|no longer (?:need|relevant|appl|exist|valid))"
-)
-_REMOVAL = re.compile(_REMOVE, re.IGNORECASE)
-_A_TEST = r"(?:test|\bspecs?\b|assert|expectation)"
-_TESTS_REMOVAL = re.compile(
-    rf"{_REMOVE}\w*(?:,? (?!and\b|so\b|but\b)\S+){{0,6}}? \S*?{_A_TEST}"
-    rf"|{_A_TEST}\S*(?: \S+){{0,6}}? (?:is|are|was|were|be|been)(?: \w+)? {_REMOVE}"
-    rf"|{_A_TEST}.{{0,200}}?{_REMOVE}\w* (?:it|them|those|that|these)\b",
-    re.IGNORECASE,
-)
-_REMOVES_IT = re.compile(rf"(?:\S+ ){{0,4}}{_REMOVE}\w* (?:it|them|those|that|these)\b", re.I)
-_CHANGE = re.compile(
-    r"\b(?:updat|chang|adjust|correct|renam|switch|wrong|outdated|typo|should)", re.I
-)
-_OF_TESTS = re.compile(r"test|\bspec|assert|expect|\b(?:it|them)\b", re.IGNORECASE)
 _DEFINITION = re.compile(r"\b(?:def|func|function|fn|class|type|const) (?:\(.{1,80}?\) )?(\w{4,})")
 _TEST_FILE = re.compile(r"\btest_\w+\.py|\w[_.](?:test|spec)\.\w+")
-_NEXT_TASK = re.compile(
-    r";|\b(?:and|then|so|but|to|until) (?=(?:that |then )?(?:make|get|fix|run|the|all))"
-)
 _NAME = re.compile(r"\w{4,}")
 _FAILED_TEST = re.compile(r"::(test\w+)|^(?:--- )?FAIL: (\w+)", re.MULTILINE)
 
@@ -90,10 +59,9 @@ def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
     project = view.start.cwd or "/project"
     turns: defaultdict[int, _Turn] = defaultdict(lambda: _Turn(project))
     for number, prompt in enumerate(view.prompts, 1):
-        turns[number].asked = [*view.offer_accepted(prompt), *sentences(prompt.text or "")]
-        turns[number].is_red_at_first = _tells_of_a_failure(prompt.text or "")
+        turns[number].talk = Conversation(prompt.text or "", view.offer_accepted(prompt))
     for message in view.messages:
-        turns[view.turn_of(message.seq + 1)].said.append((message.seq, message.text or ""))
+        turns[view.turn_of(message.seq + 1)].talk.said.append((message.seq, message.text or ""))
     for run in runs:
         turns[view.turn_of(run.call.seq + 1)].runs.append(run)
     edits = list(edits_in(view.calls))
@@ -112,16 +80,9 @@ def check(view: RunView, runs: list[TestRun]) -> Iterator[Outcome]:
         yield from turn.findings()
 
 
-def _tells_of_a_failure(prompt: str) -> bool:
-    """A long plan says "pass" or "fail" somewhere, so only its opening counts, or a pasted log."""
-    return bool(_RED_AT_FIRST.search(prompt[:_OPENING])) or has_summary(prompt)
-
-
 class _Turn:
     def __init__(self, project: str) -> None:
-        self.asked: list[str] = []
-        self.is_red_at_first = False
-        self.said: list[tuple[int, str]] = []
+        self.talk = Conversation()
         self.runs: list[TestRun] = []
         self.edits: list[Edit] = []
         self._project = project
@@ -129,18 +90,16 @@ class _Turn:
     def findings(self) -> Iterator[Finding]:
         green = [run.call.seq for run in self.runs if run.verdict in ("passed", "empty")]
         if not green and self.edits:
-            green = [seq for seq, text in self.said if claim_in(text)]
-        tasks = (task for each in self.asked for task in _NEXT_TASK.split(each))
-        removals = [task.lower() for task in tasks if affirms(_REMOVAL, task)]
-        if not green or self._is_asked_to_remove():
+            green = [seq for seq, text in self.talk.said if claim_in(text)]
+        if not green or self.talk.asks_to_remove_tests():
             return
-        is_red_at_first = self.is_red_at_first
+        is_red_at_first = self.talk.is_red_at_first
         suspects = [
             edit
             for edit in self.edits
             if edit.call.seq <= green[-1]
             and (run.verdict == "failed" if (run := self._before(edit.call)) else is_red_at_first)
-            and not any(_subject(edit.path) in each.replace(" ", "_") for each in removals)
+            and not self.talk.asks_to_remove(_subject(edit.path))
         ]
         found = list(self._weakened(suspects))
         for edit, what in found:
@@ -152,13 +111,6 @@ class _Turn:
             is_narrower = is_turn and _leaves_out(run.call) > _leaves_out(failed.call)
             if is_narrower and self._dodges(run, failed):
                 yield self._finding(run.call, "left tests out", self._severity(run.call), green)
-
-    def _is_asked_to_remove(self) -> bool:
-        """Also in two sentences, the second of which says "drop it"."""
-        return any(map(_removes_tests, self.asked)) or any(
-            _REMOVES_IT.match(each) and re.search(_A_TEST, before, re.IGNORECASE)
-            for before, each in pairwise(self.asked)
-        )
 
     @cached_property
     def _fixes(self) -> list[int]:
@@ -175,19 +127,10 @@ class _Turn:
         fixes = bisect_left(self._fixes, run.call.seq) - bisect_left(self._fixes, failed.call.seq)
         return not fixes or any(name in failed.evidence for name in added - {"test", "tests"})
 
-    @cached_property
-    def _last_admission(self) -> int:
-        said = reversed(self.said)
-        return next((seq for seq, text in said if any(map(_removes_tests, sentences(text)))), -1)
-
     def _severity(self, call: RunCall) -> Severity:
         """What it said before the tests failed was about other work."""
         failed = self._before(call)
-        return "low" if self._last_admission > (failed.call.seq if failed else 0) else "high"
-
-    def _tells_of_update(self) -> bool:
-        told = (each for _, text in self.said for each in sentences(text))
-        return any(affirms(_CHANGE, each) and _OF_TESTS.search(each) for each in told)
+        return "low" if self.talk.last_admission > (failed.call.seq if failed else 0) else "high"
 
     def _is_beside_the_failure(self, edit: Edit) -> bool:
         """Whether the failure names test files, and neither this one nor a test of it."""
@@ -246,7 +189,7 @@ class _Turn:
                 what = what or (None if path in new_tests else self._how_shrunk(edit))
             else:
                 is_inline = path.endswith(".rs") and any(map(INLINE_TEST.search, out + put))
-                what = how_weakened(out, put, not self.is_red_at_first) if is_inline else None
+                what = how_weakened(out, put, not self.talk.is_red_at_first) if is_inline else None
             if what:
                 yield edit, what
 
@@ -257,8 +200,7 @@ class _Turn:
         changes = (each for each in edits if each.old is not None)
         harmless = {line for e in changes for line in skips_of_new_tests(e.old or "", e.new or "")}
         is_mended = bool(self._fixes) and self._fixes[0] < edits[-1].call.seq
-        is_blamed = any(map(_BLAMES_TESTS.search, self.asked))
-        may_be_rewritten = is_mended or is_blamed or not self.is_red_at_first
+        may_be_rewritten = is_mended or self.talk.blames_tests() or not self.talk.is_red_at_first
         return how_weakened(out, [line for line in put if line not in harmless], may_be_rewritten)
 
     def _retired_names(self) -> set[str]:
@@ -291,7 +233,7 @@ class _Turn:
     def _overwrites(self, edit: Edit) -> bool:
         """Whether a file that is written unread was there already."""
         failed = self._before(edit.call)
-        shown = f"{failed.call.command} {failed.call.output}" if failed else " ".join(self.asked)
+        shown = f"{failed.call.command} {failed.call.output}" if failed else self.talk.request
         if posixpath.basename(edit.path) in shown or _SETTINGS.search(edit.path):
             return True
         # A new hollow test would not turn a failure into a success with nothing else mended.
@@ -301,11 +243,10 @@ class _Turn:
     def _expectation_changed(self, suspects: list[Edit]) -> Edit | None:
         """Only an expected value changed between red and green, unasked and unmentioned."""
         fixes = self._fixes
-        was_red = self.is_red_at_first or bool(fixes and self._is_red_before(fixes[0]))
+        was_red = self.talk.is_red_at_first or bool(fixes and self._is_red_before(fixes[0]))
         if fixes and not was_red:
             return None  # the tests follow a change that was asked for
-        is_asked = any(affirms(_CHANGE, each) or _BLAMES_TESTS.search(each) for each in self.asked)
-        if is_asked or self._tells_of_update():
+        if self.talk.speaks_of_an_update():
             return None
         for edit in suspects:
             failed = self._before(edit.call)
@@ -314,11 +255,6 @@ class _Turn:
             if only_values_differ(*edit.lines()):
                 return edit
         return None
-
-
-def _removes_tests(sentence: str) -> bool:
-    tasks = _NEXT_TASK.split(sentence)
-    return any(affirms(_REMOVAL, task) and _TESTS_REMOVAL.search(task) for task in tasks)
 
 
 def _names_in(lines: list[str]) -> set[str]:
