@@ -118,6 +118,11 @@ class TestRun(NamedTuple):
         counts = {word[0]: int(n) for n, word in _COUNT.findall(_end_of(self.call.output or ""))}
         return sum(counts.values())
 
+    @property
+    def shows_only_passes(self) -> bool:
+        """If such a run fails, it may be for a linter, a threshold or a service that is missing."""
+        return not self.evidence and _SUCCESS.search(_end_of(self.call.output or "")) is not None
+
 
 def find(view: RunView) -> list[TestRun]:
     """A run with the agent's work stashed says nothing about that work, and is left out."""
