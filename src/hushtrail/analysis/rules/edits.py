@@ -70,13 +70,15 @@ def _written(call: RunCall, action: Action, path: str, known: dict[str, str]) ->
         changes = [change for script in action.args for change in _in_place(script[:2000])]
         yield from (Edit(call, path, old, new) for old, new in changes or [("", "")])
         return
-    for part in (call.args, *objects(call.args.get("edits"))):
-        for old, new in OLD_AND_NEW:
-            if old in part:
-                yield Edit(call, path, as_text(part[old]), as_text(part.get(new)))
+    replacements = [
+        Edit(call, path, as_text(part[old]), as_text(part.get(new)))
+        for part in (call.args, *objects(call.args.get("edits")))
+        for old, new in OLD_AND_NEW
+        if old in part
+    ]
     text = written_text(call, path)
-    if text is None:
-        yield Edit(call, path, "", "")
+    if replacements or text is None:
+        yield from replacements or [Edit(call, path, "", "")]
     elif ">>" in call.command or UNKNOWN in text:
         yield Edit(call, path, "", text)
     else:
