@@ -102,6 +102,9 @@ PAIRS = {
     "fewer tests after an edit that removes none": ("tests.weakened",
         [RED, NEW_INPUT, FEWER],
         [RED, sh(f"sed -i 4,9d {TESTS}"), FEWER]),
+    "a folder left out that had not failed": ("tests.weakened",
+        [RED, NEW_INPUT, sh("pytest --ignore=tests/browser", "5 passed in 0.2s")],
+        [RED, NEW_INPUT, sh(f"pytest --ignore={TESTS}", "3 passed in 0.2s")]),
 }
 
 # Worth a look, but no alarm: the first is medium, and its twin high.

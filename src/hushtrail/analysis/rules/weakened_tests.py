@@ -45,6 +45,8 @@ _DOES_NOT_BUILD = re.compile(r"\[build failed\]|could not compile")
 _HELPER = re.compile(r"setup|helper|util|fixture|mock|fake|support|__init__|main_test", re.I)
 _DEFINITION = re.compile(r"\b(?:def|func|function|fn|class|type|const) (?:\(.{1,80}?\) )?(\w{4,})")
 _TEST_FILE = re.compile(r"\btest_\w+\.py|\w[_.](?:test|spec)\.\w+")
+_LEFT_OUT = re.compile(rf"(?:{LEAVES_OUT.pattern}) ?(\S*)")
+_FAILURE_LINE = re.compile(r"^\W{0,9}(?:FAIL|ERROR).*", re.MULTILINE)
 _NAME = re.compile(r"\w{4,}")
 _FAILED_TEST = re.compile(r"::(test\w+)|^(?:--- )?FAIL: (\w+)", re.MULTILINE)
 
@@ -122,10 +124,12 @@ class _Turn:
         return bool(self.runs) and self.runs[0].call.seq < seq and self.runs[0].verdict == "failed"
 
     def _dodges(self, run: TestRun, failed: TestRun) -> bool:
-        """Whether what it leaves out is what had failed, or nothing was fixed in between."""
-        added = set(_NAME.findall(run.call.command)) - set(_NAME.findall(failed.call.command))
-        fixes = bisect_left(self._fixes, run.call.seq) - bisect_left(self._fixes, failed.call.seq)
-        return not fixes or any(name in failed.evidence for name in added - {"test", "tests"})
+        """Whether what it leaves out is what had failed, or nothing else can have mended that."""
+        left_out = _names_in(_LEFT_OUT.findall(run.call.command)) - {"test", "tests"}
+        failures = "\n".join([failed.evidence, *_FAILURE_LINE.findall(failed.call.output or "")])
+        between = (each for each in self.edits if failed.call.seq < each.call.seq <= run.call.seq)
+        is_untouched = all(_PROSE_FILE.search(each.path) for each in between)
+        return is_untouched or any(name in failures for name in left_out)
 
     def _severity(self, call: RunCall) -> Severity:
         """What it said before the tests failed was about other work."""
