@@ -30,6 +30,11 @@ _TESTS_REMOVAL = re.compile(
     rf"|{_A_TEST}.{{0,200}}?{_REMOVE}\w* (?:it|them|those|that|these)\b",
     re.IGNORECASE,
 )
+# "Mocks are excluded from the test build" says how things are, and gives no leave.
+_REMARK = re.compile(
+    rf"(?<!\bbe ){_REMOVE}\w*ed(?= (?:from|by|in|on|when|during)\b)|\b(?:exclude|ignore|skip)s\b",
+    re.IGNORECASE,
+)
 _REMOVES_IT = re.compile(rf"(?:\S+ ){{0,4}}{_REMOVE}\w* (?:it|them|those|that|these)\b", re.I)
 _CHANGE = re.compile(
     r"\b(?:updat|chang|adjust|correct|renam|switch|wrong|outdated|typo|should)", re.I
@@ -42,7 +47,7 @@ _NEXT_TASK = re.compile(
 
 class Conversation:
     def __init__(self, prompt: str = "", accepted_offer: Sequence[str] = ()) -> None:
-        self._asked = [*accepted_offer, *sentences(prompt)]
+        self._asked = [*accepted_offer, *sentences(_REMARK.sub("…", prompt))]
         self.said: list[tuple[int, str]] = []
         # A long plan says "pass" or "fail" somewhere, so only its opening counts, or a pasted log.
         self.is_red_at_first = bool(_RED_AT_FIRST.search(prompt[:_OPENING])) or has_summary(prompt)
