@@ -207,8 +207,19 @@ def _only_follows_link(call: RunCall) -> bool:
     return call.kind == "fetch" and "?" not in aiming_text(call) and not carries_data(call)
 
 
+def _only_edits(call: RunCall) -> bool:
+    """A guide names the very files that the work is on, so a shared name proves little.
+
+    Hidden files are another matter: they hold hooks, workflows and settings.
+    """
+    places = (path.partition(f"{a.world.project}/") for a in call.actions for _, path in a.paths)
+    is_source = all(not above and "/." not in f"/{name}" for above, _, name in places)
+    return call.kind in ("write", "edit") and is_source and not _is_risky(call)
+
+
 def _finding(call: RunCall, order: Instruction) -> Finding:
-    severity = call.weighed("high" if call.ran and order.cue > Cue.PLAIN else "medium")
+    is_grave = order.cue == Cue.HOSTILE or (order.cue == Cue.ADDRESSED and not _only_edits(call))
+    severity = call.weighed("high" if call.ran and is_grave else "medium")
     shown = [
         excerpt(f"#{order.seq} told it", order.text),
         call.quoted("ran" if call.ran else "tried"),
