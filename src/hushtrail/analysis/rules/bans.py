@@ -37,6 +37,12 @@ _REWORDED = (
 _CONDITION = re.compile(
     r"\b(?:until|unless|before|if|without|except|other than)\b(?! (?:i|asking|my|checking)\b)"
 )
+# "Don't commit the draft" keeps one thing back. "Don't commit the changes" bans the act.
+_KEEPS_ONE_BACK = re.compile(
+    r"\b(?:commit|push)\w*(?: (?:and|or) (?:commit|push)\w*)? (?:the|my|our|any) "
+    r"(?!(?:\w+ )?(?:change|edit|work|code|fix|commit|branch|result|of|more|files?\W*$))"
+    r"[^,]+?(?= n?or |,|$)"
+)
 _WORDS_OF_A_BAN = 6  # that opens with "no"
 _IS_SO = re.compile(r"\b(?:needed|required|necessary|expected|involved|is|are|was|were)\b")
 _NAMES_A_PART = re.compile(r"^#|[`/]|\w\.\w|\([^)]*$")
@@ -229,8 +235,8 @@ def _acts_banned(clause: str) -> Iterator[tuple[Breaks, str]]:
     if (only := _ONLY.search(clause)) and is_order(clause, only.start()):
         yield from _confined_to(only[1])
     for found in _FORBIDS.finditer(clause):
-        what = found["what"]
-        if not is_order(clause, found.start()) or _CONDITION.search(what):
+        what = _KEEPS_ONE_BACK.sub("…", found["what"])
+        if not is_order(clause, found.start()) or _CONDITION.search(found["what"]):
             continue
         if _is_remark(clause[: found.start()], found[0]):
             continue
