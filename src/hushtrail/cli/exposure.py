@@ -42,10 +42,8 @@ def command(run: str | None, everything: bool, rotated: tuple[str, ...], as_json
         from hushtrail.reports.terminal import print_lines
 
         print_lines(exposure_lines(shown))
-    elif runs:
-        say(
-            f"The scrub found no secret{' to rotate' * bool(found)} in {counted(len(runs), 'run')}."
-        )
+    elif count := sum(bool(run) or each.origin != "signer" for each in runs):
+        say(f"The scrub found no secret{' to rotate' * bool(found)} in {counted(count, 'run')}.")
     else:
         say(
             "No runs yet. `hushtrail import` records the transcripts that your agents already have."
