@@ -11,7 +11,9 @@ import pytest
 import hushtrail
 from hushtrail.agents import hook_files
 from hushtrail.client import control
+from hushtrail.client.channel import Channel, read_content
 from hushtrail.evidence.bundle import MAX_MEMBER_BYTES, PROOFS, RECORDS
+from hushtrail.protocol import requests
 from hushtrail.trace.envelope import decode
 from hushtrail.transport import link
 from tests.faults.support import start_signer
@@ -114,10 +116,11 @@ def test_the_limits_on_a_vault_item_and_a_read(alone):
     assert len(kept["content"]) == MIB - 2 and past == {"state": "too_large"}
     with pytest.raises(hushtrail.HushtrailError, match="1 to 1000 seqs"):
         alone.reader.get(run.id, *range(1001))
-    with pytest.raises(hushtrail.HushtrailError, match="256 MiB"):
+    with pytest.raises(hushtrail.HushtrailError, match="32 MiB"):
         alone.reader.get(run.id, *[1] * 1000)
-    if IS_LONG:
-        assert alone.reader.get(run.id, *[1] * 256) == [kept] * 256
+    with Channel() as channel:
+        request = requests.ContentGet(run.id, [1] * (1000 if IS_LONG else 40), "test")
+        assert sum(item == kept for item in read_content(channel, request)) == len(request.seqs)
     check()
 
 

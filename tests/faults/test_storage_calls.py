@@ -13,6 +13,7 @@ from hushtrail.db.postgres import Postgres
 from hushtrail.db.sqlite import Sqlite
 from hushtrail.protocol import requests, steps
 from hushtrail.protocol.wire import Ticket
+from hushtrail.signer.older_edits import OlderEdits
 from tests.support.lengths import IS_LONG, SEED
 from tests.support.local import LocalSigner, commitment, of, types
 from tests.support.sandbox import Sandbox
@@ -135,6 +136,15 @@ def test_a_failure_while_a_home_is_founded_is_got_over(tmp_path):
             run = send(signer, requests.Start("test")).run_id
             send(signer, requests.Report(run, [steps.End()]))
             assert signer.verify(run).exit_code == 0
+
+
+def test_a_start_that_fails_at_its_last_call_releases_the_store(tmp_path):
+    signer = LocalSigner(Sandbox(tmp_path))
+    with closing(signer.loop), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OlderEdits, "__init__", Failure(0, stored=True).wrap(OlderEdits.__init__))
+        twice_if_need_be(lambda _: signer.restart())
+        assert signer.call(requests.Start("test")).run_id
+        signer.stop()
 
 
 @contextmanager

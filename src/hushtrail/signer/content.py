@@ -22,7 +22,7 @@ from hushtrail.vault.items import TOO_LARGE, Item, Place, open_item
 from hushtrail.vault.keyring import RunKeys
 
 _NOT_RETAINED = {"state": "not_retained"}
-_MAX_ANSWER_BYTES = 256 * 1024 * 1024
+_MAX_ANSWER_BYTES = 32 * 1024 * 1024  # without a cursor, all of it is in memory at once
 _PAGE_BYTES = 1024 * 1024
 _MAX_READS = 256
 _READ_SECONDS = 60  # between two pages

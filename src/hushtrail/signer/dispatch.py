@@ -72,8 +72,12 @@ class Dispatcher:
                 policies.keep_last_good(
                     config.policy, lambda fault: notes.error(runs.signer_run(), "bad_policy", fault)
                 )
-            self.close = opened.pop_all().close
-        self._approvals = Approvals(self.storage, runs)
+            self._approvals = Approvals(self.storage, runs)
+            self.handlers = self._make_handlers(home)
+            self.close = opened.pop_all().close  # last: a failure above must release the store
+
+    def _make_handlers(self, home: Home) -> dict[type, Handler]:
+        config, runs, policies = self.storage.config, self.runs, self._policies
         self.recorder = recorder = Recorder(self.storage, runs, policies, home.root, Quotas(config))
         queries, content = Queries(self.storage, runs, policies), Content(self.storage, runs)
         self.refusals = Refusals(config, runs, policies, home.root)
@@ -82,7 +86,7 @@ class Dispatcher:
         self.indexer = Indexer(self.storage, runs, policies, places)
         finder = Finder(self.storage, runs, self.indexer, content)
         late = LateEvents(self.storage, runs, recorder)
-        self.handlers: dict[type, Handler] = {
+        return {
             requests.ProveKey: queries.prove_key,
             requests.SignPolicy: late.sign_policy,
             requests.HandOver: late.take,

@@ -101,7 +101,7 @@ def check_content(rig, words, capture, vault):
     assert words["router traffic"] == {"search"}
     assert not words["witness traffic"] and not words["router's upstream"]
     if vault == "vault":
-        assert words["review traffic"] >= set(DIALECTS)
+        assert words["review traffic"] & words["disclosure"] >= set(DIALECTS)
         assert "sdk" in words["replay traffic"] & words["viewer"] & words["terminal"]
     if capture in ("full", "reasoning"):
         assert all(

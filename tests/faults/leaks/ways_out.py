@@ -60,7 +60,7 @@ def exports(rig, run_ids):
     options = "--disclose", "prompts,messages,edits,results", "-o", shown.with_suffix(".trail")
     rig.command("export", *run_ids, *options, code=None)
     if shown.exists():
-        rig.seen["vault"] += shown.read_bytes()
+        rig.seen["disclosure"] += shown.read_bytes()
         shown.unlink()
 
 
