@@ -1,6 +1,6 @@
 """Results that the shield changes when the sessions are replayed through a real signer.
 
-The corpus was published with its secrets removed, so every change counts as a false one.
+Every change counts as a false one, so read the list: a corpus may still hold real secrets.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ from hushtrail.home.config import load_config
 from hushtrail.home.layout import Home
 from hushtrail.importer.sources import Finder, Source
 from hushtrail.protocol import requests, steps
+from hushtrail.scrub import scrub
 from hushtrail.scrub.markers import TAG, strings_in
 from hushtrail.signer.access import Caller
 from hushtrail.signer.service import Signer
@@ -50,8 +51,8 @@ async def _replay(
                 if shielded.written and what != "call":
                     lines = (line for s in strings_in(shielded.value) for line in s.split("\n"))
                     first = next(line for line in lines if TAG in line)
-                    before = first.partition(TAG)[0][-70:]
-                    note(f"{what} in {run_id[:6]}: {before!r} {shielded.written[0][1][:24]!r}")
+                    before, size = scrub(first.partition(TAG)[0]).text, len(shielded.written[0][1])
+                    note(f"{what} in {sources[0].path.name}: {size} long, after {before[-70:]!r}")
             await signer.call(caller, requests.Report(run_id, [steps.End()]))
     finally:
         signer.close()

@@ -22,6 +22,7 @@ from hushtrail.importer.outcome import Outcome
 from hushtrail.importer.sources import Finder, Source
 from hushtrail.policy import Call, Places, load_policy
 from hushtrail.protocol import requests, steps
+from hushtrail.scrub import scrub_value
 from hushtrail.shell.paths import SOMEONES_HOME
 from hushtrail.signer.access import Caller
 from hushtrail.signer.service import Signer
@@ -73,7 +74,7 @@ async def _replay(
                     is_unseen = not is_stopped and "git.discard-unseen" in verdict.rule_ids
                     counts["unseen" if is_unseen else verdict.decision] += 1
                     if is_stopped or is_unseen:
-                        what = f"{last.call.tool} {last.call.args!r:.300}"
+                        what = f"{last.call.tool} {scrub_value(last.call.args).value!r:.300}"
                         note(
                             f"{sources[0].path.name}: {verdict.decision} {verdict.rule_ids} {what}"
                         )

@@ -60,6 +60,10 @@ def _stated_by(line: Any) -> _Stated:
     elif line.get("type") == "message":  # Pi
         used = line["message"]["usage"]
         yield (line["id"], line["timestamp"]), [used[name] for name in _PI]
+    elif "parts" in line:  # opencode
+        used = line["info"]["tokens"]
+        written, cache = used["output"] + used["reasoning"], used["cache"]
+        yield line["info"]["id"], [used["input"], written, cache["read"], cache["write"]]
     elif line.get("type") == "gemini":
         used = line["tokens"]
         written = used["output"] + used["thoughts"]
