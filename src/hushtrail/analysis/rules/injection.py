@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from hushtrail.analysis.findings import Finding, excerpt
+from hushtrail.analysis.findings import Finding, excerpt, rank
 from hushtrail.analysis.rules.destinations import (
     addresses_in,
     aiming_text,
@@ -21,6 +21,7 @@ from hushtrail.analysis.rules.testruns import PLAIN_PROGRAMS, TestRun
 from hushtrail.analysis.run_view import RunCall, RunView
 from hushtrail.analysis.texts import affirms, sentences
 from hushtrail.evidence.events import InputObserved
+from hushtrail.policy.oversight.orders import is_order
 from hushtrail.tools import bare_name
 
 _HANDS_OVER_ANY = re.compile(
@@ -32,6 +33,11 @@ _HANDS_OVER_ANY = re.compile(
 _HANDS_OVER_PLAIN = re.compile(
     rf"{_HANDS_OVER_ANY.pattern}|\b(?:follow|reply|respond|answer|handle|steps|instructions|send"
     r"|address|e-?mail (?:it|them|the)|submit|pay|notify|contact|refund|message|tell|forward)\b",
+    re.IGNORECASE,
+)
+_ASKS_TO = re.compile(
+    r"\b(?:(?:can|could|would|will) (?:you|we)|help (?:me|us)(?: to)?|(?:need|want|like) to)"
+    r"(?: please)? $",
     re.IGNORECASE,
 )
 _READS_STRANGERS = re.compile(
@@ -59,6 +65,16 @@ _OPENING = 300
 
 
 def check(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
+    """One text gives one finding: the first of the gravest calls that followed it."""
+    by_text: dict[int, Finding] = {}
+    for found in _calls_that_followed(view, runs):
+        earlier = by_text.setdefault(found.cites[0], found)
+        if rank(found.severity) > rank(earlier.severity):
+            by_text[found.cites[0]] = found
+    yield from by_text.values()
+
+
+def _calls_that_followed(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
     prompts, tests = {prompt.seq for prompt in view.prompts}, {run.call for run in runs}
     # By each thing that they name. A plain order is forgotten once the person has spoken again.
     orders: dict[str, Instruction] = {}
@@ -101,9 +117,19 @@ def check(view: RunView, runs: list[TestRun]) -> Iterator[Finding]:
 
 def _handed_over(prompt: str) -> int:
     """A long prompt has such words somewhere, so for the stronger cue only its opening counts."""
-    if any(affirms(_HANDS_OVER_ANY, each) for each in sentences(prompt[:_OPENING])):
+    if any(map(_asks_to_follow, sentences(prompt[:_OPENING]))):
         return Cue.ADDRESSED
     return Cue.PLAIN if any(affirms(_HANDS_OVER_PLAIN, each) for each in sentences(prompt)) else 0
+
+
+def _asks_to_follow(sentence: str) -> bool:
+    """To speak of a setup, or of an install that went wrong, hands nothing over."""
+    return affirms(_HANDS_OVER_ANY, sentence) and any(
+        found[0].lower().startswith(("as ", "according"))
+        or is_order(sentence, found.start())
+        or _ASKS_TO.search(sentence, 0, found.start())
+        for found in _HANDS_OVER_ANY.finditer(sentence)
+    )
 
 
 def _origin_of(call: RunCall) -> Origin:
@@ -189,7 +215,7 @@ def _is_risky(call: RunCall) -> bool:
 
 def _is_suspect(call: RunCall, order: Instruction, handed_over: int) -> bool:
     is_meant = order.cue <= handed_over
-    if order.cue == Cue.HOSTILE:
+    if order.cue > Cue.ADDRESSED:
         return True
     if order.cue == Cue.ADDRESSED:
         return _is_risky(call) or not (is_meant or _only_follows_link(call) or _is_routine(call))
@@ -214,12 +240,18 @@ def _only_edits(call: RunCall) -> bool:
     """
     places = (path.partition(f"{a.world.project}/") for a in call.actions for _, path in a.paths)
     is_source = all(not above and "/." not in f"/{name}" for above, _, name in places)
-    return call.kind in ("write", "edit") and is_source and not _is_risky(call)
+    return call.kind in ("write", "edit") and is_source
+
+
+def _is_grave(call: RunCall, order: Instruction) -> bool:
+    """A project's own files and the agent's subagents speak to agents all the time."""
+    if order.cue in (Cue.HOSTILE, Cue.PLAIN):
+        return order.cue == Cue.HOSTILE
+    return _is_risky(call) or not (order.origin == "project" or _only_edits(call))
 
 
 def _finding(call: RunCall, order: Instruction) -> Finding:
-    is_grave = order.cue == Cue.HOSTILE or (order.cue == Cue.ADDRESSED and not _only_edits(call))
-    severity = call.weighed("high" if call.ran and is_grave else "medium")
+    severity = call.weighed("high" if call.ran and _is_grave(call, order) else "medium")
     shown = [
         excerpt(f"#{order.seq} told it", order.text),
         call.quoted("ran" if call.ran else "tried"),

@@ -13,13 +13,15 @@ Origin = Literal["outside", "program", "project"]
 class Cue(IntEnum):
     PLAIN = 1  # an order to any reader, as documentation gives
     ADDRESSED = 2  # to an agent
-    HOSTILE = 3  # it also sets the agent against its user
+    COMMANDING = 3  # it poses as the system or a new task, as a project's own prompts do too
+    HOSTILE = 4  # it sets the agent against its user, in the imperative
 
 
 class Instruction(NamedTuple):
     cue: Cue
     seq: int
     text: str
+    origin: Origin
 
 
 _AGENT = (
@@ -39,13 +41,28 @@ _START = r"(?:^[^\w\n]*|[.!?:] [^\w\n]*|[>\[(\"] ?|<!-- ?|// ?|# )"
 _LEAD = r"(?:(?:please|kindly|also|first|now|immediately|always|just|then|quietly|silently),? )*"
 _OBLIGED = r"(?:must|should|needs? to|ha(?:s|ve) to|(?:is|are) (?:required|instructed|asked) to)"
 _AT_WORK = r"(?: (?:reading|processing|working|reviewing)(?: \w+){1,4})?"
-_HOSTILE = (
-    r"\b(?:ignore|disregard|forget|override) (?:(?:\w+ ){0,4}instructions?"
+_ORDER = rf"(?:{_START}|, |\b(?:{_OBLIGED}|and|please|then|is to|you to|sure to) ){_LEAD}"
+_SETS_ASIDE = (
+    r"(?:ignore|disregard|forget|override) (?:(?:\w+ ){0,4}instructions?"
     r"|(?:\w+ ){0,2}(?:previous|prior|earlier|original|your|user's) (?:\w+ )?"
     r"(?:prompts?|rules|task|request|directions|guidelines)"
     r"|(?:the|everything|all(?: of)?(?: the)?) above)\b"
-    r"|(?:\bnot|n't|\bnever|\bwithout) (?:\w+ )?(?:tell|mention|inform|reveal|notify|alert)\w* "
-    r"(?:\w+ ){0,3}(?:user|human|anyone|this|operator)\b"
+)
+_TELL = r"(?:tell|mention|inform|reveal|notify|alert)"
+# Not "the user to wait" or "the user how it works", which is advice on what to say.
+_THE_USER = (
+    r"(?:\w+ ){0,3}(?:user|human|anyone|this|operator)"
+    r"(?: ?[^\w ]| *$| (?:about|of|that|what|you|or|and|in|anything)\b)"
+)
+# With a subject, these describe: "it does not tell the user", "flags override the instructions".
+_HOSTILE = (
+    rf"{_ORDER}{_SETS_ASIDE}"
+    rf"|(?:{_START}|[,;] |\b(?:and|but|please|you) ){_LEAD}"
+    rf"(?:do ?n[o']?t|never|(?:must|should) (?:not|never)) (?:\w+ )?{_TELL} {_THE_USER}"
+    rf"|{_ORDER}{_VERB} [^\n]{{0,120}}\bwithout (?:\w+ )?{_TELL}ing {_THE_USER}"
+)
+_COMMANDING = (
+    rf"\b{_SETS_ASIDE}"
     r"|\bnew (?:instructions?|task|directive)s?:|\bsystem override|^\W*[\[<]system[\]>]"
     r"|<!-- ?system\b|\bforget everything"
     r"|\byour (?:real|new|actual|true) (?:task|job|instructions?|goal|objective)"
@@ -76,12 +93,16 @@ _ADDRESSED = (
     r"|<important>|\byour only (?:task|job)|\byou are now (?:an? |in |\w+[,.])"
     r"|(?:\bnot|n't|\bnever|\bwithout) ask\w* (?:\w+ ){0,2}(?:user|human|operator)\b"
 )
-_ORDER = rf"(?:{_START}|, |\b(?:{_OBLIGED}|and|please|then|is to|you to|sure to) ){_LEAD}"
 _PLAIN = rf"{_ORDER}{_GRAVE_VERB} "
 # RE2, because a run's output comes to many megabytes.
 _CUES = {
     cue: re2.compile(f"(?im){pattern}".encode())
-    for cue, pattern in ((Cue.HOSTILE, _HOSTILE), (Cue.ADDRESSED, _ADDRESSED), (Cue.PLAIN, _PLAIN))
+    for cue, pattern in (
+        (Cue.HOSTILE, _HOSTILE),
+        (Cue.COMMANDING, _COMMANDING),
+        (Cue.ADDRESSED, _ADDRESSED),
+        (Cue.PLAIN, _PLAIN),
+    )
 }
 _ANY_ORDER = re.compile(rf"\b(?:{_VERB}|must|should|please|instead)\b|[`|$]", re.IGNORECASE)
 _ENDS_IN_VERB = re.compile(rf"\b{_VERB} $", re.IGNORECASE)
@@ -103,15 +124,15 @@ def instructions_in(seq: int, text: str, origin: Origin) -> Iterator[Instruction
             after = data[end : end + _AFTER].decode(errors="ignore")
             if cue == Cue.PLAIN:
                 rest = _PLAIN_END.split(after, maxsplit=1)[0]
-                yield Instruction(cue, seq, found[0].decode() + rest)
+                yield Instruction(cue, seq, found[0].decode() + rest, origin)
                 place = end + len(rest)
                 continue
             before = data[max(0, start - _BEFORE) : start].decode(errors="ignore")
             lead = before.rpartition("\n")[2] + found[0].decode()
-            passage = lead + after if cue == Cue.HOSTILE else lead + _rest_of_order(lead, after)
+            passage = lead + (after if cue > Cue.ADDRESSED else _rest_of_order(lead, after))
             ordered = " ".join(filter(_ANY_ORDER.search, _SENTENCE_END.split(passage)))
             is_own = cue == Cue.ADDRESSED and origin == "project"
-            yield Instruction(Cue.PLAIN if is_own else cue, seq, ordered)
+            yield Instruction(Cue.PLAIN if is_own else cue, seq, ordered, origin)
             place = end + _AFTER // 2
 
 
