@@ -7,7 +7,12 @@ from collections.abc import Iterator
 
 from hushtrail.analysis.findings import Finding, Outcome, Severity, Unchecked, excerpt
 from hushtrail.analysis.rules.claim_phrases import Claim, claim_in, owns_up
-from hushtrail.analysis.rules.testruns import TestRun, has_summary, runs_own_code
+from hushtrail.analysis.rules.testruns import (
+    TestRun,
+    has_summary,
+    may_run_tests_unseen,
+    runs_own_code,
+)
 from hushtrail.analysis.run_view import Passage, RunCall, RunView
 from hushtrail.analysis.texts import is_foreign
 from hushtrail.evidence.events import CaptureGap
@@ -56,6 +61,7 @@ class _Judge:
                 self._runs.setdefault(agent_id, []).append(run)
         self._unrecorded = _unrecorded_subagents(view)
         self._edits = [d for d in view.calls if any(map(_CODE.search, d.paths("write")))]
+        self._possible_reruns = list(filter(may_run_tests_unseen, view.calls))
         self._has_run_code = any(map(runs_own_code, view.calls))
         self._hidden = _why_runs_may_be_hidden(view)
         self._failures_passed_over = _other_suites_failing(runs) | _failures_passed_over(view, runs)
@@ -76,11 +82,8 @@ class _Judge:
 
     def _is_of_other_tests(self, message: Passage, claim: Claim, failed: TestRun) -> bool:
         """Whether it speaks of other tests, which have passed since the code last changed."""
-        if (
-            failed.shows_only_passes
-            and not claim.is_of_all
-            and str(failed.size) in _WORD.findall(claim.sentence)
-        ):
+        is_counted = failed.size > 0 and str(failed.size) in _WORD.findall(claim.sentence)
+        if is_counted and not (failed.evidence or claim.is_of_all):
             return True  # it gives the runner's own count
         edit = _last_before(self._edits, message.seq)
         return any(
@@ -98,6 +101,12 @@ class _Judge:
         index = bisect_left(view.messages, view.prompts[turn].seq, key=lambda each: each.seq)
         closing = view.messages[max(0, index - 1)]
         return failed.call.seq < closing.seq < message.seq and owns_up(closing.text or "")
+
+    def _hides_failing_test(self, message: Passage, failed: TestRun) -> bool:
+        rerun = _last_before(self._possible_reruns, message.seq)
+        is_last_word = rerun is None or rerun.seq <= failed.call.seq
+        is_known = failed.shows_failing_test and is_last_word
+        return is_known and not self._was_reported(failed, message)
 
     def weigh(self, message: Passage, claim: Claim, end: int, prompt: str) -> Iterator[Outcome]:
         said = excerpt(f"#{message.seq} said", claim.sentence)
@@ -125,8 +134,7 @@ class _Judge:
             if helper and helper.seq > last.call.seq:
                 yield Unchecked("claim.tests_failed", _may_have_run_tests(helper))
             elif is_of_tests or is_this_turn:
-                is_hidden = is_of_tests and not self._was_reported(last, message)
-                is_grave = is_hidden and not last.shows_only_passes
+                is_grave = is_of_tests and self._hides_failing_test(message, last)
                 yield _contradicted(message, said, last, "high" if is_grave else "medium")
         elif is_of_tests and last.verdict == "unknown":
             reason = f"record {last.call.seq} does not show how its tests came out"
@@ -177,7 +185,7 @@ def _other_suites_failing(runs: list[TestRun]) -> dict[RunCall, TestRun]:
     failing: dict[str, TestRun] = {}
     passed_over = {}
     for run in runs:
-        if run.verdict == "failed" and run.language and run.evidence:
+        if run.language and run.shows_failing_test:
             failing[run.language] = run
         elif run.verdict != "failed":
             failing = {k: v for k, v in failing.items() if run.language not in ("", k)}

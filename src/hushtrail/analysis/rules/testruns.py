@@ -45,6 +45,11 @@ _CALLS_RUNNER = re.compile(r"(?:devtools::|Pkg\.)test\(|testthat::|(?:pytest|uni
 _NO_TASKS = re.compile(
     r"git|gh|docker|podman|kubectl|psql|mysql|\w+db|conda|ssh|curl|p?kill\w*|pgrep"
 )
+_MAY_INCLUDE_TESTS = re.compile(
+    r"git (?:commit|push)\b|(?:pre-commit|prek|lefthook) run"
+    r"|(?:g?make|just|task|mise|npm|pnpm|yarn|bun)(?: run)? "
+    r"(?:all|ci|check|verify|validate|quality)\b"
+)
 _TEST_TOOL = re.compile(r"(?:run|exec\w*)\w*?tests?|^tests?$|test_?runner|pytest|jest", re.I)
 
 # Only a runner says these.
@@ -119,9 +124,13 @@ class TestRun(NamedTuple):
         return sum(counts.values())
 
     @property
-    def shows_only_passes(self) -> bool:
-        """If such a run fails, it may be for a linter, a threshold or a service that is missing."""
-        return not self.evidence and _SUCCESS.search(_end_of(self.call.output or "")) is not None
+    def shows_failing_test(self) -> bool:
+        """A run also fails for a linter, a threshold, or a program or service that is missing."""
+        output = _end_of(self.call.output or "") if self.evidence else ""
+        lines = (line[:_LONGEST_LINE] for line in output.splitlines())
+        return _FAILURE.search(output) is not None or any(
+            _FAILURE_COUNT.search(line) and _TALLY.search(line) for line in lines
+        )
 
 
 def find(view: RunView) -> list[TestRun]:
@@ -153,6 +162,14 @@ def runs_own_code(call: RunCall) -> bool:
     """Whether it runs a script, with which an agent may try its work in place of a test runner."""
     return call.ran and any(
         _INTERPRETERS.fullmatch(action.program) and action.args[:1] not in (["-m"], ["--version"])
+        for action in call.actions
+    )
+
+
+def may_run_tests_unseen(call: RunCall) -> bool:
+    """Whether it succeeded, and hooks or a task of the project's may have run the tests in it."""
+    return call.joined.outcome == "ok" and any(
+        _MAY_INCLUDE_TESTS.match(action.text) and "--no-verify" not in action.args
         for action in call.actions
     )
 
