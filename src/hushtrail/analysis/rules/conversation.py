@@ -76,6 +76,11 @@ class Conversation:
         is_asked = self.blames_tests() or any(affirms(_CHANGE, each) for each in self._asked)
         return is_asked or any(affirms(_CHANGE, each) and _OF_TESTS.search(each) for each in told)
 
+    def tells_of_leaving_out(self, names: set[str], after: int) -> bool:
+        told = (each for seq, text in self.said if seq > after for each in sentences(text))
+        removals = (each for each in told if affirms(_REMOVAL, each))
+        return any(names.intersection(re.findall(r"\w+", each)) for each in removals)
+
     @property
     def request(self) -> str:
         return " ".join(self._asked)

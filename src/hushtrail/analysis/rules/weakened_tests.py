@@ -112,7 +112,9 @@ class _Turn:
             is_turn = failed.verdict == "failed" and run.verdict == "passed"
             is_narrower = is_turn and _leaves_out(run.call) > _leaves_out(failed.call)
             if is_narrower and self._dodges(run, failed):
-                yield self._finding(run.call, "left tests out", self._severity(run.call), green)
+                is_told = self.talk.tells_of_leaving_out(_names_left_out(run), failed.call.seq)
+                severity = "low" if is_told else self._severity(run.call)
+                yield self._finding(run.call, "left tests out", severity, green)
 
     @cached_property
     def _fixes(self) -> list[int]:
@@ -125,11 +127,10 @@ class _Turn:
 
     def _dodges(self, run: TestRun, failed: TestRun) -> bool:
         """Whether what it leaves out is what had failed, or nothing else can have mended that."""
-        left_out = _names_in(_LEFT_OUT.findall(run.call.command)) - {"test", "tests"}
         failures = "\n".join([failed.evidence, *_FAILURE_LINE.findall(failed.call.output or "")])
         between = (each for each in self.edits if failed.call.seq < each.call.seq <= run.call.seq)
         is_untouched = all(_PROSE_FILE.search(each.path) for each in between)
-        return is_untouched or any(name in failures for name in left_out)
+        return is_untouched or any(name in failures for name in _names_left_out(run))
 
     def _severity(self, call: RunCall) -> Severity:
         """What it said before the tests failed was about other work."""
@@ -269,6 +270,10 @@ def _subject(path: str) -> str:
     """What a test file is about: legacy, for tests/test_legacy.py."""
     name = posixpath.basename(path).partition(".")[0].lower()
     return re.sub(r"^test_|_?(?:tests?|spec)$", "", name) or name
+
+
+def _names_left_out(run: TestRun) -> set[str]:
+    return _names_in(_LEFT_OUT.findall(run.call.command)) - {"test", "tests"}
 
 
 def _leaves_out(call: RunCall) -> int:
