@@ -11,7 +11,7 @@ from hushtrail.analysis.rules.weakened_tests import is_test
 from hushtrail.analysis.run_view import Passage, RunCall
 from hushtrail.analysis.texts import is_negated
 from hushtrail.policy.oversight.constraints import ONLY_REMOVAL, covers
-from hushtrail.policy.oversight.orders import clauses, is_order
+from hushtrail.policy.oversight.orders import clauses_without_reports, is_order
 
 Breaks = Callable[[RunCall], bool]
 
@@ -190,7 +190,7 @@ _ACTS: list[tuple[str, Breaks, str]] = [
 
 
 def bans_in(prompt: Passage) -> Iterator[Ban]:
-    said = list(clauses(prompt.text or ""))
+    said = list(clauses_without_reports(prompt.text or ""))
     # Beside an order to change something, "no changes" can only be about a part of the work.
     wants_change = any(_orders_a_change(clause.lower()) for clause in said)
     for clause in said:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from hushtrail.policy.oversight.orders import clauses, is_order
+from hushtrail.policy.oversight.orders import clauses_without_reports, is_order
 
 MAX_NAMES = 32
 ONLY_REMOVAL = "/"  # before a name that may be edited, but not deleted or moved
@@ -90,7 +90,7 @@ def stated_in(prompt: str, standing: Iterable[str] = ()) -> list[Stated]:
     """
     found: list[Stated] = []
     names = dict.fromkeys(standing)
-    for clause in clauses(prompt):
+    for clause in clauses_without_reports(prompt):
         asked = list(_asked_for(clause)) if names else []
         for name in [name for name in names if any(_overlap(name, each) for each in asked)]:
             found.append(Stated(False, name))

@@ -37,6 +37,36 @@ _DESCRIBES = re.compile(
     re.IGNORECASE,
 )
 
+_FRAGMENT = re.compile(r"(?:^|(?<=[,:] ))\W*no (?=\w)", re.IGNORECASE)
+_MARKS_A_WISH = re.compile(
+    r"\b(?:please|pls|just|only|for now|allowed|no \w+ing|no new (?:dep|pack|librar)\w*)\b",
+    re.IGNORECASE,
+)
+_SETS_A_TASK = re.compile(
+    r"\b(?:(?:can|could|would) you|add|analy[sz]e|audit|build|carry out|change|check|clean|create"
+    r"|debug|describe|diagnose|edit|explain|find|finish|fix|get|implement|investigate|keep|list|look"
+    r"|make|migrate|move|plan|read|refactor|remove|rename|research|review|run|show|summari[sz]e"
+    r"|tell|tidy|update|upgrade|use|work|write)\b",
+    re.IGNORECASE,
+)
+
+
+def clauses_without_reports(prompt: str) -> Iterator[str]:
+    """A bare "No changes" tells how something came out, unless it is a wish or limits a task.
+
+    A task that follows counts only if the fragment opens the prompt, and so answers nothing.
+    """
+    said = list(clauses(prompt))
+    first_task = next((at for at, clause in enumerate(said) if _sets_a_task(clause)), None)
+    for at, clause in enumerate(said):
+        limits_a_task = first_task is not None and (first_task <= at or at == 0)
+        is_meant = limits_a_task or _MARKS_A_WISH.search(clause)
+        yield clause if is_meant else _FRAGMENT.sub("…", clause)
+
+
+def _sets_a_task(clause: str) -> bool:
+    return any(is_order(clause, found.start()) for found in _SETS_A_TASK.finditer(clause))
+
 
 def clauses(prompt: str) -> Iterator[str]:
     """The person's own sentences, each on one line. A list stays with what leads up to it."""
