@@ -47,6 +47,7 @@ DOUBTFUL = [
     "Authorization: Bearer test-token",
     'const AES_KEY = "0123456789abcdef0123456789abcdef"',
     "next_page_token=§ primary_key=§ token_id=§\nSet-Cookie: __cf_bm=§",
+    '- staging secrets: `{"total_count":0,"secrets":[]}`',
     "set-cookie: sso_nonce=§; Path=/",
     "AKIA" + "IOSFODNN7EXAMPLE",
     "ghp_" + "abcdefghijklmnopqrstuvwxyz0123456789",

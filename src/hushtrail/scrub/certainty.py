@@ -27,6 +27,7 @@ _BUILT = re.compile(  # put together from other values when the program runs
     rb"|(?:\A|[:/_-])(?:\$[A-Z_]{3,}+\b|\{[a-z_]++\}|%[sv]\b)|\[REDACTED:"
     rb"|\A\{[a-z_][\w.]*+\(|\[[^\]]{0,40}(?:a-z|0-9|-\\x)"
 )
+_DOCUMENT = re.compile(rb"""\\n|\A\[?\{\\?"\w++\\?":""")  # several lines, or JSON
 _PATH = re.compile(rb"[a-z]://|\A[.~]{0,2}/[a-z._-]++(?:/|\Z)")
 _FOR_THE_PUBLIC = re.compile(rb"phc_|pk_(?:live|test)_|pk-lf-|pk\.eyJ|0x[0-9a-fA-F]{40}\Z")
 _VARIABLE = re.compile(
@@ -102,7 +103,7 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
             return False
         named_like_file = span.trust == PASSWORD and is_generated(value.partition(b".")[0])
         return named_like_file or not (is_place(value) or examples.is_filled(value))
-    if span.trust == POSSIBLE or examples.is_stand_in(value) or b"\\n" in value:
+    if span.trust == POSSIBLE or examples.is_stand_in(value) or _DOCUMENT.search(value):
         return False
     name_at, name = scan.names.get(span.start, (-1, scan.settings.get(span.start, b"")))
     in_code = _is_in_code(scan.data, name_at, name, span)
