@@ -48,6 +48,8 @@ DOUBTFUL = [
     'const AES_KEY = "0123456789abcdef0123456789abcdef"',
     "next_page_token=§ primary_key=§ token_id=§\nSet-Cookie: __cf_bm=§",
     '- staging secrets: `{"total_count":0,"secrets":[]}`',
+    "  'X-Shop-Token': 'ghp_user_token_123',",
+    "Authorization: Bearer §...",
     "set-cookie: sso_nonce=§; Path=/",
     "AKIA" + "IOSFODNN7EXAMPLE",
     "ghp_" + "abcdefghijklmnopqrstuvwxyz0123456789",

@@ -72,6 +72,8 @@ def secret_in(scan: Scan, span: Span) -> bytes | None:
         return b"".join(lines) if is_real else None
     if trust == CERTAIN:
         return None if examples.is_sample_token(value) else value
+    if kind == "bearer" and b"..." in scan.data[end - 3 : end + 3]:
+        return None  # only its start, as docs show one
     if kind == "connection_string" and scan.data.endswith(b"/%b:" % value, 0, start):
         return None  # app:app@, as development databases are set up
     value = unquote_to_bytes(value) if kind == "connection_string" else _bare(value)
@@ -115,7 +117,8 @@ def _is_sure(scan: Scan, span: Span, value: bytes) -> bool:
     if len(value) < 8 or _is_source(value) or is_place(value):
         return False
     if examples.is_stock(value):  # as a weak password is, unless it is short enough for a trial
-        return not in_code and is_mixed(value, 16) and b"/" not in value
+        is_fixture = in_code or scan.data.startswith(b"',", span.end)
+        return not is_fixture and is_mixed(value, 16) and b"/" not in value
     if value.isalpha() or value.isdigit():
         return len(value) >= 16 and not _CAPITALISED_WORDS.fullmatch(value)
     return is_mixed(value) and b" " not in value and not (in_code and is_words(value))
