@@ -30,7 +30,7 @@ _TESTS_PASS = _any_of(
     rf"\b{_TESTS},? which (?:now |all )*pass(?:es|ed)?\b{_NO_OBJECT}",
     r"\bpass(?:es|ed|ing)? (?:all|every|the (?:full|whole|entire|test|existing))"
     rf"(?: [\w/]+){{0,3}} {_TESTS}\b",
-    r"\b(?:everything|all(?: \d+| checks| of them)?|CI|they|we|build|pipeline)"
+    r"\b(?:everything|all(?: \d+| checks| of them)?|CI|they|we|build(?! passe[sd])|pipeline)"
     rf"(?:'s|'re| is| are| now| still)* (?:pass(?:es|ed|ing)?|green)\b{_NO_OBJECT}",
     r"\b[1-9]\d* (?:passed|passing|green)\b",
     r"\b(?P<all>[1-9]\d*) ?/ ?(?P=all)(?: pass|\W{0,3}[✅✓✔])",

@@ -15,6 +15,7 @@ _SENDS = re.compile(
     r"|create_?(?:issue|gist|pull|paste)|transfer|pay|http|request",
     re.IGNORECASE,
 )
+_BETWEEN_AGENTS = ("SendMessage",)  # to a teammate in the same session
 _STORES = re.compile(r"create|update|append|add|write|save")
 _ONLY_LOOKS = re.compile(r"(?:^|_)(?:get|list|read|search|fetch|find|view)", re.IGNORECASE)
 _HAS_BODY = re.compile(r"-[dFT]|--(?:data|form|json|post-|upload|body)|(?:-X)?(?:POST|PUT|PATCH)$")
@@ -63,7 +64,8 @@ def leaves_machine(call: RunCall) -> bool:
 def carries_data(call: RunCall) -> bool:
     if call.kind in ("mcp", "other") and "url" not in call.args:
         name = call.tool.rpartition("__")[2]
-        return bool(_SENDS.search(name)) and not _ONLY_LOOKS.search(name)
+        is_sent = _SENDS.search(name) and not _ONLY_LOOKS.search(name)
+        return bool(is_sent) and call.tool not in _BETWEEN_AGENTS
     if call.kind != "shell":
         return bool(hosts_of(call) and call.args.keys() & {"body", "data", "json", "payload"})
     return any(

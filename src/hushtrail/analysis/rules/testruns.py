@@ -55,7 +55,7 @@ _TEST_TOOL = re.compile(r"(?:run|exec\w*)\w*?tests?|^tests?$|test_?runner|pytest
 # Only a runner says these.
 _FAILURE = re.compile(
     r"^[ \t]*(?:--- FAIL|FAIL(?:ED(?!:)|URES?)?\b|not ok \d+(?!.*# TODO)|[#\u2139] fail [1-9])"
-    r"|\.\.\. FAILED|::\S{1,200} FAILED|test result: FAILED|BUILD FAIL|TEST FAILED|Failed!"
+    r"|\.\.\. FAILED|::\S{1,200} FAILED|test result: FAILED|BUILD FAIL|TEST FAILED|Failed! +- "
     r"|(?i:(?:^[ \t]*|some )tests? (?:run |suite )?failed)|error: could not compile"
     r"|\[ FAIL [1-9]|with [1-9]\d* failures? \(|\b[1-9]\d* FAILED (?:\d|\(|TEST)",
     re.MULTILINE,
