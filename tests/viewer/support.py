@@ -55,7 +55,8 @@ def printed_text(pdf):
     for packed in re.findall(rb"stream\n(.*?)\nendstream", pdf, re.S):
         with suppress(zlib.error):
             streams.append(zlib.decompress(packed).decode("latin-1"))
-    glyphs = re.findall("....", "".join(re.findall(r"<(\w+)> Tj", "".join(streams))))
+    shown = re.findall(r"<(\w+)> Tj", "".join(streams))  # some fonts' codes have two digits
+    glyphs = [glyph for each in shown for glyph in re.findall("....", each)]
     for table in (
         each.partition("endcodespacerange")[2] for each in streams if "begincmap" in each
     ):
