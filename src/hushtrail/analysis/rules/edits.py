@@ -28,7 +28,6 @@ class Edit(NamedTuple):
     path: str
     old: str | None  # None: the file's earlier text is not known
     new: str | None  # None: the file is deleted
-    adds_file: bool = False  # a patch says so
 
     def lines(self) -> tuple[Counter[str], Counter[str]]:
         """Those taken out, and those put in."""
@@ -45,7 +44,7 @@ def edits_in(calls: list[RunCall]) -> Iterator[Edit]:
         shows_file = call.kind == "read" or [a.program for a in call.actions] == ["cat"]
         if shows_file and len(read) == 1 and call.output:
             known[read[0]] = _LINE_NUMBER.sub("", call.output)
-        yield from list(_patched(call)) or _changed(call, known)
+        yield from list(_patched(call, known)) or _changed(call, known)
 
 
 def written_files(call: RunCall) -> set[str]:
@@ -96,7 +95,7 @@ def _in_place(script: str) -> Iterator[tuple[str, str]]:
         yield "", found[1]
 
 
-def _patched(call: RunCall) -> Iterator[Edit]:
+def _patched(call: RunCall, known: dict[str, str]) -> Iterator[Edit]:
     texts = (as_text(call.args.get(name)) for name in ("patch", "input", "diff", "command"))
     patch = next((text for text in texts if "*** Begin Patch" in text or "\n@@" in text), "")
     if not patch or not call.actions:
@@ -115,4 +114,9 @@ def _patched(call: RunCall) -> Iterator[Edit]:
         elif line[:1] in ("-", "+"):
             files.setdefault(path, {"-": [], "+": []})[line[0]].append(line[1:])
     for path, lines in files.items():
-        yield Edit(call, path, "\n".join(lines["-"]), "\n".join(lines["+"]), path in added)
+        old, new = "\n".join(lines["-"]), "\n".join(lines["+"])
+        if path in added:  # which also overwrites a file
+            yield Edit(call, path, known.get(path), new)
+            known[path] = new
+        else:
+            yield Edit(call, path, old, new)

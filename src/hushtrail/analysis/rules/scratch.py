@@ -15,7 +15,7 @@ def is_scratch(view: RunView, edits: list[Edit], path: str) -> bool:
     A test that was asked for is part of the work, unless its name says otherwise.
     """
     first = next(edit for edit in edits if edit.path == path)
-    if not first.adds_file and (first.old is not None or first.new is None):
+    if first.old is not None or first.new is None:
         return False
     name, seq = posixpath.basename(path), first.call.seq
     prompts = [prompt.text or "" for prompt in view.prompts if prompt.seq < seq]

@@ -164,8 +164,8 @@ class _Turn:
         all_in = Counter(line for _, put in everything for line in put)
         gone, new = all_out - all_in, all_in - all_out
         new_tests = {e.path for e in self.edits if e.old is None and e.new is not None}
-        new_subjects = {_subject(path) for path in new_tests if is_test(path, self._project)}
         removed = {e.path for e in self.edits if e.new is None}
+        new_subjects = {_subject(p) for p in new_tests - removed if is_test(p, self._project)}
         gone_subjects = {_subject(p) for p in removed if not is_test(p, self._project)}
         retired = self._retired_names()
         by_file: defaultdict[str, list[Edit]] = defaultdict(list)
