@@ -1,6 +1,6 @@
 import pytest
 
-from hushtrail.scrub import mentions_dotenv
+from hushtrail.scrub import mentions_dotenv, scrub
 
 
 @pytest.mark.parametrize(
@@ -25,3 +25,7 @@ def test_a_mention(text):
 )
 def test_no_mention(text):
     assert not mentions_dotenv(text)
+
+
+def test_a_written_value_goes_however_long_its_name_is():
+    assert "otter" not in scrub(f'echo "{"A" * 300}=otter" >> .env', dotenv=True).text

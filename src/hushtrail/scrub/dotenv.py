@@ -37,9 +37,9 @@ _LINE = re.compile(
     + rb"%b(\d{0,3}[A-Za-z_\xc3-\xd4][\w.\x80-\xd4-]*+)%b" % (_COLOURS, _COLOURS)
     + rb"[ \t]*+=(?!=(?:[\s=]|\d+\.|\Z))[ \t]*+"  # not a comparison or a pinned version
 )
+_FROM_SIGN = re.compile(rb"=[^\r\n\0]*+")
 _INLINE = re.compile(rb"(?:(?<=\\n)|(?<![\w.\\-]))([A-Za-z_]\w*+)=(?!=)")
 _AFTER_NAME = re.compile(rb"=(?<=\w=)(?!=)")
-_LONGEST_NAME = 256
 _WRITES = re.compile(rb"\b(?:echo|printf|sed|Add-Content|Set-Content)\b|<<<")
 _STARTS_STRING = re.compile(rb"""(?:["']|\\n)(?:export )?\Z""")
 _LAST_WORD = re.compile(rb"\S{1,4096}+\r?\n")
@@ -89,9 +89,9 @@ def read_dotenv(scan: Scan) -> None:
 
 def _next_line(data: bytes, position: int) -> re.Match[bytes] | None:
     """The pattern is slow, so it is tried only on lines that have an equals sign."""
-    while (sign := data.find(b"=", position)) >= 0:
-        start = data.rfind(b"\n", position, sign) + 1 or position
-        position = data.find(b"\n", sign) + 1 or len(data)
+    while rest := _FROM_SIGN.search(data, position):
+        start = data.rfind(b"\n", position, rest.start()) + 1 or position
+        position = rest.end() + 1
         if line := _LINE.search(data, start, position):
             return line
     return None
@@ -155,7 +155,7 @@ def _written_values(scan: Scan, position: int, limit: int) -> None:
 
 def _next_inline(data: bytes, position: int, limit: int) -> re.Match[bytes] | None:
     while sign := _AFTER_NAME.search(data, position, limit):
-        start = max(position, sign.start() - _LONGEST_NAME)
+        start = data.rfind(b" ", position, sign.start()) + 1 or position
         if found := _INLINE.search(data, start, min(sign.end() + 1, limit)):
             return found
         position = sign.end()
