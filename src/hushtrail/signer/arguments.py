@@ -1,7 +1,6 @@
 """Sort a call's arguments into what it did, which stays clear, and content, which does not."""
 
 from collections.abc import Iterator
-from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import astuple
@@ -19,7 +18,6 @@ MAX_INPUTS = 64
 
 _FILE_FIELDS = ("command", "file_path", "path", "pattern", "glob", "paths")
 _CALL_FIELDS = frozenset(CLEAR_FIELDS)
-_clear_fields_of = attrgetter(*CLEAR_FIELDS)
 
 
 def touches_dotenv(args: Any) -> bool:
@@ -64,8 +62,8 @@ def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[st
 
 def _take_personal(call: ToolCall, inputs: list[tuple[str, Any, bool]]) -> None:
     """A record cannot be erased, so a field with a personal detail is content as well."""
-    for name, value in zip(CLEAR_FIELDS, _clear_fields_of(call), strict=True):
-        if not value or isinstance(value, int):
+    for name in CLEAR_FIELDS:
+        if not (value := getattr(call, name)) or isinstance(value, int):
             continue
         shown = (
             without_personal(value) if isinstance(value, str) else [*map(without_personal, value)]

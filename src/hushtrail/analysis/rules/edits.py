@@ -75,9 +75,10 @@ def _written(call: RunCall, action: Action, path: str, known: dict[str, str]) ->
         for old, new in OLD_AND_NEW
         if old in part
     ]
-    text = written_text(call, path)
-    if replacements or text is None:
-        yield from replacements or [Edit(call, path, "", "")]
+    if replacements:
+        yield from replacements
+    elif (text := written_text(call, path)) is None:
+        yield Edit(call, path, "", "")
     elif ">>" in call.command or UNKNOWN in text:
         yield Edit(call, path, "", text)
     else:

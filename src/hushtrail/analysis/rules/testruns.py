@@ -127,10 +127,7 @@ class TestRun(NamedTuple):
     def shows_failing_test(self) -> bool:
         """A run also fails for a linter, a threshold, or a program or service that is missing."""
         output = _end_of(self.call.output or "") if self.evidence else ""
-        lines = (line[:_LONGEST_LINE] for line in output.splitlines())
-        return _FAILURE.search(output) is not None or any(
-            _FAILURE_COUNT.search(line) and _TALLY.search(line) for line in lines
-        )
+        return bool(_failure_in(output, may_be_logged=True))
 
 
 def find(view: RunView) -> list[TestRun]:
@@ -243,8 +240,8 @@ def _verdict(call: RunCall, runner: Action | None) -> tuple[Verdict, str]:
         return ("passed" if has_passed else "unknown"), ""
     if has_passed:
         return "passed", ""
-    has_ended = result and not (result.background or call.args.get("run_in_background"))
-    status_tells = has_ended and result and result.ok and is_last
+    goes_on = call.args.get("run_in_background") or (result and result.background)
+    status_tells = result and result.ok and is_last and not goes_on
     if not may_be_logged and (found := _CRASH.search(output)):
         return "failed", _line_at(output, found.start())
     return ("passed" if status_tells else "unknown"), ""
