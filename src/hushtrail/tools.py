@@ -59,6 +59,7 @@ _SYNONYMS = {
     "command": ("cmd", "commands", "command_line", "script"),
     "content": ("contents", "file_text", "new_content"),
 }
+_OTHER_NAMES = frozenset(name for others in _SYNONYMS.values() for name in others)
 _EDITORS_COMMANDS = {"view": "read", "create": "write", "str_replace": "edit", "insert": "edit"}
 
 
@@ -120,6 +121,8 @@ def in_common_words(tool: str, kind: str, args: Json) -> tuple[str, Json]:
 
 
 def _renamed(args: Json) -> Json:
+    if _OTHER_NAMES.isdisjoint(args):
+        return args
     for common, others in _SYNONYMS.items():
         if common not in args and (own := next((n for n in others if n in args), None)):
             is_lines = own == "commands" and isinstance(args[own], list)

@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from msgspec.structs import asdict, replace
 
 from hushtrail import HushtrailError
 from hushtrail.client.channel import read_content
@@ -127,9 +128,9 @@ def test_a_moved_blob_does_not_decrypt(local, source):
 def test_an_item_is_bound_to_all_of_its_place(moved):
     cipher, place = AESGCM(bytes(32)), Place("a", "a", 1, "a")
     sealed = seal_item(cipher, place, Item(b"1"))
-    assert cipher.decrypt(sealed[:12], sealed[12:], canonical(place._asdict())).endswith(b"1")
+    assert cipher.decrypt(sealed[:12], sealed[12:], canonical(asdict(place))).endswith(b"1")
     with pytest.raises(HushtrailError, match="does not decrypt"):
-        open_item(cipher, place._replace(**moved), sealed)
+        open_item(cipher, replace(place, **moved), sealed)
 
 
 def test_a_salt_opens_one_record_and_only_the_keys_owner_gets_it(local):

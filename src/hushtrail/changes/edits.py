@@ -12,7 +12,7 @@ from hushtrail.shell.actions import Action, Edit
 from hushtrail.shell.locations import CREDENTIALS, is_credential
 from hushtrail.shell.marks import UNKNOWN
 from hushtrail.shell.paths import PathSet
-from hushtrail.tools import in_common_words
+from hushtrail.tools import UNKNOWN_KINDS, in_common_words
 
 _CREDENTIALS = PathSet(CREDENTIALS)
 _NO_HOME = "/nonexistent"
@@ -28,7 +28,8 @@ def holds_secrets(path: str) -> bool:
 
 def gives_text(tool: str, kind: str, args: Mapping[str, Any]) -> bool:
     """A quick test, so that few commands are parsed for this."""
-    kind, args = in_common_words(tool, kind, dict(args))
+    if kind in UNKNOWN_KINDS or (kind == "shell" and "command" not in args):
+        kind, args = in_common_words(tool, kind, dict(args))
     if kind == "shell":
         return _GIVES_TEXT.search(str(args.get("command"))) is not None
     return kind in ("write", "edit")

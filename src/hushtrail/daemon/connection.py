@@ -4,8 +4,9 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from hushtrail.daemon.connection_limits import ConnectionLimits, Slot
 from hushtrail.transport import link
@@ -15,13 +16,29 @@ _GREETING_BYTES = 64 * 1024
 _GREETING_SECONDS = 30
 _PIECE = 1024 * 1024
 
+Shortcut = Callable[[bytes], bool]  # given a frame's body, says whether it has taken it
+
 
 def own_uid() -> int:
     return 0 if sys.platform == "win32" else os.geteuid()
 
 
+class Reader(asyncio.StreamReader):
+    """Can offer each frame that comes alone to a function, until that function leaves one."""
+
+    shortcut: Shortcut | None = None
+    unread = 0  # bytes
+
+    def feed_data(self, data: Any) -> None:
+        is_one_frame = int.from_bytes(data[:4], "big") == len(data) - 4
+        if not (self.shortcut and is_one_frame and self.shortcut(data[4:])):
+            self.shortcut = None
+            self.unread += len(data)
+            super().feed_data(data)
+
+
 class Connection:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, reader: Reader, writer: asyncio.StreamWriter) -> None:
         self.uid = own_uid()
         self._reader = reader
         self._writer = writer
@@ -29,6 +46,10 @@ class Connection:
     @property
     def is_closed(self) -> bool:
         return self._reader.at_eof() or self._writer.is_closing()
+
+    @property
+    def is_backed_up(self) -> bool:
+        return self._writer.transport.get_write_buffer_size() > 0
 
     async def greeting(self) -> tuple[str, dict[str, str]]:
         """The first frame: what kind of caller this is, and its header."""
@@ -41,7 +62,14 @@ class Connection:
         size = int.from_bytes(await self._reader.readexactly(4), "big")
         if size > limit:
             raise ConnectionAbortedError("the frame is over the limit")
-        return await self._receive_body(size)
+        body = await self._receive_body(size)
+        self._reader.unread -= 4 + size
+        return body
+
+    async def receive_past(self, shortcut: Shortcut) -> bytes:
+        """The first frame that is not taken by `shortcut`, which spares the task its turns."""
+        self._reader.shortcut = None if self._reader.unread else shortcut
+        return await self.receive()
 
     async def _receive_body(self, size: int) -> bytes:
         if size <= _PIECE:
@@ -63,7 +91,7 @@ class GuestConnection(Connection):
 
     def __init__(
         self,
-        reader: asyncio.StreamReader,
+        reader: Reader,
         writer: asyncio.StreamWriter,
         uid: int,
         limits: ConnectionLimits,
@@ -79,6 +107,10 @@ class GuestConnection(Connection):
         with self._waiting():
             await asyncio.sleep(0)  # frames sent in a heap must not keep others from their turn
             return await super().receive(limit)
+
+    async def receive_past(self, shortcut: Shortcut) -> bytes:
+        """No frame of a guest's goes around its limits."""
+        return await self.receive()
 
     async def _receive_body(self, size: int) -> bytes:
         self._limits.expect(self._slot, size)

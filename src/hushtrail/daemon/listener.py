@@ -7,9 +7,10 @@ import socket
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from hushtrail.daemon.connection import Connection, GuestConnection, own_uid
+from hushtrail.daemon.connection import Connection, GuestConnection, Reader, own_uid
 from hushtrail.daemon.connection_limits import ConnectionLimits
 from hushtrail.errors import HushtrailError
 from hushtrail.files import write_durably
@@ -57,18 +58,22 @@ class Listener:
             listening.bind(name)
         self._socket_file.chmod(0o666 if self._is_shared else 0o600)
         buffer = _GUEST_BUFFER if self._is_shared else _BUFFER
-        self._server = await asyncio.start_unix_server(
-            self._accept, sock=listening, backlog=_BACKLOG, limit=buffer
+        self._server = await asyncio.get_running_loop().create_unix_server(
+            partial(self._protocol, buffer), sock=listening, backlog=_BACKLOG
         )
 
     async def _open_tcp(self) -> None:
-        self._server = await asyncio.start_server(
-            self._accept, "127.0.0.1", 0, backlog=_BACKLOG, limit=_BUFFER
+        self._server = await asyncio.get_running_loop().create_server(
+            partial(self._protocol, _BUFFER), "127.0.0.1", 0, backlog=_BACKLOG
         )
         port = self._server.sockets[0].getsockname()[1]
         write_durably(
             self._token_file, b"%d %b %b\n" % (port, self._client_token, self._signer_token)
         )
+
+    def _protocol(self, buffer: int) -> asyncio.Protocol:
+        reader = Reader(buffer)
+        return asyncio.StreamReaderProtocol(reader, lambda _, writer: self._accept(reader, writer))
 
     def is_reachable(self) -> bool:
         return (self._token_file if self._uses_tcp else self._socket_file).exists()
@@ -85,7 +90,7 @@ class Listener:
             with suppress(OSError):
                 file.unlink()
 
-    async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _accept(self, reader: Reader, writer: asyncio.StreamWriter) -> None:
         try:
             uid = own_uid() if self._uses_tcp else _peer_uid(writer.get_extra_info("socket"))
             if uid == own_uid():

@@ -36,20 +36,20 @@ class InFlight:
     """The requests that should be answered before the process ends."""
 
     def __init__(self) -> None:
-        self._count = 0
+        self.count = 0
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        self._count += 1
+        self.count += 1
         try:
             yield
         finally:
-            self._count -= 1
+            self.count -= 1
 
     async def drain(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
-                while self._count:
+                while self.count:
                     await asyncio.sleep(0.005)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from hushtrail.agents import AGENTS, hook_files
 from hushtrail.daemon import process
+from hushtrail.daemon.clients import Client, Desk
 from hushtrail.daemon.connection import Connection, own_uid
 from hushtrail.daemon.cosignatures import CosignatureCollector
 from hushtrail.daemon.heartbeat import Heartbeat
@@ -130,7 +131,10 @@ class Server:
         self._maintenance = Maintenance(home, config, self._signer, self._as(own_uid()))
         self._stopping = asyncio.Event()
         self._in_flight = process.InFlight()
-        self._waiters = Waiters()
+        self._waiters = Waiters(lambda caller: functools.partial(self._collector.call, caller))
+        self._desk = Desk(
+            self._signer, self._answer, self._waiters, self._in_flight, self._stopping
+        )
 
     async def run(self, on_ready: Callable[[str | None], None]) -> None:
         process.take_over_loop(self._stop)
@@ -210,21 +214,7 @@ class Server:
     async def _serve_client(self, connection: Connection) -> None:
         await self._maintenance.sign_gaps()  # so that what is read next shows them
         connection.send(b"")
-        caller, call = self._caller(connection.uid), self._as(connection.uid)
-        while True:
-            body = await connection.receive()
-            if self._stopping.is_set():
-                return
-            with self._in_flight.working():
-                try:
-                    ticket, request = wire.decode_request(body)
-                    given = await self._answer(caller, request, ticket)
-                    self._waiters.note(connection, call, request, given)
-                    answer = wire.encode_answer(given)
-                except HushtrailError as error:
-                    answer = wire.encode_error(error)
-                connection.send(answer)
-            await connection.flush()
+        await Client(self._desk, connection, self._caller(connection.uid)).serve()
 
     async def _answer_remote(
         self, caller: Caller, request: requests.Request[Any], ticket: wire.Ticket

@@ -1,5 +1,6 @@
 """Canonical JSON (RFC 8785): the one spelling of a value that is hashed and signed."""
 
+import sys
 from typing import Any
 
 import msgspec
@@ -16,7 +17,7 @@ def canonical(value: Any) -> bytes:
     to walk and types that JSON lacks. The message never quotes the value.
     """
     try:
-        if type(value) is str or _is_plain((value,)):
+        if type(value) is str or _is_plain((value,), [], sys.maxsize):
             return _encode_sorted(value)
         import rfc8785  # rarely needed, and start-up time counts
 
@@ -25,27 +26,39 @@ def canonical(value: Any) -> bytes:
         raise ValueError("the value has no canonical JSON form") from None
 
 
-def encode_event(event: msgspec.Struct | dict[str, Any]) -> bytes:
+def encode_event(event: msgspec.Struct | dict[str, Any] | list[Any] | str) -> bytes:
     """`canonical` without the walk: an event has ASCII keys, no floats and bounded integers."""
     return _encode_sorted(event)
 
 
-def _is_plain(values: Any) -> bool:
+def texts_if_plain(value: Any, depth: int) -> list[str] | None:
+    """The keys and strings in a value, if it nests no deeper and `encode_event` may be given it."""
+    texts: list[str] = []
+    return texts if _is_plain((value,), texts, depth) else None
+
+
+def _is_plain(values: Any, texts: list[str], depth: int) -> bool:
     """Whether a sorted-keys encoder spells all these values as RFC 8785 does.
 
     The two differ on floats, on large integers, and on the order of keys beyond ASCII.
     """
     for value in values:
         kind = type(value)
-        if kind is str or kind is bool or value is None:
-            continue
-        if kind is int:
-            plain = -MAX_INTEGER <= value <= MAX_INTEGER
+        if kind is str:
+            texts.append(value)
+        elif kind is int:
+            if not -MAX_INTEGER <= value <= MAX_INTEGER:
+                return False
         elif kind is dict:
-            plain = _has_ascii_keys(value) and _is_plain(value.values())
-        else:
-            plain = (kind is list or kind is tuple) and _is_plain(value)
-        if not plain:
+            if not (
+                depth and _has_ascii_keys(value) and _is_plain(value.values(), texts, depth - 1)
+            ):
+                return False
+            texts += value
+        elif kind is list or kind is tuple:
+            if not (depth and _is_plain(value, texts, depth - 1)):
+                return False
+        elif kind is not bool and value is not None:
             return False
     return True
 

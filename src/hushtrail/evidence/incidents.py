@@ -19,17 +19,22 @@ class _Sighting(NamedTuple):
 class Detector:
     def __init__(self, detections: Sequence[Detection]) -> None:
         self._watches = [_Watch(detection) for detection in detections]
+        triggers = [each for it in detections for each in (it.when, it.after) if each]
+        self._counts_any_call = any(_fits_any_call(trigger) for trigger in triggers)
+        self.asks_about_network = self._asks_about_network()
 
-    @property
-    def asks_about_network(self) -> bool:
+    def _asks_about_network(self) -> bool:
         """Whether the next decision must say if its call reaches another machine."""
         return any(watch.asks_about_network() for watch in self._watches)
 
     def see(self, event: AnyEvent) -> list[Incident]:
         """Return the data of each `incident` record that must follow this event."""
-        if not isinstance(event.data, _WATCHED):
+        data = event.data
+        if not isinstance(data, _WATCHED) or (_is_ordinary(data) and not self._counts_any_call):
             return []
-        return [found for watch in self._watches if (found := watch.see(event))]
+        incidents = [found for watch in self._watches if (found := watch.see(event))]
+        self.asks_about_network = self._asks_about_network()
+        return incidents
 
 
 class _Watch:
@@ -68,6 +73,19 @@ class _Watch:
         self._cause = None
         sightings.clear()
         return Incident(detection.id, detection.action, records)
+
+
+def _is_ordinary(data: object) -> bool:
+    return (
+        isinstance(data, PolicyDecision)
+        and data.decision == "allow"
+        and not (data.rule_ids or data.network)
+    )
+
+
+def _fits_any_call(trigger: Trigger) -> bool:
+    is_narrowed = trigger.decision not in (None, "allow") or trigger.network or trigger.rule
+    return trigger.event == PolicyDecision.TYPE and not is_narrowed
 
 
 def _fits(trigger: Trigger | None, event: AnyEvent) -> bool:

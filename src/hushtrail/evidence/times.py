@@ -3,10 +3,12 @@
 import functools
 from datetime import UTC, datetime
 
+_FRACTIONS = [f".{milliseconds:03}Z" for milliseconds in range(1000)]
+
 
 def stamp(seconds: float) -> str:
-    whole, microseconds = divmod(round(seconds * 1e6), 1_000_000)
-    return f"{_to_the_second(whole)}.{microseconds // 1000:03}Z"
+    milliseconds = round(seconds * 1e6) // 1000
+    return _to_the_second(milliseconds // 1000) + _FRACTIONS[milliseconds % 1000]
 
 
 @functools.lru_cache(maxsize=16)  # every record is stamped, and most share their second
@@ -17,4 +19,4 @@ def _to_the_second(seconds: int) -> str:
 def seconds_of(text: str) -> float:
     """Raises ValueError if text is no time. One without a zone is taken as UTC."""
     moment = datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -76,6 +76,17 @@ def decode_request(body: bytes) -> tuple[Ticket, Request[Any]]:
     return _decode_whole(body)
 
 
+def small_report(body: bytes) -> tuple[Ticket, Report] | None:
+    """None for any other request."""
+    if len(body) >= _PACKED_BYTES:
+        return None
+    try:
+        ticket, request = _request_decoder().decode(body)
+    except (ValueError, RecursionError):
+        return None
+    return (ticket, request) if type(request) is Report else None
+
+
 def unpacked(report: Report) -> Report:
     if isinstance(report, PackedReport):
         return cast(Report, _decode_whole(report.body)[1])

@@ -11,7 +11,7 @@ from hushtrail.scrub.printers import Printer, Printers
 from hushtrail.scrub.removals import Found, Removal
 from hushtrail.scrub.results import Conversation, secrets_in
 from hushtrail.scrub.spans import PASSWORD
-from hushtrail.scrub.values import Learner, scrub_json
+from hushtrail.scrub.values import Learner, as_one_text, scrub_json
 
 VERSION = 2
 
@@ -82,6 +82,21 @@ class Scrubber:
     def forgot(self) -> bool:
         """Whether the bound on learned secrets has pushed one out."""
         return self.learned.forgot
+
+    def is_clean(self, text: str) -> bool:
+        """A quick test that most texts pass: no rule could fire, but that of a .env file."""
+        try:
+            data = text.encode()
+        except UnicodeError:
+            return False
+        if self._custom and self._custom.has_patterns():
+            return False
+        has_candidate = profile_named("ledger").search(data, 0, len(data))[0][0] >= 0
+        return not (has_candidate or self.learned.occurs_in(data))
+
+    def are_clean(self, texts: list[str]) -> bool:
+        """The same, for all the keys and strings of a JSON value."""
+        return self.is_clean(as_one_text(texts))
 
     def text(self, text: str, *, dotenv: bool = False, learn: bool = True) -> ScrubbedText:
         job = self.job(dotenv, learn, {})

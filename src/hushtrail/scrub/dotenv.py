@@ -67,8 +67,9 @@ def mentions_dotenv(text: str) -> bool:
     """Whether a command, a path or a pattern mentions a .env file."""
     if "." not in text:
         return False
-    if any(_is_file(text, found.start()) for found in _ENV.finditer(text)):
-        return True
+    for found in _ENV.finditer(text):
+        if _is_file(text, found.start()):
+            return True
     if ".{" in text and _BRACE_GLOB.search(text):
         return True
     has_glob = "*" in text or "?" in text or "[" in text

@@ -118,7 +118,7 @@ class Learned:
         self._index, self.forgot = FormIndex(), True
 
     def occurs_in(self, data: bytes) -> bool:
-        return any(self._find(data))
+        return bool(self._secrets) and any(self._find(data))
 
     def read(self, scan: Scan) -> None:
         for start, end, reading in self._find(scan.data):

@@ -33,8 +33,7 @@ _Pending = list[tuple[Any, Any, str, bool]]
 
 def scrub_json(job: Job, value: Any, sealed: bool) -> Any:
     """The value itself if nothing in it could change, or else a scrubbed copy."""
-    # The separator lets a key or a flag, which gives away the item after it, fire a trigger too.
-    strings = " =\n".join([item for item in _nodes(value) if isinstance(item, str)]) + " =\n"
+    strings = as_one_text([item for item in _nodes(value) if isinstance(item, str)])
     if not job.may_change(strings.encode("utf-8", "surrogatepass")):
         return value
     known = job.learned.added if job.learned else 0
@@ -42,6 +41,11 @@ def scrub_json(job: Job, value: Any, sealed: bool) -> Any:
     if job.learned and job.learned.added != known:  # a new secret may have stood bare earlier
         value = _Copy(job, sealed).of(value)
     return value
+
+
+def as_one_text(strings: list[str]) -> str:
+    """The separator lets a key or a flag, which gives away the item after it, fire a trigger."""
+    return " =\n".join(strings) + " =\n"
 
 
 def _nodes(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Who is calling, and what they may do."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import DEFAULT_TENANT, DEV_GRANTS, Config, Grant
@@ -26,7 +27,7 @@ class Caller:
         ]
         return cls(uid, user, owns_keys, frozenset(grants))
 
-    @property
+    @cached_property
     def principal(self) -> str:
         return f"user:{self.user}" if self.uid is None else f"uid:{self.uid}"
 
@@ -38,7 +39,7 @@ class Caller:
         return Scope(self.tenant, None if self.grants else self.principal)
 
     def owns(self, row: RunRow) -> bool:
-        return (row.tenant, row.owner) == (self.tenant, self.principal)
+        return row.owner == self.principal and row.tenant == self.tenant
 
     def require(self, grant: Grant) -> None:
         if grant not in self.grants:

@@ -1,6 +1,6 @@
 """Sort a call's arguments into what it did, which stays clear, and content, which does not."""
 
-from collections.abc import Iterator
+import functools
 from typing import Any
 
 from msgspec.structs import astuple
@@ -16,16 +16,19 @@ from hushtrail.signer.programs import name_programs
 
 MAX_INPUTS = 64
 
-_FILE_FIELDS = ("command", "file_path", "path", "pattern", "glob", "paths")
-_CALL_FIELDS = frozenset(CLEAR_FIELDS)
+_FILE_FIELDS = frozenset(("command", "file_path", "path", "pattern", "glob", "paths"))
+_clear_in_calls = functools.lru_cache(8)(frozenset(CLEAR_FIELDS).intersection)
 
 
 def touches_dotenv(args: Any) -> bool:
     if not isinstance(args, dict):
         return False
-    named = (args[name] for name in _FILE_FIELDS if name in args)
-    words = (word for value in named for word in (value if isinstance(value, list) else [value]))
-    return any(isinstance(word, str) and mentions_dotenv(word) for word in words)
+    for name in _FILE_FIELDS.intersection(args):
+        value = args[name]
+        for word in value if isinstance(value, list) else (value,):
+            if isinstance(word, str) and mentions_dotenv(word):
+                return True
+    return False
 
 
 def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[str, Any]:
@@ -33,8 +36,10 @@ def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[st
     raw = dict(made.args)
     if call.kind == "write" and (secret_file := printer_of("read", raw)):
         draft.run.scrubber.result(raw.get("content"), secret_file)  # only to learn it
-    scrubbed, call.redacted = draft.scrub(raw, dotenv=call.dotenv)
-    clear = frozenset() if call.kind == "mcp" else _CALL_FIELDS & draft.run.policy.clear_fields
+    scrubbed = raw
+    if call.dotenv or not draft.is_untouched(raw):
+        scrubbed, call.redacted = draft.scrub(raw, dotenv=call.dotenv)
+    clear = frozenset() if call.kind == "mcp" else _clear_in_calls(draft.run.policy.clear_fields)
     inputs: list[tuple[str, Any, bool]] = []
     was_cut = set()
     for name, value in scrubbed.items():
@@ -47,7 +52,7 @@ def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[st
         if shown is None or (isinstance(value, str) and shown != value):
             inputs.append((name, value, changed))
             was_cut.update([name] if shown is not None else [])
-    if "command" in clear and "command" in raw:
+    if "command" in clear and "command" in raw and call.command != raw["command"]:
         has_bodies = any(name == "body 1" for name, *_ in inputs)
         name_programs(call, made, scrubbed, draft.run.policy, has_bodies)
     _take_personal(call, inputs)
@@ -121,8 +126,8 @@ def _as_clear(value: Any) -> Any:
     return value if isinstance(value, int) else None
 
 
-def _bounded(inputs: list[tuple[str, Any, bool]]) -> Iterator[tuple[str, Any, bool]]:
-    yield from inputs[:MAX_INPUTS]
-    if rest := inputs[MAX_INPUTS:]:
-        values = [[name, value] for name, value, _ in rest]
-        yield f"{len(rest)} more", values, any(changed for *_, changed in rest)
+def _bounded(inputs: list[tuple[str, Any, bool]]) -> list[tuple[str, Any, bool]]:
+    if not (rest := inputs[MAX_INPUTS:]):
+        return inputs
+    values = [[name, value] for name, value, _ in rest]
+    return [*inputs[:MAX_INPUTS], (f"{len(rest)} more", values, any(each[2] for each in rest))]

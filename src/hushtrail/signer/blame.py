@@ -13,7 +13,7 @@ from hushtrail.hook.tree import MAX_FILE_BYTES
 from hushtrail.protocol import requests
 from hushtrail.scrub import Scrubber
 from hushtrail.signer.access import Caller
-from hushtrail.signer.edits import SEALED_AS, Fingerprinted, name_id
+from hushtrail.signer.edits import SEALED_AS, Fingerprinted
 from hushtrail.signer.older_edits import damaged_items
 from hushtrail.signer.policies import Policies
 from hushtrail.signer.run import Storage
@@ -42,11 +42,12 @@ class EditFinder:
         if holds_secrets(request.paths[0]):
             problem = "that file holds secrets, so its lines are never fingerprinted."
             raise HushtrailError(f"{problem} `hushtrail diff` says if a run changed it.", "secret")
-        storage, edits, ids = self._storage, self._storage.store.edits, self._storage.keyring.ids
+        storage, edits = self._storage, self._storage.store.edits
+        ids = storage.keyring.ids.of_tenant(caller.tenant)
         custom = self._policies.load(storage.config.policy).policy.custom_scrub
         raw = lines_of(request.text)
         lines = _line_for_line(raw, lines_of(Scrubber(custom).text(request.text).text))
-        file = FileLines(lines, ids.line_key(caller.tenant))
+        file = FileLines(lines, ids.line_key)
         search = _Search(storage, self._runs, caller, file)
         creations = edits.creations_before(int(request.born * 1000), _MAX_CREATIONS)
         earlier = [
@@ -55,7 +56,7 @@ class EditFinder:
             if _MIN_RENAMED <= len(found.lines) > sum(sum(h.added) for h in edit.hunks) / 2
         ]
         names = {posixpath.basename(path) for path in (*request.paths, *earlier)}
-        rows = (edits.named(name_id(ids, caller.tenant, name), _MAX_EDITS) for name in names)
+        rows = (edits.named(ids.of_file_name(name), _MAX_EDITS) for name in names)
         found = [each for named in rows for _, each in search.among(named)]
         runs = {each.run_id: search.rows[each.run_id] for each in found}
         shown = {

@@ -49,12 +49,13 @@ def decide(
     use = step.call
     call_id = identifier(run, use.call_id)
     call, odd = plain_call(use, cwd)
-    digest = digest_of(canonical(call.args))
+    digest = digest_of(encoded := canonical(call.args))
     earlier = run.state.open_calls.get(call_id)
     if earlier and _is_repeat(run, earlier, call) and _has_arguments(run, earlier, digest):
         return holds.verdict_on(earlier)
     _make_room(run, call_id)
-    constraints.lift_the_nameless(run)
+    if run.state.constraints:
+        constraints.lift_the_nameless(run)
 
     step.odd = (*step.odd, *odd)
     scrubbed, redacted = _record_call(run, step, call_id, call)
@@ -66,7 +67,9 @@ def decide(
     data = PolicyDecision(call_id, "allow", [], [], commitment, redacted=redacted)
     causes = judge(draft, data, call, places, step.misplaces_marker)
     if run.retains:
-        draft.keep(data.args_commitment, Item(canonical(scrubbed), redacted))
+        draft.keep(
+            data.args_commitment, Item(canonical(scrubbed) if redacted else encoded, redacted)
+        )
     draft.sign(data)
     if data.decision == "ask":
         asking = [cause.rule_id for cause in causes if cause.decision == "ask"]
@@ -124,13 +127,21 @@ def _record_call(
     data.dotenv, data.untrusted = touches_dotenv(call.args), bool(run.policy.distrusts(call))
     keep = late and gives_text(call.tool, call.kind, call.args)  # no decision will keep them
     scrubbed = describe(draft, data, call, keep=keep)
-    edits.note_call(run, replace(call, args=scrubbed), call_id, run.next_seq, step.occurred_at)
+    shown = replace(call, args=scrubbed) if data.redacted else call
+    edits.note_call(run, shown, call_id, run.next_seq, step.occurred_at)
     draft.sign(data)
-    if data.command is None and printer_of(call.tool, scrubbed):  # the record does not show it
+    if _hides_its_subject(data, scrubbed) and printer_of(call.tool, scrubbed):
         run.state.open_calls[call_id].subject = scrubbed
     if data.hides_code:  # every verifier, old or new, qualifies a run that has a gap
         run.append(CaptureGap(reason="code_scrubbed", missed=1))
     return scrubbed, data.redacted
+
+
+def _hides_its_subject(data: ToolCall, args: dict[str, Any]) -> bool:
+    """Whether the record lacks the command or the path that says what the call will print."""
+    if data.kind == "read" and data.file_path and "command" not in args and "cmd" not in args:
+        return data.file_path != args.get("file_path")
+    return data.command is None
 
 
 def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
@@ -148,7 +159,7 @@ def complete(run: OpenRun, caller: Caller, step: Complete) -> None:
     dotenv = dotenv or (step.call is not None and touches_dotenv(step.call.args))
 
     outcome = step.outcome
-    if call:
+    if call and call.binding:
         if holds.is_unclear(call, step):  # the transcript will tell, or the call has no result
             return
         holds.settle(run, call, caller, step)

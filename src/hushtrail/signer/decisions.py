@@ -58,6 +58,8 @@ def _causes(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> l
         data.network = any(action.reaches_out for action in actions)
 
     decision = run.policy.decide(_with_provenance(draft, data, call, actions), places, followed)
+    if not (decision.rule_ids or run.state.constraints or run.state.standing):
+        return []
     strengths = [match.rule.decision or "flag" for match in decision.matches] or ["flag"]
     causes = list(map(Cause, strengths, decision.rule_ids, decision.reasons))
     if run.state.constraints and (broken := list(constraints.broken_by(run, actions))):

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, overload
 
 from hushtrail import scrub
-from hushtrail.evidence.canonical import canonical
+from hushtrail.evidence.canonical import canonical, encode_event, texts_if_plain
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.evidence.events import (
     ClientRedaction,
@@ -18,11 +17,11 @@ from hushtrail.evidence.events import (
     TranscriptMark,
 )
 from hushtrail.evidence.times import seconds_of, stamp
-from hushtrail.protocol.plain import MAX_INTEGER, plain, plain_text
+from hushtrail.protocol.plain import MAX_DEPTH, MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Claim, Mark, Step
 from hushtrail.scrub import Printer, Removal, ScrubbedValue
 from hushtrail.signer import salts, secret_ids
-from hushtrail.signer.recall import recall
+from hushtrail.signer.recall import forgotten, recall
 from hushtrail.signer.run import OpenRun
 from hushtrail.vault.items import Item
 
@@ -32,40 +31,49 @@ MAX_NAMES = 64
 ODDITIES = frozenset({"non_finite", "big_integer", "surrogate", "too_deep", "not_json"})
 
 
+class _Tally:
+    """What the scrub has taken out of one record."""
+
+    def __init__(self) -> None:
+        self.rules: Counter[str] = Counter()
+        self.names: set[str] = set()
+        self.removals: list[Removal] = []
+
+
 class Draft:
     """Sign one draft before making the next of the same run: its salt goes by its place."""
+
+    # Most drafts leave these as they are.
+    kept: Any = None  # the main content, scrubbed
+    _tally: _Tally | None = None
+    _item: tuple[str, Item] | None = None
+    _agent_id: str | None = None
+    _model: str | None = None
+    _occurred_at: str | None = None
+    _transcript: TranscriptMark | None = None
+    _tokens: Tokens | None = None
 
     def __init__(
         self, run: OpenRun, step: Step | None = None, *, repeats_model: bool = False
     ) -> None:
         self.run = run
-        self.removed: Counter[str] = Counter()
-        self.kept: Any = None  # the main content, scrubbed
-        self._names: set[str] = set()
-        self._removals: list[Removal] = []
         self._odd: set[str] = set()
-        self._item: tuple[str, Item] | None = None
-        self._agent_id: str | None = None
-        self._model: str | None = None
-        self._occurred_at: str | None = None
-        self._transcript: TranscriptMark | None = None
-        self._tokens: Tokens | None = None
         if step:
             self._take_shared_fields(step, repeats_model)
 
     def _take_shared_fields(self, step: Step, repeats_model: bool) -> None:
-        self._odd.update(ODDITIES.intersection(step.odd))
+        if step.odd:
+            self._odd.update(ODDITIES.intersection(step.odd))
         if step.agent_id:
             self._agent_id = identifier(self.run, step.agent_id)
         if step.model and (repeats_model or step.model != self.run.state.model):
             self._model = self.label(step.model)
         if step.occurred_at:
-            with suppress(ValueError, OverflowError, OSError):
-                self._occurred_at = stamp(seconds_of(step.occurred_at))
+            self._occurred_at = _as_recorded(step.occurred_at)
         if used := step.tokens:
             counts = used.input, used.output, used.cache_read, used.cache_write
             response = used.response and self.run.ids.of_text(plain_text(used.response))[:16]
-            self._tokens = Tokens(response, *(max(0, whole_number(count)) for count in counts))
+            self._tokens = Tokens(response, *[max(0, min(count, MAX_INTEGER)) for count in counts])
         if step.mark:
             self._transcript = self._mark(step.mark)
 
@@ -85,6 +93,8 @@ class Draft:
 
     def label(self, text: str, limit: int = MAX_LABEL) -> str:
         """Scrub first: a cut can part a secret from what gives it away."""
+        if self.run.scrubber.is_clean(text):
+            return cut(text, limit)
         scrubbed = self.run.scrubber.text(plain_text(text))
         if scrubbed.rules:
             self._count(scrubbed.rules, scrubbed.names, scrubbed.removals)
@@ -92,6 +102,11 @@ class Draft:
 
     def plain(self, value: Any) -> Any:
         return plain(value, self._odd)
+
+    def is_untouched(self, raw: Any) -> bool:
+        """Whether a value is plain and has nothing to scrub, as most are. It takes one walk."""
+        texts = texts_if_plain(raw, MAX_DEPTH)
+        return texts is not None and self.run.scrubber.are_clean(texts) and not forgotten(self.run)
 
     def scrub(self, value: Any, *, dotenv: bool = False, sealed: bool = False) -> tuple[Any, bool]:
         """Return a plain value without its secrets, and whether it had any."""
@@ -111,9 +126,10 @@ class Draft:
     def _count(
         self, rules: dict[str, int], names: tuple[str, ...], removals: tuple[Removal, ...]
     ) -> None:
-        self.removed.update(rules)
-        self._names.update(names, (each.name for each in removals if each.name))
-        self._removals += removals
+        tally = self._tally = self._tally or _Tally()
+        tally.rules.update(rules)
+        tally.names.update(names, (each.name for each in removals if each.name))
+        tally.removals += removals
 
     def count(self, removals: Iterable[Removal]) -> None:
         """Have the manifest list secrets that were removed from something else."""
@@ -131,15 +147,16 @@ class Draft:
         keep: bool = False,
         readable: bool = True,
         field: str = salts.MAIN,
+        encoded: bytes | None = None,
     ) -> Content:
         """Stand for a scrubbed value. `keep` makes it the record's item in the vault."""
-        encoded = canonical(scrubbed)
+        encoded = encoded or canonical(scrubbed)
         digest = digest_of(encoded)
         is_text = isinstance(scrubbed, str)
         content = Content(
-            hash=digest if self.run.policy.digests == "plain" else self.commit(digest, field),
-            size=len(scrubbed.encode()) if is_text else len(encoded),
-            redacted=redacted,
+            digest if self.run.policy.digests == "plain" else self.commit(digest, field),
+            len(scrubbed.encode() if is_text else encoded),
+            redacted,
         )
         if readable and self.run.policy.content_capture == "full":
             content.text, content.json = scrubbed if is_text else encoded.decode(), not is_text
@@ -152,6 +169,8 @@ class Draft:
         self, raw: Any, *, dotenv: bool = False, sealed: bool = False, readable: bool = True
     ) -> Content:
         """Scrub the record's main content, commit to it and keep it."""
+        if not dotenv and self.is_untouched(raw):
+            return self.content(raw, False, keep=True, readable=readable, encoded=encode_event(raw))
         scrubbed, redacted = self.scrub(self.plain(raw), dotenv=dotenv, sealed=sealed)
         return self.content(scrubbed, redacted, keep=True, readable=readable)
 
@@ -159,16 +178,13 @@ class Draft:
         self._item = commitment, item
 
     def manifest(self, claim: Claim | None = None) -> Redaction:
-        manifest = Redaction(
-            rules=rule_counts(self.removed),
-            count=self.removed.total(),
-            names=sorted(self._names)[:MAX_NAMES],
-            version=scrub.VERSION,
-            client_claimed=False,
-            removed=secret_ids.listed(self.run, self._removals) if self._removals else [],
-        )
+        manifest = Redaction([], 0, [], scrub.VERSION, client_claimed=False)
+        if tally := self._tally:
+            manifest.rules, manifest.count = rule_counts(tally.rules), tally.rules.total()
+            manifest.names = sorted(tally.names)[:MAX_NAMES]
+            manifest.removed = secret_ids.listed(self.run, tally.removals)
         if claim is not None:
-            manifest.client_claimed, manifest.client_redaction_incomplete = True, bool(self.removed)
+            manifest.client_claimed, manifest.client_redaction_incomplete = True, bool(tally)
             rules = {self.label(kind): n for kind, n in list(claim.rules.items())[:MAX_NAMES]}
             manifest.client = ClientRedaction(rule_counts(rules), max(0, min(claim.count, 2**31)))
         return manifest
@@ -181,7 +197,7 @@ class Draft:
             data.recorded_late, data.occurred_at = True, self._occurred_at or self.run.late_at
         if data.model is None:
             data.model = self._model
-        if (self.removed or self.run.late_claim) and data.redaction is None:
+        if (self._tally or self.run.late_claim) and data.redaction is None:
             data.redaction, self.run.late_claim = self.manifest(self.run.late_claim), None
         if self._odd:
             data.odd = sorted(self._odd)
@@ -191,12 +207,21 @@ class Draft:
 
 def identifier(run: OpenRun, text: str) -> str:
     """An agent's id as it is or, if it cannot be shown, a stand-in that is as distinct."""
-    text = plain_text(text)
+    text, scrubber = plain_text(text), run.scrubber
     if text in run.state.open_calls or text in run.state.closed_calls:
         return text  # it is in the ledger already, and must go on naming the same call
-    if len(text) <= MAX_LABEL and not run.scrubber.text(text, learn=False).rules:
-        return text
-    return run.ids.of_text(text)
+    if len(text) > MAX_LABEL or (
+        not scrubber.is_clean(text) and scrubber.text(text, learn=False).rules
+    ):
+        return run.ids.of_text(text)
+    return text
+
+
+def _as_recorded(time: str) -> str | None:
+    try:
+        return stamp(seconds_of(time))
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def rule_counts(rules: dict[str, int]) -> list[RuleCount]:

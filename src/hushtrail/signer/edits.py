@@ -18,7 +18,7 @@ from hushtrail.evidence.times import seconds_of
 from hushtrail.hook.tree import MAX_FILE_BYTES
 from hushtrail.policy import Call
 from hushtrail.protocol.plain import plain_text
-from hushtrail.protocol.requests import Writing
+from hushtrail.protocol.requests import FinishedEdit, Writing
 from hushtrail.protocol.steps import Changed
 from hushtrail.scrub.personal import without_personal
 from hushtrail.shell.actions import Edit
@@ -26,7 +26,6 @@ from hushtrail.shell.paths import resolve
 from hushtrail.signer.draft import MAX_CLEAR_BYTES, Draft
 from hushtrail.signer.run import FileCall, OpenRun
 from hushtrail.vault.items import encrypt
-from hushtrail.vault.keyring import KeyedIds
 
 SEALED_AS = b"edit"
 
@@ -41,14 +40,11 @@ class Fingerprinted(msgspec.Struct, array_like=True):
     hunks: list[Hunk]
 
 
-def name_id(ids: KeyedIds, tenant: str, path: str) -> str:
-    return ids.of_secret(f"/file/{tenant}", posixpath.basename(path).encode()).hex()
-
-
 def note_call(run: OpenRun, call: Call, call_id: str, run_seq: int, occurred: str | None) -> None:
     """Hold a call, with scrubbed arguments, until its result shows whether it took effect."""
     if call.kind == "read" or gives_text(call.tool, call.kind, call.args):
-        call = msgspec.structs.replace(call, cwd=call.cwd or run.state.start.cwd or "")
+        if not call.cwd:
+            call = msgspec.structs.replace(call, cwd=run.state.start.cwd or "")
         run.file_calls[call_id] = FileCall(call, run_seq, _seconds(occurred))
         if len(run.file_calls) > _MAX_OPEN:
             del run.file_calls[next(iter(run.file_calls))]
@@ -75,7 +71,7 @@ def note_result(run: OpenRun, call_id: str, outcome: str, result: object) -> Non
 
 
 def _keep_call(run: OpenRun, call: Call, writing: Writing) -> None:
-    key, known = run.line_key, run.known_files
+    key, known = run.ids.line_key, run.known_files
     for path, edits in edits_in(actions_in(call)):
         hunks: list[Hunk] = []
         is_whole = edits[0].old is None
@@ -126,7 +122,7 @@ def changed(run: OpenRun, step: Changed) -> None:
         whole = posixpath.join(run.scrubber.text(plain_text(step.root)).text, path)
         since, model = _seconds(step.since), run.state.model
         writing = Writing(whole, run.next_seq, since, at, "tree", model, run.state.prompt_at(at))
-        hunks = list(hunks_of(new, gaps, len(old), run.line_key))
+        hunks = list(hunks_of(new, gaps, len(old), run.ids.line_key))
         edit = Fingerprinted(writing, hunks)
         _keep(run, edit, creates=step.status == "added")
     value = {"path": path, "patch": patch}
@@ -135,13 +131,9 @@ def changed(run: OpenRun, step: Changed) -> None:
 
 
 def _keep(run: OpenRun, edit: Fingerprinted, *, creates: bool) -> None:
-    writing, cipher = edit.writing, run.keys.fingerprint_cipher()
+    writing, cipher = edit.writing, run.fingerprint_cipher
     # A tree's edit that adds nothing still shows that a rewrite of the file added nothing.
     if cipher and (edit.hunks or (writing.how == "tree" and not creates)):
         sealed = encrypt(cipher, msgspec.msgpack.encode(edit), SEALED_AS)
-        name = name_id(run.ids, run.row.tenant, writing.path)
-        run.write(_store, name, int(writing.since * 1000), creates, sealed)
-
-
-def _store(run: OpenRun, name: str, at_ms: int, creates: bool, sealed: bytes) -> None:
-    run.storage.store.edits.add(run.row.number, name, at_ms, creates, sealed)
+        name = run.ids.of_file_name(writing.path)
+        run.keep(FinishedEdit(name, int(writing.since * 1000), creates, sealed))

@@ -81,5 +81,5 @@ def _work(
     task: Callable[[OpenRun], T], copy: bytes, snapshot: bytes, agents: tuple[Descriptor, ...]
 ) -> tuple[OpenRun, T]:
     run: OpenRun = pickle.loads(copy)
-    run.policy, run.unwritten = _policy(snapshot, agents), []
+    run.policy = _policy(snapshot, agents)
     return run, task(run)

@@ -13,7 +13,7 @@ from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.checkpoints import default_origin
 from hushtrail.evidence.events import AnyEvent, KeyRotated
 from hushtrail.evidence.notes import LogKey
-from hushtrail.evidence.records import GENESIS, Record, seal_record
+from hushtrail.evidence.records import GENESIS, seal_record
 from hushtrail.evidence.rotation import handover
 from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
@@ -108,16 +108,19 @@ class Ledger(Tree):
         self._store.commit()
         LatestHead(self.log_id, self.size, self._head.hex()).write(self._head_file)
 
-    def append(self, event: AnyEvent, run: int) -> tuple[Record, bytes]:
-        """Return the record and its leaf hash."""
-        record = seal_record(self._key, self.log_id, self.size, self._head, encode_event(event))
+    def append(self, event: AnyEvent, run: int, item: bytes | None) -> bytes:
+        """`item` is the record's sealed content. Return the record's leaf hash."""
+        seq = self.size
+        record = seal_record(self._key, self.log_id, seq, self._head, encode_event(event))
         self._store.append(record, run, event.run_seq)
+        if item is not None:
+            self._store.add_item(seq, item)
         self._grow(leaf := record.leaf())
         self._head = record.hash
-        if self.size % _CHECKPOINT_EVERY == 0:
+        if (seq + 1) % _CHECKPOINT_EVERY == 0:
             self.checkpoint()
-            self._store.forget_old_answers(self.size)
-        return record, leaf
+            self._store.forget_old_answers(seq + 1)
+        return leaf
 
     def checkpoint(self) -> str:
         note = super().checkpoint()

@@ -12,7 +12,7 @@ from hushtrail.protocol import requests
 from hushtrail.signer import edits
 from hushtrail.signer.access import Caller
 from hushtrail.signer.content import Content
-from hushtrail.signer.run import OpenRun, Storage
+from hushtrail.signer.run import Storage
 from hushtrail.signer.runs import Runs
 from hushtrail.signer.state import RunState
 from hushtrail.store.runs import SIGNER_OWNER, RunRow
@@ -49,7 +49,7 @@ class OlderEdits:
         keys = self._storage.keyring.keys(row.run_id)
         if keys.cipher is None:
             return
-        run = OpenRun(self._storage, row, RunState(row.run_id), self._runs.policy(row), keys)
+        run = self._storage.open_run(row, RunState(row.run_id), self._runs.policy(row), keys)
         asked: dict[str, Any] = {}  # an imported call's arguments are in the model's message
 
         def kept(event: events.AnyEvent) -> Any:

@@ -26,8 +26,6 @@ def name_programs(
     data: ToolCall, call: Call, scrubbed: dict[str, Any], policy: Policy, has_bodies: bool
 ) -> None:
     raw, whole, shown = call.args.get("command"), scrubbed.get("command"), data.command
-    if shown == raw:
-        return
     if has_bodies and whole == raw and not _FEEDS_A_SHELL.search(str(shown)):
         return  # what was taken out is a file's content
 

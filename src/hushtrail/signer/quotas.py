@@ -19,6 +19,9 @@ class Quotas:
         configured = self._config.tenants.get(caller.tenant, self._config.limits)
         return configured or (None if caller.owns_keys else _DEFAULT)
 
+    def is_limited(self, caller: Caller) -> bool:
+        return self._limits(caller) is not None
+
     def spend(self, caller: Caller, events: int) -> None:
         self.check(caller, events)
         self.charge(caller, events)

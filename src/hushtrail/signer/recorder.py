@@ -107,7 +107,8 @@ class Recorder:
     ) -> tuple[OpenRun, step_handlers.Context]:
         """The run that a report may be recorded in. This does not look into its steps."""
         admitted = self._check(caller, request)
-        self._quotas.charge(caller, _cost(request))
+        if self._quotas.is_limited(caller):
+            self._quotas.spend(caller, _cost(request))
         return admitted
 
     def _check(
@@ -116,7 +117,6 @@ class Recorder:
         run = self._runs.for_writing(caller, request.run_id)
         if request.memory and not self._is_as_found(caller, run, request.memory):
             raise HushtrailError("the run is no longer as it was found. Find it again.", "stale")
-        self._quotas.check(caller, _cost(request))
         return run, step_handlers.Context(caller, request.cwd, self._places(run, caller, request))
 
     def job_for(self, caller: Caller, request: requests.Report | requests.Withhold) -> Job[Any]:
@@ -125,6 +125,7 @@ class Recorder:
             run = self._runs.for_writing(caller, request.run_id)
             return Job(run, partial(shield.withhold, request=request), list)
         run, context = self._check(caller, request)
+        self._quotas.check(caller, _cost(request))
         task = partial(step_handlers.record_in_worker, request, context)
         return Job(run, task, partial(self._record_rest, run, context, _cost(request)))
 

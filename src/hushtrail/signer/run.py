@@ -1,7 +1,7 @@
 """An open run: its place in its chain, its keys, its policy and its scrubber.
 
 A copy of a run can record in a worker, which has no storage. So code that records a step reads only
-the run, and writes only through `append` and `write`.
+the run, and writes only through `append`, `keep` and `write`.
 """
 
 import os
@@ -22,6 +22,7 @@ from hushtrail.evidence.times import stamp
 from hushtrail.home.config import Config
 from hushtrail.policy import Call, Policy
 from hushtrail.policy.oversight.provenance import Provenance
+from hushtrail.protocol.requests import FinishedEdit, FinishedRecord
 from hushtrail.protocol.steps import Claim
 from hushtrail.scrub import Removal, Scrubber
 from hushtrail.signer.ledger import Ledger
@@ -30,12 +31,15 @@ from hushtrail.signer.salts import salt_of
 from hushtrail.signer.state import RunState
 from hushtrail.store.runs import RunRow
 from hushtrail.store.store import Store
+from hushtrail.vault.ids import TenantIds
 from hushtrail.vault.items import TOO_LARGE, Item, Place, seal_item
 from hushtrail.vault.keyring import Keyring, RunKeys
+from hushtrail.workers import NoWorker
 
 P = ParamSpec("P")
 _Write = tuple[Callable[..., None], tuple[Any, ...], dict[str, Any]]
 
+_MADE_OF_KEYS = ("_cipher", "fingerprint_cipher")
 _PROVENANCE_KEY = os.urandom(32)  # never stored
 
 
@@ -51,6 +55,19 @@ class Storage:
     # Each with its run's id, to announce after the commit.
     new_incidents: list[tuple[str, Incident]] = field(default_factory=list)
 
+    def open_run(self, row: RunRow, state: RunState, policy: Policy, keys: RunKeys) -> "OpenRun":
+        largest_item = self.config.max_record_bytes if self.config.retain else None
+        setting = Setting(self.ledger.log_id, largest_item, self.keyring.ids.of_tenant(row.tenant))
+        return OpenRun(self, setting, row, state, policy, keys)
+
+
+class Setting(NamedTuple):
+    """What a run needs to know of its storage, in order to finish records without it."""
+
+    log_id: str
+    largest_item: int | None  # None without a vault
+    ids: TenantIds
+
 
 class FileCall(NamedTuple):
     """A call that reads or writes a file, and has no result yet."""
@@ -62,7 +79,8 @@ class FileCall(NamedTuple):
 
 @dataclass
 class OpenRun:
-    storage: Storage
+    _storage: Storage | None  # a copy has none
+    setting: Setting
     row: RunRow
     state: RunState
     policy: Policy
@@ -83,36 +101,49 @@ class OpenRun:
     constraint_names: dict[Constraint, str] | None = None  # until they are read from the keyring
     file_calls: dict[str, FileCall] = field(default_factory=dict)
     known_files: dict[str, str] = field(default_factory=dict)  # scrubbed, as last read or written
-    unwritten: list[_Write] | None = None  # only a copy has this list
+    unwritten: list[FinishedRecord | FinishedEdit | _Write] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.scrubber = Scrubber(self.policy.custom_scrub)
         self.provenance = Provenance(_PROVENANCE_KEY, self.policy.provenance_kinds)
         self.detector = Detector(())
-        self.ids = self.storage.keyring.ids
-        config, self._log_id = self.storage.config, self.storage.ledger.log_id
-        self._largest_item = config.max_record_bytes if config.retain else None
+        self.id, self.ids = self.row.run_id, self.setting.ids
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("storage", "policy", "_cipher")}
+        own = ("_storage", "policy", *_MADE_OF_KEYS)
+        return {name: value for name, value in vars(self).items() if name not in own}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _storage=None)
+
+    @property
+    def storage(self) -> Storage:
+        if self._storage is None:
+            raise NoWorker
+        return self._storage
 
     def use_keys(self, keys: RunKeys) -> None:
         self.keys = keys
-        vars(self).pop("_cipher", None)
+        for name in _MADE_OF_KEYS:
+            vars(self).pop(name, None)
 
     @cached_property
     def _cipher(self) -> AESGCM | None:
         return self.keys.cipher
 
     @cached_property
-    def line_key(self) -> bytes:
-        return self.ids.line_key(self.row.tenant)
+    def fingerprint_cipher(self) -> AESGCM | None:
+        return self.keys.fingerprint_cipher()
 
     def take_over(self, copy: "OpenRun") -> None:
         """Become what a copy of this run has become, and do the writes that it left."""
-        vars(self).update(copy.__getstate__(), unwritten=None)
-        for job, args, named in copy.unwritten or ():
-            job(self, *args, **named)
+        vars(self).update(copy.__getstate__(), unwritten=[])
+        for each in copy.unwritten:
+            if isinstance(each, tuple):
+                job, args, named = each
+                job(self, *args, **named)
+            else:
+                self.keep(each)
 
     def apply(self, event: AnyEvent) -> list[Incident]:
         """Take in one of the run's events. Return the incidents that it gives rise to."""
@@ -123,10 +154,6 @@ class OpenRun:
         return self.detector.see(event)
 
     @property
-    def id(self) -> str:
-        return self.row.run_id
-
-    @property
     def next_seq(self) -> int:
         return self.state.info.records
 
@@ -134,7 +161,7 @@ class OpenRun:
         return salt_of(self.keys, self.state.start, run_seq, field)
 
     def next_salt(self, field: str) -> bytes:
-        salt = self.salt(self.next_seq, field)
+        salt = salt_of(self.keys, self.state.start, self.state.info.records, field)
         assert salt, "an open run always has a salt key"
         return salt
 
@@ -145,42 +172,43 @@ class OpenRun:
 
     @property
     def retains(self) -> bool:
-        return self._largest_item is not None and self.keys.vault_key is not None
+        return self.setting.largest_item is not None and self.keys.vault_key is not None
 
     def append(self, data: EventData, kept: tuple[str, Item] | None = None) -> None:
         """`kept` is the record's content for the vault, after the commitment to it."""
-        event = Event(data.TYPE, self.id, self.next_seq, "", stamp(time.time()), data)
-        sealed = self._sealed(*kept) if kept else None
-        self.write(_chain, event.type, event.run_seq, event.time, encode_event(data), sealed)
-        for incident in self.apply(event):
+        run_seq, now = self.state.info.records, stamp(time.time())
+        sealed = self._sealed(run_seq, *kept) if kept else None
+        self.keep(FinishedRecord(data.TYPE, run_seq, now, encode_event(data), sealed))
+        for incident in self.apply(Event(data.TYPE, self.id, run_seq, "", now, data)):
             self.append(incident)
-            self.write(_announce, incident)
 
-    def _sealed(self, commitment: str, item: Item) -> bytes | None:
-        if self._largest_item is None or (cipher := self._cipher) is None:
+    def _sealed(self, run_seq: int, commitment: str, item: Item) -> bytes | None:
+        log_id, largest_item, _ = self.setting
+        if largest_item is None or (cipher := self._cipher) is None:
             return None
-        if len(item.content) > self._largest_item:
+        if len(item.content) > largest_item:
             return TOO_LARGE
-        return seal_item(cipher, Place(self._log_id, self.id, self.next_seq, commitment), item)
+        return seal_item(cipher, Place(log_id, self.id, run_seq, commitment), item)
+
+    def keep(self, finished: FinishedRecord | FinishedEdit) -> None:
+        """Store this: at once, or when this copy is back."""
+        if (storage := self._storage) is None:
+            self.unwritten.append(finished)
+        elif isinstance(finished, FinishedEdit):
+            storage.store.edits.add(self.row.number, *msgspec.structs.astuple(finished))
+        else:
+            data: Any = msgspec.Raw(finished.data)
+            kind, run_prev = finished.type, self.head.hex()
+            event = Event(kind, self.id, finished.run_seq, run_prev, finished.time, data)
+            self.head = storage.ledger.append(event, self.row.number, finished.item)
+            if kind == Incident.TYPE:
+                storage.new_incidents.append((self.id, msgspec.json.decode(data, type=Incident)))
 
     def write(
         self, job: Callable[Concatenate["OpenRun", P], None], *args: P.args, **named: P.kwargs
     ) -> None:
         """Call a function that needs the run's storage: at once, or when this copy is back."""
-        if self.unwritten is None:
-            job(self, *args, **named)
-        else:
+        if self._storage is None:
             self.unwritten.append((job, args, named))
-
-
-def _chain(
-    run: OpenRun, kind: str, run_seq: int, at: str, data: bytes, sealed: bytes | None
-) -> None:
-    event: Event[Any] = Event(kind, run.id, run_seq, run.head.hex(), at, msgspec.Raw(data))
-    record, run.head = run.storage.ledger.append(event, run.row.number)
-    if sealed is not None:
-        run.storage.store.add_item(record.seq, sealed)
-
-
-def _announce(run: OpenRun, incident: Incident) -> None:
-    run.storage.new_incidents.append((run.id, incident))
+        else:
+            job(self, *args, **named)

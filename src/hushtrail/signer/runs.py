@@ -172,7 +172,8 @@ class Runs:
         first = _present(self._store.run_record(row.number, 0), row)
         last = _present(self._store.run_head(row.number, self._storage.ledger.size), row)
         state = RunState(row.run_id, self._summary_of(self.start_of(row).continues))
-        run = OpenRun(self._storage, row, state, self.policy(row), RunKeys(), last.leaf())
+        run = self._storage.open_run(row, state, self.policy(row), RunKeys())
+        run.head = last.leaf()
         # The signer's own run grows without end, and only its ends matter.
         records = (
             (first, last) if row.owner == SIGNER_OWNER else self._store.run_records(row.number)
@@ -295,7 +296,7 @@ class Runs:
         keys = self._keys(row, state, loaded.policy)  # durable before any record that needs them
         self._store.runs.add(row, session, sources)
         state.info.tenant = row.tenant
-        run = self._open[row.run_id] = OpenRun(self._storage, row, state, loaded.policy, keys)
+        run = self._open[row.run_id] = self._storage.open_run(row, state, loaded.policy, keys)
         return run
 
     def signer_run(self, tenant: str = DEFAULT_TENANT) -> OpenRun:

@@ -21,12 +21,12 @@ _CONTEXT = b"fingerprint"
 
 
 def id_of(run: OpenRun, secret: bytes) -> bytes:
-    return run.ids.of_secret(f"/tenant/{run.row.tenant}", secret)
+    return run.ids.of_secret(secret)
 
 
 def listed(run: OpenRun, removals: Iterable[Removal]) -> list[Removed]:
     """Each secret once for each name, and then the doubtful removals."""
-    cipher = run.keys.fingerprint_cipher()
+    cipher = run.fingerprint_cipher
     assert cipher, "an open run always has a salt key"
     distinct = dict.fromkeys(removals)
     alike = Counter((each.kind, each.name) for each in distinct)

@@ -1,4 +1,4 @@
-"""The signer: handle requests as they come, commit them in groups, answer after the commit."""
+"""The signer: answer each request once, here or through a worker, and in order within its run."""
 
 import asyncio
 import functools
@@ -6,13 +6,11 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 import msgspec
 
-from hushtrail.db.database import StorageError
 from hushtrail.descriptor import Descriptor
 from hushtrail.errors import HushtrailError
 from hushtrail.home.config import Config
@@ -21,7 +19,8 @@ from hushtrail.protocol import requests, wire
 from hushtrail.protocol.requests import Answer, Request
 from hushtrail.signer import jobs
 from hushtrail.signer.access import Caller
-from hushtrail.signer.dispatch import Dispatcher
+from hushtrail.signer.commits import Commits, Done
+from hushtrail.signer.dispatch import Dispatcher, Handler
 from hushtrail.signer.faults import describe_fault
 from hushtrail.transport.launch import SIGNER_LOCK
 from hushtrail.workers import CORES, NoWorker, Workers
@@ -35,8 +34,8 @@ _MAX_WORKERS = CORES + 6  # an import takes one for each core, and live runs mus
 
 # Not ContentGet: its answer must not be stored, and a second read is a second access.
 _RECORDED_ONCE = (
-    requests.Start,
     requests.Report,
+    requests.Start,
     requests.ReportStray,
     requests.ReportGap,
     requests.HandOver,
@@ -50,9 +49,9 @@ _ABOUT_A_SESSION = (requests.Start, requests.Find, requests.SessionPast)
 
 
 class Signer:
-    """One thread orders, signs and stores, so the requests of one turn of its loop share an fsync.
+    """One thread orders, signs and stores. It also does the whole of a small report.
 
-    It also does the whole of a small report. A large one is first recorded in a worker.
+    A large one is first recorded in a worker.
     """
 
     def __init__(
@@ -63,14 +62,10 @@ class Signer:
         agents: tuple[Descriptor, ...],
         on_incident: Callable[[dict[str, Any]], None] = lambda _: None,
     ) -> None:
-        self._on_incident = on_incident
-        self._lock_file = home.run / SIGNER_LOCK
-        self._lock = _inode(self._lock_file)
-        self._open_dispatcher = functools.partial(Dispatcher, home, config, version, agents)
-        self._dispatcher: Dispatcher | None = self._open_dispatcher()
-        self._failed: Dispatcher | None = None
+        open_dispatcher = functools.partial(Dispatcher, home, config, version, agents)
+        self._commits = Commits(open_dispatcher, home.run / SIGNER_LOCK, on_incident)
+        self.do = self._commits.do
         self._approval_answered = asyncio.Event()
-        self._waiting: list[asyncio.Future[None]] = []
         self._agents = agents
         self.workers = Workers(_MAX_WORKERS)
         # For each run that has a report at a worker, or one that waits behind it.
@@ -99,12 +94,21 @@ class Signer:
             answer = await self.do(work)
         return answer
 
+    def is_busy_with(self, caller: Caller, run_id: str) -> bool:
+        return bool(self._turns) and (caller, run_id) in self._turns
+
+    def begin(
+        self, caller: Caller, report: requests.Report, ticket: wire.Ticket, done: Done
+    ) -> None:
+        """`call` without a task, for a small report to a run that it is not busy with."""
+        self._commits.begin(functools.partial(_answer, caller, report, ticket), done)
+
     async def _in_turn(
         self, caller: Caller, request: requests.Report | requests.Withhold, ticket: wire.Ticket
     ) -> object:
         work = functools.partial(_answer, caller, request, ticket)
         is_large = self.workers.should_take(jobs.size_of(request))
-        if not is_large and (caller, request.run_id) not in self._turns:
+        if not is_large and not self.is_busy_with(caller, request.run_id):
             return await self._outlasting_a_restart(work, ticket)
         async with self._turns.setdefault((caller, request.run_id), asyncio.Lock()):
             while is_large:
@@ -132,14 +136,15 @@ class Signer:
         done = await asyncio.wrap_future(job.submit(self.workers, self._agents))
 
         def take_back(dispatcher: Dispatcher) -> object:
-            finish = functools.partial(job.finish, dispatcher.runs, *done)
-            return _answer(caller, request, ticket, dispatcher, finish)
+            return _answer(
+                caller, request, ticket, dispatcher, lambda *_: job.finish(dispatcher.runs, *done)
+            )
 
         return await self._outlasting_a_restart(take_back, ticket)
 
     async def _wait_for_session(self, caller: Caller, session: str) -> None:
         """What was sent to a run must be in it before its marks are read or it is ended."""
-        runs = self._latest.runs
+        runs = self._commits.latest.runs
         session_id = runs.session_id(caller, session)
         for (_, run_id), turn in list(self._turns.items()):
             if (run := runs.loaded(run_id)) and run.state.start.session == session_id:
@@ -151,16 +156,9 @@ class Signer:
         busy = {run_id for _, run_id in self._turns}
         await self.do(lambda dispatcher: dispatcher.end_what_is_overdue(busy))
 
-    @property
-    def _latest(self) -> Dispatcher:
-        """A dispatcher that has lost its store still has the policies and the open runs."""
-        dispatcher = self._dispatcher or self._failed
-        assert dispatcher
-        return dispatcher
-
     def _consult(self, caller: Caller, request: requests.Consult) -> requests.Verdict | None:
         try:
-            return self._latest.refusals.consult(caller, request)
+            return self._commits.latest.refusals.consult(caller, request)
         except Exception as error:
             raise describe_fault(error) from None
 
@@ -173,84 +171,19 @@ class Signer:
             try:
                 return await self.do(work)
             except HushtrailError as error:
-                if error.code not in ("storage_away", "standby") or time.monotonic() > deadline:
+                if not is_passing(error) or time.monotonic() > deadline:
                     raise
             ticket.retry = True
             await asyncio.sleep(_RECONNECT_SECONDS)
 
-    async def do(self, work: Callable[[Dispatcher], T]) -> T:
-        """Run work, and return once all that it wrote or saw is durable."""
-        try:
-            if self._dispatcher and not self._waiting and self._dispatcher.is_displaced():
-                self._abandon(HushtrailError("the signer's files were replaced.", "storage_away"))
-            dispatcher = self._dispatcher or self._reopen()
-            result = work(dispatcher)
-        except Exception as error:
-            fault = describe_fault(error)
-            if isinstance(error, StorageError | OSError):
-                self._abandon(fault)
-            await self._durable()
-            raise fault from None
-        await self._durable()
-        return result
-
-    def _reopen(self) -> Dispatcher:
-        if _inode(self._lock_file) != self._lock:  # a home made anew may have another signer
-            raise HushtrailError("the signer's home was deleted. Try again.", "storage")
-        self._dispatcher = self._open_dispatcher()
-        if self._failed:
-            self._dispatcher.runs.take_over(self._failed.runs)
-            self._failed = None
-        return self._dispatcher
-
-    async def _durable(self) -> None:
-        if self._dispatcher and self._dispatcher.storage.store.dirty:
-            loop = asyncio.get_running_loop()
-            if not self._waiting:
-                loop.call_soon(self._commit)
-            self._waiting.append(committed := loop.create_future())
-            await committed
-
-    def _commit(self) -> None:
-        try:
-            if self._dispatcher:
-                self._dispatcher.storage.ledger.commit()
-                self._dispatcher.erasure.give_back_space()
-                while self._dispatcher.storage.new_incidents:
-                    run_id, incident = self._dispatcher.storage.new_incidents.pop(0)
-                    self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
-        except Exception as error:  # whatever it is, those who wait must hear
-            self._abandon(describe_fault(error))
-        self._release(None)
-
-    def _abandon(self, fault: HushtrailError) -> None:
-        """After a failed write only the disk knows the log, so everything is read from it anew."""
-        self._failed = self._dispatcher or self._failed
-        self._close_dispatcher()
-        self._release(fault)
-
-    def _release(self, fault: HushtrailError | None) -> None:
-        waiting, self._waiting = self._waiting, []
-        for committed in waiting:
-            if committed.done():  # its caller has gone
-                continue
-            if fault:
-                committed.set_exception(fault)
-            else:
-                committed.set_result(None)
-
     def close(self) -> None:
-        self._close_dispatcher()
+        self._commits.close()
         self.workers.close()
 
-    def _close_dispatcher(self) -> None:
-        dispatcher, self._dispatcher = self._dispatcher, None
-        if dispatcher:
-            dispatcher.close()
 
-
-def _inode(path: Path) -> int | None:
-    return path.stat().st_ino if path.exists() else None
+def is_passing(fault: HushtrailError) -> bool:
+    """Whether the database is away, as it is for a moment when it restarts."""
+    return fault.code in ("storage_away", "standby")
 
 
 def _is_still_held(answer: object) -> bool:
@@ -262,16 +195,16 @@ def _answer(
     request: Request[Any],
     ticket: wire.Ticket,
     dispatcher: Dispatcher,
-    handle: Callable[[], Any] | None = None,
+    handle: Handler | None = None,
 ) -> Any:
-    handle = handle or functools.partial(dispatcher.handlers[type(request)], caller, request)
+    handle = handle or dispatcher.handlers[type(request)]
     if not isinstance(request, _RECORDED_ONCE):
-        return handle()
-    if earlier := _earlier_answer(dispatcher, caller, ticket):
+        return handle(caller, request)
+    if ticket.retry and (earlier := _earlier_answer(dispatcher, caller, ticket)):
         return _same_answer(request, earlier)
     store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
     size = ledger.size
-    answer = handle()
+    answer = handle(caller, request)
     if ledger.size > size:
         store.remember_answer(size, _request_id(caller, ticket), wire.encode_answer(answer))
     if isinstance(request, requests.RotateKey):

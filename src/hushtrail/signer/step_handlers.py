@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from hushtrail.errors import HushtrailError
 from hushtrail.policy import Places
 from hushtrail.protocol import steps, wire
@@ -30,7 +32,7 @@ _RECORDERS: dict[type, Callable[[OpenRun, Any], None]] = {
 }
 
 
-class Context(NamedTuple):
+class Context(Struct, frozen=True):
     """Who reports, and from where."""
 
     caller: Caller
@@ -45,9 +47,9 @@ class Recorded(NamedTuple):
 
 def begin(run: OpenRun, report: Report) -> None:
     """Do what comes before a report's first step."""
-    if any(isinstance(step, steps.End) for step in report.steps[:-1]):
+    if steps.End in map(type, report.steps[:-1]):
         raise HushtrailError("a run's end must be its last step.", "bad_request")
-    for piece in _pieces(report.learn):
+    for piece in _pieces(report.learn) if report.learn else ():
         # A call that names a .env file can end one piece of transcript, and its result open
         # the next.
         after_mention, run.learning_dotenv = run.learning_dotenv, mentions_dotenv(piece)

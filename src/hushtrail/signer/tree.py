@@ -15,6 +15,7 @@ class Tree(ABC):
         self._store = store
         self._number = number
         self._frontier = Frontier.load(size, self.subtree)
+        self.size = size
 
     @property
     @abstractmethod
@@ -24,14 +25,11 @@ class Tree(ABC):
     @abstractmethod
     def _leaves(self, start: int, count: int) -> list[bytes]: ...
 
-    @property
-    def size(self) -> int:
-        return self._frontier.size
-
     def _grow(self, leaf: bytes) -> None:
         for level, _, digest in self._frontier.append(leaf):
             if level >= _LOWEST_STORED_LEVEL:
-                self._store.add_subtree(self._number, self.size - 1, level, digest)
+                self._store.add_subtree(self._number, self.size, level, digest)
+        self.size += 1
 
     def subtree(self, level: int, index: int) -> bytes:
         if level >= _LOWEST_STORED_LEVEL:

@@ -2,11 +2,11 @@
 
 import os
 import zlib
-from typing import NamedTuple
 
 import zstandard
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from msgspec import Struct
 
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import encode_event
@@ -19,7 +19,7 @@ _WORTH_COMPRESSING = 100
 _compress = zstandard.ZstdCompressor(level=1).compress  # for one thread at a time
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """The record that an item belongs to. `seq` is its run_seq."""
 
     log_id: str
@@ -28,7 +28,7 @@ class Place(NamedTuple):
     commitment: str
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True):
     content: bytes  # canonical JSON
     withholds_salt: bool = False  # the salt would let someone test guesses of a removed value
 
@@ -49,11 +49,11 @@ def seal_item(cipher: AESGCM, place: Place, item: Item) -> bytes:
     flags, body = _NO_SALT * item.withholds_salt, item.content
     if len(body) >= _WORTH_COMPRESSING:
         flags, body = flags | _ZSTANDARD, _compress(body)
-    return encrypt(cipher, bytes([flags]) + body, encode_event(place._asdict()))
+    return encrypt(cipher, flags.to_bytes() + body, encode_event(place))
 
 
 def open_item(cipher: AESGCM, place: Place, sealed: bytes) -> Item:
-    plaintext = decrypt(cipher, sealed, encode_event(place._asdict()))
+    plaintext = decrypt(cipher, sealed, encode_event(place))
     if plaintext is None:
         raise HushtrailError(
             f"the item of record {place.seq} in run {place.run_id} does not decrypt: it was "

@@ -12,6 +12,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.evidence.commitments import record_salt
 from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
+from hushtrail.vault.ids import KeyedIds
 from hushtrail.vault.items import decrypt, encrypt
 
 KEY_BYTES = 32
@@ -42,26 +43,6 @@ class RunKeys(NamedTuple):
         if self.salt_key is None:
             return None
         return AESGCM(hmac.digest(self.salt_key, b"hushtrail/fingerprint-key/v1", "sha256"))
-
-
-class KeyedIds:
-    """Stable ids, from which nobody without content.key can test a guess."""
-
-    def __init__(self, master: bytes) -> None:
-        self._master = master
-        self._text_key = hmac.digest(master, b"hushtrail/keyed-id/v1", "sha256")
-
-    def of_text(self, text: str) -> str:
-        return hmac.digest(self._text_key, text.encode(), "sha256")[:16].hex()
-
-    def of_secret(self, scope: str, secret: bytes) -> bytes:
-        """Under a key of its own: clients can have ids of text made."""
-        key = hmac.digest(self._master, b"hushtrail/secret-id/v1" + scope.encode(), "sha256")
-        return hmac.digest(key, secret, "sha256")[:16]
-
-    def line_key(self, tenant: str) -> bytes:
-        """For the fingerprints of the lines that a tenant's runs write."""
-        return self.of_secret("/lines", tenant.encode())
 
 
 class Erasure(NamedTuple):

@@ -4,6 +4,7 @@
 from hushtrail.protocol.requests.approvals import *
 from hushtrail.protocol.requests.base import *
 from hushtrail.protocol.requests.bundles import *
+from hushtrail.protocol.requests.loans import *
 from hushtrail.protocol.requests.lookups import *
 from hushtrail.protocol.requests.recording import *
 from hushtrail.protocol.requests.runs import *

@@ -1,0 +1,117 @@
+"""Do work on the store, commit it in groups, and tell each worker once its part is durable."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from hushtrail.db.database import StorageError
+from hushtrail.errors import HushtrailError
+from hushtrail.signer.dispatch import Dispatcher
+from hushtrail.signer.faults import describe_fault
+
+T = TypeVar("T")
+Work = Callable[[Dispatcher], T]
+Done = Callable[[Any, HushtrailError | None], None]  # given the result, or else the fault
+
+
+class Commits:
+    """All work of one turn of the loop shares an fsync."""
+
+    def __init__(
+        self,
+        open_dispatcher: Callable[[], Dispatcher],
+        lock_file: Path,
+        on_incident: Callable[[dict[str, Any]], None],
+    ) -> None:
+        self._open_dispatcher = open_dispatcher
+        self._lock_file = lock_file
+        self._lock = _inode(lock_file)
+        self._on_incident = on_incident
+        self._dispatcher: Dispatcher | None = open_dispatcher()
+        self._failed: Dispatcher | None = None
+        self._waiting: list[tuple[Done, object, HushtrailError | None]] = []
+
+    @property
+    def latest(self) -> Dispatcher:
+        """A dispatcher that has lost its store still has the policies and the open runs."""
+        dispatcher = self._dispatcher or self._failed
+        assert dispatcher
+        return dispatcher
+
+    async def do(self, work: Work[T]) -> T:
+        """Run work, and return once all that it wrote or saw is durable."""
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self.begin(work, partial(_settle, future))
+        return await future
+
+    def begin(self, work: Work[Any], done: Done) -> None:
+        """`do` without a task, whose turns would cost a small report a fifth more."""
+        result = fault = None
+        try:
+            if self._dispatcher and not self._waiting and self._dispatcher.is_displaced():
+                self._abandon(HushtrailError("the signer's files were replaced.", "storage_away"))
+            result = work(self._dispatcher or self._reopen())
+        except Exception as error:
+            fault = describe_fault(error)
+            if isinstance(error, StorageError | OSError):
+                self._abandon(fault)
+        if self._waiting or (self._dispatcher and self._dispatcher.storage.store.dirty):
+            if not self._waiting:
+                asyncio.get_running_loop().call_soon(self._commit)
+            self._waiting.append((done, result, fault))
+        else:
+            done(result, fault)
+
+    def _reopen(self) -> Dispatcher:
+        if _inode(self._lock_file) != self._lock:  # a home made anew may have another signer
+            raise HushtrailError("the signer's home was deleted. Try again.", "storage")
+        self._dispatcher = self._open_dispatcher()
+        if self._failed:
+            self._dispatcher.runs.take_over(self._failed.runs)
+            self._failed = None
+        return self._dispatcher
+
+    def _commit(self) -> None:
+        try:
+            if self._dispatcher:
+                self._dispatcher.storage.ledger.commit()
+                self._dispatcher.erasure.give_back_space()
+                while self._dispatcher.storage.new_incidents:
+                    run_id, incident = self._dispatcher.storage.new_incidents.pop(0)
+                    self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
+        except Exception as error:  # whatever it is, those who wait must hear
+            self._abandon(describe_fault(error))
+        self._release(None)
+
+    def _abandon(self, fault: HushtrailError) -> None:
+        """After a failed write only the disk knows the log, so everything is read from it anew."""
+        self._failed = self._dispatcher or self._failed
+        self.close()
+        self._release(fault)
+
+    def _release(self, failure: HushtrailError | None) -> None:
+        waiting, self._waiting = self._waiting, []
+        for done, result, fault in waiting:
+            done(result, failure or fault)
+
+    def close(self) -> None:
+        dispatcher, self._dispatcher = self._dispatcher, None
+        if dispatcher:
+            dispatcher.close()
+
+
+def _settle(future: asyncio.Future[T], result: T, fault: HushtrailError | None) -> None:
+    if future.done():  # its caller has gone
+        return
+    if fault:
+        future.set_exception(fault)
+    else:
+        future.set_result(result)
+
+
+def _inode(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None
