@@ -121,16 +121,27 @@ class Workers:
             self._end(worker)
 
 
+def start_module(
+    name: str, stdin: int, stdout: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
+    """Run one of this installation's modules, which first asks `is_same_installation`."""
+    isolation = "-I" if sys.flags.isolated else "-P"
+    return subprocess.Popen(
+        [sys.executable, isolation, "-m", name, _INSTALLED_AT],
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,  # a traceback could quote content
+        start_new_session=True,  # Ctrl-C is for the process that started it
+    )
+
+
+def is_same_installation() -> bool:
+    return sys.argv[1:] == [_INSTALLED_AT]
+
+
 class _Worker:
     def __init__(self) -> None:
-        isolation = "-I" if sys.flags.isolated else "-P"
-        self.process = subprocess.Popen(
-            [sys.executable, isolation, "-m", __name__, _INSTALLED_AT],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # a traceback could quote content
-            start_new_session=True,  # Ctrl-C is for the process that started it
-        )
+        self.process = start_module(__name__, subprocess.PIPE, subprocess.PIPE)
         assert self.process.stdin and self.process.stdout
         self._jobs, self._answers = self.process.stdin, self.process.stdout
         self.used_at = time.monotonic()
@@ -193,5 +204,5 @@ def _serve() -> None:
         os._exit(1)
 
 
-if __name__ == "__main__" and sys.argv[1:] == [_INSTALLED_AT]:
+if __name__ == "__main__" and is_same_installation():
     _serve()

@@ -2,11 +2,13 @@
 
 import os
 import socket
+import time
+from contextlib import closing
 
 import pytest
 
 from hushtrail import Client, HushtrailError
-from hushtrail.protocol import requests
+from hushtrail.protocol import requests, steps, wire
 from hushtrail.transport import link
 from tests.support.programs import absent
 from tests.support.session import DENIED, decision_of
@@ -70,3 +72,37 @@ def test_a_broken_request_gets_an_error_and_the_daemon_goes_on(box, reader):
     assert connection.receive() == b"" and b"bad_request" in connection.receive()
     connection.close()
     assert reader.call(requests.LogSize()) == 0
+
+
+def connected(box):
+    connection = link.connect(str(box.home.root), "", 30)
+    connection.send(link.pack(link.CLIENT_GREETING))
+    assert connection.receive() == b""
+    return connection
+
+
+def deciding(run_id, number):
+    call = steps.ToolUse(
+        f"c{number}", "Bash", {"command": "ls " + "a" * 20_000 * (number % 3 == 2)}
+    )
+    return requests.Report(run_id, [steps.Decide(call)])
+
+
+def test_requests_that_do_not_wait_for_answers_are_answered_in_order(box, reader):
+    run_id = reader.call(requests.Start("eager")).run_id
+    reports = [deciding(run_id, number) for number in range(60)]
+    with closing(connected(box)) as connection:
+        for number, report in enumerate(reports):
+            connection.send(wire.encode_request(wire.Ticket(b"%d" % number), report))
+            time.sleep(number % 5 / 5000)  # so that frames come alone, and together
+        answered = [wire.decode_answer(report, connection.receive()).call_id for report in reports]
+    recorded = [call["call_id"] for call in reader.events(run_id, "tool.call")]
+    assert answered == recorded == [f"c{number}" for number in range(60)]
+
+
+def test_a_client_that_has_no_more_to_send_still_gets_its_answer(box, reader):
+    report = deciding(reader.call(requests.Start("brief")).run_id, 0)
+    with closing(connected(box)) as connection:
+        connection.send(wire.encode_request(wire.Ticket(b"1"), report))
+        connection.socket.shutdown(socket.SHUT_WR)
+        assert wire.decode_answer(report, connection.receive()).decision == "allow"

@@ -11,6 +11,7 @@ import pytest
 import hushtrail
 from hushtrail.transport import link
 from tests.faults.support import check_accounted_for, play, preloading, start_signer
+from tests.support.load import Load, needs_a_scribe
 from tests.support.programs import ROOT, absent, need
 from tests.support.session import DENIED, Session, decision_of
 
@@ -106,3 +107,16 @@ def test_nothing_is_acknowledged_while_fsync_fails(alone):
     complaints |= play(alone, "after")
     assert [call for call, said in complaints.items() if said] == ["a", "b"]
     check_accounted_for(alone, complaints)
+
+
+@needs_a_scribe
+def test_nothing_is_acknowledged_while_the_scribes_fsync_fails(box):
+    source, switch = Path(__file__).with_name("failing_fsync.c"), box.folder / "failing"
+    start_signer(box.env | preloading(source, box.folder) | {"FAILING_FSYNC": str(switch)})
+    with Load(clients=8, tolerated=("storage",)) as load:
+        load.wait_for_scribe(box.home)
+        switch.touch()
+        load.wait_for_refusals()
+        switch.unlink()
+        load.wait_for_progress()
+    load.check(box, code=3)

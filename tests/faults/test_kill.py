@@ -13,8 +13,8 @@ from hushtrail.client import control
 from hushtrail.db.postgres import Postgres
 from tests.faults.support import check_accounted_for, play
 from tests.support.lengths import IS_LONG, SEED
-from tests.support.load import Load
-from tests.support.sandbox import eventually
+from tests.support.load import Load, needs_a_scribe
+from tests.support.sandbox import eventually, has_ended
 from tests.support.session import Session
 
 ROUNDS = 200 if IS_LONG else 3
@@ -49,6 +49,19 @@ def test_kill_9_loses_and_doubles_nothing(either, reader):
     gaps = sum(map(bool, complaints.values()))  # a hook gives up if each signer dies under it
     verdict = load.check(either, code=3 if gaps else 0)
     print(f"{ROUNDS} kills, {len(complaints)} hooks, {gaps} of them a gap.\n{verdict}")
+
+
+@needs_a_scribe
+def test_kill_9_of_a_busy_signer_or_of_its_scribe_loses_and_doubles_nothing(box):
+    moments, scribe = random.Random(SEED), None
+    with Load(clients=8) as load:
+        for number in range(ROUNDS // 2 * 2):
+            signer, scribe = load.wait_for_scribe(box.home, other_than=scribe)
+            time.sleep(moments.uniform(0, 0.05))
+            os.kill(signer if number % 2 else scribe, signal.SIGKILL)
+            eventually(lambda pid=scribe: has_ended(pid))
+        load.wait_for_progress()
+    print(f"{ROUNDS // 2 * 2} kills.\n{load.check(box)}")
 
 
 def test_a_successor_waits_for_postgresql_to_free_the_lock(cluster, monkeypatch):

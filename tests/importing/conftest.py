@@ -1,6 +1,6 @@
 import pytest
 
-from hushtrail.importer import schedule, session
+from hushtrail.importer import schedule, sending
 from hushtrail.importer.sources import Finder
 from tests.support.fixtures import local  # noqa: F401
 from tests.support.local import of
@@ -8,6 +8,8 @@ from tests.support.local import of
 
 class Ledger:
     """Imports into a signer in this process."""
+
+    elsewhere = ""
 
     def __init__(self, signer):
         self.local, self.folder, self.home = signer, signer.box.project, signer.home
@@ -51,7 +53,7 @@ class Ledger:
 @pytest.fixture
 def ledger(local, monkeypatch):  # noqa: F811
     # This signer can be called from one thread only.
-    monkeypatch.setattr(session, "_send", lambda to, reports, _: list(map(to.call, reports)))
+    monkeypatch.setattr(sending, "_send_each", lambda send, items: all(map(send, items)))
     (local.home.root / "full.yaml").write_text("extends: default\ncontent_capture: full\n")
     local.restart("policy: full.yaml\n")
     return Ledger(local)

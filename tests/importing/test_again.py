@@ -6,7 +6,7 @@ from hushtrail.client.channel import Channel
 from hushtrail.importer import batches
 from hushtrail.importer.schedule import import_sessions
 from hushtrail.importer.sources import Finder
-from hushtrail.protocol.requests import Report
+from hushtrail.protocol.requests import HandBack, Report
 from hushtrail.transport import launch
 from tests.importing.transcripts import CANARY, Session, commands, events, steps
 
@@ -57,7 +57,7 @@ class Breaking(Channel):
         self.batches_left = batches_left
 
     def call(self, request):
-        if isinstance(request, Report) and request.steps:
+        if isinstance(request, HandBack) or (isinstance(request, Report) and request.steps):
             if not self.batches_left:
                 raise KeyboardInterrupt
             self.batches_left -= 1

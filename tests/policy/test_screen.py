@@ -1,7 +1,9 @@
-"""The screen may only pass a command that the parser would allow."""
+"""The screen may only pass a call that would be allowed if it were followed in full."""
 
 import random
 import re
+
+from msgspec.structs import replace
 
 from hushtrail.policy import Call
 from tests.policy.support import DEFAULT, HOME, PLACES, PROJECT, commands, policy_of
@@ -47,3 +49,21 @@ def test_the_screen_agrees_with_the_parser():
     cases = [(command, PROJECT) for command in LISTED] + list(recombined(40_000))
     assert disagreements(DEFAULT, cases) == []
     assert disagreements(STRICT, cases) == []
+
+
+def test_the_screen_passes_only_reads_that_no_rule_could_match():
+    rng = random.Random(0)
+    paths = sorted({path for c in LISTED for path in re.findall(r"[^\s'\"]*[./][^\s'\"]*", c)})
+    paths += ["src/a.py", "../notes", "../../notes/a", ".ENV", "a b/.env", "../keys", "", ".."] * 30
+    folders = [PROJECT, PROJECT, HOME, f"{HOME}/notes", "/etc/ssl", "/proc/1", "/tmp", ""]
+    tools = [("Read", "read", "file_path"), ("Grep", "search", "path"), ("Glob", "search", "path")]
+    calls = [
+        Call(tool, kind, {name: rng.choice(paths)}, rng.choice(folders))
+        for tool, kind, name in rng.choices(tools, k=20_000)
+    ]
+    for policy in (DEFAULT, STRICT):
+        passed = [call for call in calls if policy._passes_screen(call, PLACES)]
+        assert len(passed) > len(calls) / 20
+        # An address, even one that is no text, sends the call the long way.
+        followed = [replace(call, args={**call.args, "url": None}) for call in passed]
+        assert [call for call in followed if policy.decide(call, PLACES).rule_ids] == []

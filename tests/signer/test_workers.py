@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from concurrent.futures import Future
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +14,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests, steps, wire
 from hushtrail.signer import jobs, service
 from tests.support.local import password, secret, types
-from tests.support.sandbox import eventually
+from tests.support.sandbox import children_of, eventually, has_ended
 
 FILLER = "an ordinary line\n" * (workers.WORTH_A_START // 16)
 ASKS = "extends: default\nrules: [{id: mine, decision: ask, tool: Deploy}]\n"
@@ -213,24 +212,14 @@ def test_middling_content_starts_a_worker_only_when_much_of_it_comes():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_workers_start_late_and_end_with_a_killed_signer(box):
-    def children():
-        tasks = Path(f"/proc/{pid}/task").glob("*/children")
-        return [child for task in tasks for child in task.read_text().split()]
-
-    def has_ended(child):
-        try:
-            return "(zombie)" in Path(f"/proc/{child}/status").read_text()
-        except OSError:
-            return True
-
     token, call = secret(), {"tool_name": "Bash", "tool_use_id": "c1", "tool_input": {}}
     box.cli("setup", "--agent", "claude-code")
     box.hook(box.claude("UserPromptSubmit", prompt="hello"))
     pid = box.json("status")[0]["pid"]
-    assert not children()
+    assert not children_of(pid)
     box.hook(box.claude("PostToolUse", **call, tool_response={"stdout": f"{token}\n{FILLER}"}))
     assert box.events(of="tool.result")[0]["redaction"]["count"] == 1
-    started = children()
+    started = children_of(pid)
     assert started and token.encode() not in box.written()
     box.kill_signer()
     eventually(lambda: all(map(has_ended, started)))

@@ -1,16 +1,28 @@
 """Clients that record calls until told to stop, and remember which were acknowledged."""
 
+import re
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
 
 import hushtrail
+from hushtrail.client import control
 from hushtrail.client.channel import Channel
 from hushtrail.reports.pages import run_records
+from hushtrail.workers import CORES
 from tests.support.lengths import sized
-from tests.support.sandbox import eventually
+from tests.support.sandbox import children_of, eventually
 
 CLIENTS = sized(4, 16)
+_A_FEW_COMMITS = 200_000  # bytes
+
+needs_a_scribe = pytest.mark.skipif(
+    CORES < 2 or sys.platform != "linux", reason="needs a second core, and reads /proc"
+)
 
 
 class Load:
@@ -58,6 +70,19 @@ class Load:
                 or any(work.done() for work in self._work)
             )
         )
+
+    def wait_for_scribe(self, home, other_than=None):
+        """The ids of the signer and of its scribe, once that one is making commits."""
+
+        def look():
+            signer = control.status(home)
+            for scribe in children_of(signer.pid, "scribe") if signer else ():
+                written = re.search(r"wchar: (\d+)", Path(f"/proc/{scribe}/io").read_text())
+                if scribe != other_than and int(written[1]) > _A_FEW_COMMITS:
+                    return signer.pid, scribe
+            return None
+
+        return eventually(look)
 
     def wait_for_refusals(self):
         eventually(lambda: self._refused == set(self._acknowledged))

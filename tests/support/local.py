@@ -11,6 +11,7 @@ from hushtrail.client.session import Session
 from hushtrail.evidence.canonical import canonical
 from hushtrail.evidence.commitments import commit, digest_of
 from hushtrail.home.config import load_config
+from hushtrail.home.version import installed_version
 from hushtrail.protocol import requests
 from hushtrail.reports.export import export
 from hushtrail.reports.pages import all_runs, run_records
@@ -123,7 +124,7 @@ class LocalSigner(Reader):
             self.box.configure(config)
         self.config = load_config(self.home, dev=dev)
         self.caller = Caller.of(1000, "dev", self.config, owns_keys=True)
-        self.signer = Signer(self.home, self.config, "1", AGENTS)
+        self.signer = Signer(self.home, self.config, installed_version(), AGENTS)
         self.do(lambda dispatcher: dispatcher.erasure.apply_retention())
 
     def stop(self):

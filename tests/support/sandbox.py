@@ -129,6 +129,23 @@ def _compiled(source):
     return marshal.dumps(compile(source, "", "exec"))
 
 
+def children_of(pid, module=""):
+    """The processes that this one has started, perhaps only those that run a module. Linux only."""
+    found = []
+    for task in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # one has ended meanwhile
+            for child in task.read_text().split():
+                found += [int(child)] * (module in Path(f"/proc/{child}/cmdline").read_text())
+    return found
+
+
+def has_ended(pid):
+    try:
+        return "(zombie)" in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return True
+
+
 def reply_of(process):
     out, err = process.communicate(timeout=90)
     assert process.returncode == 0 and b"Traceback" not in err, err

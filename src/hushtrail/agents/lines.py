@@ -22,9 +22,9 @@ from hushtrail.transport.link import MAX_FRAME
 COMPRESSED = ".zst"
 
 _CHUNK = 1024 * 1024
+_BUFFER = 128 * 1024
 _TAIL = 32 * 1024
 _LATEST = seconds_of("9999-01-01")
-_TIME_KEYS = ("timestamp", "startTime")
 _BETWEEN_OBJECTS = re.compile(r"(?:\s|\0|\xef\xbb\xbf)*", re.ASCII)
 _first_value = json.JSONDecoder(strict=False, parse_int=str).raw_decode
 
@@ -58,7 +58,7 @@ def opened(path: Path) -> BinaryIO:
     """The transcript's text, to be read once from its start."""
     if databases.is_session(path):
         return databases.opened(path)
-    file = path.open("rb")
+    file = path.open("rb", buffering=_BUFFER)
     return io.BufferedReader(_Decompressed(file)) if _is_compressed(path) else file
 
 
@@ -127,15 +127,16 @@ def parse(raw: bytes) -> Json | None:
 
 def seconds(time: str | None) -> float | None:
     """None unless this is a time that a record can hold."""
-    with suppress(ValueError, OverflowError):
-        if time and 0 < (moment := seconds_of(time)) < _LATEST:
-            return moment
-    return None
+    try:
+        moment = seconds_of(time) if time else 0
+    except (ValueError, OverflowError):
+        return None
+    return moment if 0 < moment < _LATEST else None
 
 
 def time_of(line: Json) -> float | None:
     line = line if "timestamp" in line else object_of(line, "session") or line
-    return next(filter(None, (seconds(text_of(line, key)) for key in _TIME_KEYS)), None)
+    return seconds(text_of(line, "timestamp")) or seconds(text_of(line, "startTime"))
 
 
 def _last_time(file: BinaryIO) -> float | None:

@@ -16,6 +16,7 @@ from hushtrail.tools import UNKNOWN_KINDS, in_common_words
 
 _CREDENTIALS = PathSet(CREDENTIALS)
 _NO_HOME = "/nonexistent"
+_NEAR = 24  # lines: a hunk's context, and room for it to slide among lines that repeat
 _GIVES_TEXT = re.compile(
     r"\b(?:cat|echo|printf)\b[^\n|;&]{0,300}?(?<!2)>(?!&|\s*/dev/)|\btee\b|\*\*\* Begin Patch"
 )
@@ -54,6 +55,17 @@ def applied(edit: Edit, known: str | None, everywhere: bool) -> tuple[str, str, 
     if count * len(edit.new) > MAX_FILE_BYTES:
         return edit.old, edit.new, False
     return known, known.replace(edit.old, edit.new, count), True
+
+
+def near(edit: Edit, old: str, new: str) -> tuple[str, str]:
+    """The texts that `applied` gave, less the lines that are far from the edit."""
+    if not edit.old:
+        return old, new
+    above = old[: old.find(edit.old)].rsplit("\n", _NEAR)
+    below = old[old.rfind(edit.old) + len(edit.old) :].split("\n", _NEAR)
+    start = len(above[0]) + 1 if len(above) > _NEAR else 0
+    rest = len(below[-1]) if len(below) > _NEAR else 0
+    return old[start : len(old) - rest], new[start : len(new) - rest]
 
 
 def edits_in(actions: list[Action]) -> Iterator[tuple[str, list[Edit]]]:

@@ -94,7 +94,7 @@ class Session:
             return self._send(steps.too_large(type(batch[0]).__name__.lower(), error.size))
 
     def _send(self, batch: list[steps.AnyStep]) -> requests.Verdict | None:
-        run_id = self.open()
+        run_id = self.run_id or self.open()
         for _ in range(_MAX_REOPENINGS):
             try:
                 return self._send_to(run_id, batch)
@@ -106,7 +106,8 @@ class Session:
         return self._send_to(run_id, batch)
 
     def _send_to(self, run_id: str, batch: list[steps.AnyStep]) -> requests.Verdict | None:
-        self._sign_gaps()
+        if self._has_missed:
+            self._sign_gaps()
         if self.is_closed or self._is_late:  # nothing would come to end this run
             batch = [*batch, steps.End()]
         return self._channel.call(requests.Report(run_id, batch, working_directory(), self._home))
@@ -146,7 +147,7 @@ class Session:
     def _survey(self, call: steps.ToolUse) -> None:
         """Look here for the work that a git command would throw away."""
         command = call.args.get("command") if isinstance(call.args, dict) else call.args
-        if isinstance(command, str | list) and may_discard_work(str(command)):
+        if command and isinstance(command, str | list) and may_discard_work(str(command)):
             from hushtrail.hook.survey import look
             from hushtrail.policy.survey import Survey, call_of  # a shell parser is slow to import
 

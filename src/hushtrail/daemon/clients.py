@@ -42,8 +42,10 @@ class Client:
         while True:
             try:
                 body = await self._connection.receive_past(self._begin)
-            finally:
-                await self._answered.wait()
+            except (EOFError, OSError):
+                await self._answered.wait()  # a call that it leaves held must be known first
+                raise
+            await self._answered.wait()
             if self._desk.stopping.is_set():
                 return
             with self._desk.in_flight.working():

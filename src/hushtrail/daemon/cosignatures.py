@@ -94,7 +94,7 @@ class CosignatureCollector:
         return await self._signer.do(look)
 
     def _look(self, size: int, dispatcher: Dispatcher) -> requests.CosignedCheckpoint:
-        log = dispatcher.storage.ledger
+        log = dispatcher.storage.ledger.tree
         note = log.cosigned() or ""
         if claimed_size(note) < size or not _has_signed(log.key.verifier, note):
             note = ""  # too short, or from before the key changed
@@ -193,6 +193,8 @@ class CosignatureCollector:
 def _is_milestone(request: object) -> bool:
     if isinstance(request, requests.Report):
         return request.ends
+    if isinstance(request, requests.HandBack):
+        return request.end is not None
     return isinstance(request, requests.RotateKey | requests.ContentErase)
 
 

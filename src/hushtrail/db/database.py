@@ -1,7 +1,7 @@
 """What the store and the keyring need of a database, and the one name for its failures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hushtrail.errors import HushtrailError
@@ -23,6 +23,12 @@ class Database(ABC):
     """
 
     bytes_type: str
+    owed: Callable[[], None] | None = None  # inserts rows that were put off; called before any use
+
+    def collect_owed(self) -> None:
+        if owed := self.owed:
+            self.owed = None
+            owed()
 
     @abstractmethod
     def run(self, sql: str, *values: object) -> list[Any]: ...

@@ -113,6 +113,7 @@ class Postgres(Database):
 
     def run(self, sql: str, *values: object) -> list[Any]:
         _refuse_nul(values)
+        self.collect_owed()
         with self._failures():
             self._flush()
             if not sql.startswith("SELECT"):
@@ -127,9 +128,10 @@ class Postgres(Database):
 
     @property
     def dirty(self) -> bool:
-        return self._is_writing or bool(self._rows)
+        return self._is_writing or bool(self._rows or self.owed)
 
     def commit(self) -> None:
+        self.collect_owed()
         if self.dirty:
             with self._failures(), self._connection.pipeline():
                 self._flush()

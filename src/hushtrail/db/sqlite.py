@@ -7,15 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from hushtrail.db.database import Database, StorageError, too_new
 from hushtrail.files import sync_folder
 
+Rows = dict[str, list[Sequence[Any]]]  # by statement
+
 _WORTH_REWRITING = 10  # when one page in so many is free
 
 
-class _FileState(NamedTuple):
+class _FileState(Struct):
     inode: int = 0
     size: int = 0
     modified: int = 0
@@ -37,7 +41,7 @@ class Sqlite(Database):
     ) -> None:
         """migrations[n] takes the schema from version n to n + 1. Nobody writes a `frozen` file."""
         self._path = path
-        self._rows: defaultdict[str, list[Sequence[object]]] = defaultdict(list)  # by statement
+        self._rows: Rows = defaultdict(list)
         try:
             if not path.exists():
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -81,22 +85,41 @@ class Sqlite(Database):
         """Rows wait for the next statement, and each table's then go in one call."""
         self._rows[_insertion(table, len(values), if_new)].append(values)
 
+    @property
+    def is_unbegun(self) -> bool:
+        """Whether all that is uncommitted is rows that still wait."""
+        return not self._connection.in_transaction
+
+    def take_rows(self) -> Rows:
+        """For another connection to commit."""
+        rows, self._rows = self._rows, defaultdict(list)
+        return rows
+
+    def add_rows(self, rows: Rows) -> None:
+        for statement, values in rows.items():
+            self._rows[statement] += values
+
     def _flush(self) -> None:
+        self.collect_owed()
         while self._rows:
             self._connection.executemany(*self._rows.popitem())
 
     @property
     def dirty(self) -> bool:
-        return self._connection.in_transaction or bool(self._rows)
+        return self._connection.in_transaction or bool(self._rows or self.owed)
 
     def commit(self) -> None:
+        self.collect_owed()
         if self.dirty:
             self.run("COMMIT")
-            states = self._look()
-            for old, new in zip(self._states, states, strict=True):
-                if new.inode != old.inode or new.size < old.size:  # the commit went nowhere
-                    raise StorageError(self._path, "it was deleted or replaced", "storage_away")
-            self._states = states
+            self.check_commit()
+
+    def check_commit(self) -> None:
+        states = self._look()
+        for old, new in zip(self._states, states, strict=True):
+            if new.inode != old.inode or new.size < old.size:  # the commit went nowhere
+                raise StorageError(self._path, "it was deleted or replaced", "storage_away")
+        self._states = states
 
     def _look(self) -> list[_FileState]:
         return [_FileState.of(file) for file in self._files]

@@ -23,7 +23,11 @@ def commit(salt: bytes, digest: str) -> str:
 
 def record_salt(salt_key: bytes, run_seq: int, field: str = "") -> bytes:
     """Return the salt of a record or of one of its fields. It tells nothing about any other."""
-    return hmac.digest(salt_key, _SALT_TAG + run_seq.to_bytes(8, "big") + field.encode(), "sha256")
+    return hmac.digest(salt_key, salt_label(run_seq, field), "sha256")
+
+
+def salt_label(run_seq: int, field: str) -> bytes:
+    return _SALT_TAG + run_seq.to_bytes(8, "big") + field.encode()
 
 
 def commitments_in(data: dict[str, Any]) -> Iterator[tuple[str, str]]:

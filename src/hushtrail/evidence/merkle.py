@@ -4,7 +4,7 @@ The subtree `(level, index)` covers the 2^level leaves from `index << level` on.
 never changes, so a root or a proof needs only O(log n) of them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 
 Read = Callable[[int, int], bytes]
@@ -28,30 +28,27 @@ def node_hash(left: bytes, right: bytes) -> bytes:
 class Frontier:
     """The right edge of a growing tree: all that appending needs."""
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._peaks: list[bytes] = []  # the largest complete subtrees, left to right
+    def __init__(self, size: int = 0, peaks: Iterable[bytes] = ()) -> None:
+        self.size = size
+        self.peaks = list(peaks)  # the largest complete subtrees, left to right
 
     @classmethod
     def load(cls, size: int, read: Read) -> "Frontier":
-        frontier = cls()
-        frontier.size = size
-        frontier._peaks = list(_peaks(0, size, read))
-        return frontier
+        return cls(size, _peaks(0, size, read))
 
     def append(self, leaf: bytes) -> list[tuple[int, int, bytes]]:
         """Add a leaf hash. Return `(level, index, hash)` of each subtree above it now complete."""
         finished = []
         node, level, index = leaf, 0, self.size
         while index & 1:
-            node, level, index = node_hash(self._peaks.pop(), node), level + 1, index >> 1
+            node, level, index = node_hash(self.peaks.pop(), node), level + 1, index >> 1
             finished.append((level, index, node))
-        self._peaks.append(node)
+        self.peaks.append(node)
         self.size += 1
         return finished
 
     def root(self) -> bytes:
-        return _join(self._peaks)
+        return _join(self.peaks)
 
 
 def root_at(size: int, read: Read) -> bytes:

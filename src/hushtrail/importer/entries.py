@@ -12,6 +12,7 @@ import msgspec
 from hushtrail.agents import lines
 from hushtrail.agents.dialect import opaque
 from hushtrail.agents.history import Source
+from hushtrail.evidence.canonical import texts_if_plain
 from hushtrail.evidence.commitments import DIGEST_PREFIX
 from hushtrail.evidence.times import stamp
 from hushtrail.importer.marks import Place
@@ -142,7 +143,7 @@ class Transcript:
                 self._time = lines.time_of(line) or self._time
                 steps = self._later(self._reader.read(line))  # old lines, too, tell the reader
                 if is_new and (steps or self._after is None):
-                    yield self._recorded(steps, raw, number)
+                    yield self._recorded(steps, raw, line, number)
             elif not raw.removeprefix(codecs.BOM_UTF8).strip():
                 self._pass(raw)
             elif not raw.endswith(b"\n"):
@@ -177,13 +178,16 @@ class Transcript:
         # Records keep times to the millisecond.
         return stamp(lines.seconds(step.occurred_at) or self._time) <= stamp(self._after or 0)
 
-    def _recorded(self, steps: list[AnyStep], raw: bytes, number: int) -> Entry | None:
+    def _recorded(
+        self, steps: list[AnyStep], raw: bytes, line: object, number: int
+    ) -> Entry | None:
         if not steps:
             self._outcome.other_lines += 1
             return None
         if not (steps := self._new(steps)):
             return None
-        size = pack(steps, may_be_deep=raw.count(b"{") + raw.count(b"[") > MAX_DEPTH)
+        has_room = raw.count(b"{") + raw.count(b"[") > MAX_DEPTH
+        size = pack(steps, may_be_deep=has_room and texts_if_plain(line, MAX_DEPTH // 2) is None)
         if size is None:
             return self._too_large(number, len(raw))
         self._outcome.lines += 1

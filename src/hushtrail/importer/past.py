@@ -36,9 +36,11 @@ class Past:
     @cached_property
     def lacks(self) -> IsNew:
         """The runs are read only for a session that has new lines, and before any is sent."""
-        recorded, repeats = self._recorded(), _Repeats() if self._has_subagents else None
+        recorded = self._recorded() if self._runs or self._main.relatives else None
+        repeats = _Repeats() if self._has_subagents else None
         return lambda step, file, length: (
-            not (repeats and repeats.holds(step, file)) and recorded.lacks(step, length)
+            not (repeats and repeats.holds(step, file))
+            and (recorded is None or recorded.lacks(step, length))
         )
 
     def _recorded(self) -> Recorded:

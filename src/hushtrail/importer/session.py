@@ -1,9 +1,9 @@
 """Import a session: its main transcript and its subagents', merged by time into one run."""
 
+import codecs
 import heapq
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
@@ -18,6 +18,7 @@ from hushtrail.importer.entries import Entry, Transcript
 from hushtrail.importer.marks import Marks
 from hushtrail.importer.outcome import Outcome
 from hushtrail.importer.past import Past
+from hushtrail.importer.sending import send
 from hushtrail.protocol import requests
 from hushtrail.protocol.plain import plain_text
 from hushtrail.protocol.steps import Called, Complete, Message
@@ -43,12 +44,13 @@ def import_session(
         run_id = past.interrupted_run() or _start(
             channel, past.goes_to, sources[0], first[0].time, rank
         )
-        reports = (
-            requests.Report(run_id, steps, caught_up=index == 0 or None)
-            for index, steps in enumerate(batches(chain(first, entries)))
-        )
-        lessons = (requests.Report(run_id, [], learn=text) for text in _lessons(sources))
-        _send(channel, chain(lessons, reports), lambda: show(sum(t.length for t in transcripts)))
+
+        def reports() -> Iterator[requests.Report]:
+            for steps in batches(chain(first, entries)):
+                yield requests.Report(run_id, steps, caught_up=True)
+                show(sum(each.length for each in transcripts))
+
+        send(channel, run_id, partial(_lessons, sources), reports())
         for outcome in outcomes:
             if outcome.lines or outcome.broken_lines or outcome.too_large_lines:
                 outcome.run_id, outcome.skipped = run_id, None
@@ -91,30 +93,18 @@ def _start(channel: Channel, session: str, source: Source, time: float, rank: re
     return channel.call(start).run_id
 
 
-def _lessons(sources: Sequence[Source]) -> Iterator[str]:
+def _lessons(sources: Sequence[Source]) -> Iterator[bytes]:
     """The whole session, old lines too: a secret can stand bare long before a line names it."""
     for source in sources:
-        held = bytearray()
-        with (
-            suppress(OSError),
-            lines.opened(source.path) as file,
-        ):  # recording it will report the fault
-            for piece in lines.pieces(file, source.size):
-                held += piece.raw if len(piece.raw) <= _LONGEST_LESSON else b""
-                if len(held) >= _LESSON_BYTES:
-                    yield held.decode("utf-8-sig", "replace")
-                    held.clear()
-        yield held.decode("utf-8-sig", "replace")
-
-
-def _send(channel: Channel, reports: Iterable[requests.Report], sent: Callable[[], None]) -> None:
-    """Send the reports in order, each while the next is being read."""
-    with ThreadPoolExecutor(1) as sender:
-        pending: Future[object] | None = None
-        for report in reports:
-            if pending:
-                pending.result()
-            pending = sender.submit(channel.call, report)
-            sent()
-        if pending:
-            pending.result()
+        held: list[bytes] = []
+        size = 0
+        # Recording it will report the fault.
+        with suppress(OSError), lines.opened(source.path) as file:
+            for raw, _ in lines.pieces(file, source.size):
+                if len(raw) <= _LONGEST_LESSON:
+                    held.append(raw.removeprefix(codecs.BOM_UTF8))
+                    size += len(raw)
+                if size >= _LESSON_BYTES:
+                    yield b"".join(held)
+                    held, size = [], 0
+        yield b"".join(held)

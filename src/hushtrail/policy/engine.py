@@ -15,7 +15,7 @@ from hushtrail.policy.matcher import Index, Matcher
 from hushtrail.policy.schema import STRENGTH, Resolved, Rule, Verdict, listed
 from hushtrail.policy.screen import Screen
 from hushtrail.policy.tamper import analyzer_for
-from hushtrail.policy.tools import Call, actions_of
+from hushtrail.policy.tools import Call, actions_of, paths_only_read
 from hushtrail.shell import Action, Places
 
 
@@ -117,6 +117,14 @@ class Policy:
             tuple(Match(matcher.rule, found[matcher]) for matcher in ranked),
         )
 
+    def _passes_screen(self, call: Call, places: Places) -> bool:
+        if call.kind == "shell":
+            command = call.args.get("command")
+            is_plain = isinstance(command, str) and _SHELL_ARGUMENTS.issuperset(call.args)
+            return is_plain and self._screen.passes(str(command), call.cwd, places)
+        paths = paths_only_read(call)
+        return paths is not None and self._screen.passes_reading(paths, call.cwd, places)
+
     def _matches(
         self, call: Call, places: Places, actions: Sequence[Action] | None
     ) -> dict[Matcher, str]:
@@ -127,11 +135,8 @@ class Policy:
         on_call = [matcher for matcher in self._on_calls if matcher.fits_call(call)]
         exceptions = [matcher for matcher in self._exceptions if matcher.fits_call(call)]
         found = {} if exceptions else dict.fromkeys(on_call, "")
-        is_plain_shell = call.kind == "shell" and _SHELL_ARGUMENTS.issuperset(call.args)
-        if is_plain_shell and not (exceptions and on_call):
-            command = call.args.get("command")
-            if isinstance(command, str) and self._screen.passes(command, call.cwd, places):
-                return found
+        if not (exceptions and on_call) and self._passes_screen(call, places):
+            return found
         actions = self.actions_of(call, places) if actions is None else actions
         # A redirection leaves an empty one behind, which no exception could name.
         actions = [a for a in actions if a.program or a.paths or a.facts or a.hosts] or actions

@@ -1,4 +1,4 @@
-"""Show, without parsing, that no rule can match a plain command.
+"""Show, without parsing, that no rule can match a plain command, or a plain read of a file.
 
 Most of a day's commands are plain words joined by pipes and `&&`. The screen passes one only if
 none of its programs, arguments or paths could matter to a rule. Anything else goes to the parser.
@@ -24,6 +24,7 @@ _SIMPLE_COMMAND = re.compile(
     (?:\ ?(?:&&|\|\|?|;)\ ?(?=[a-z])|\Z)""",
     re.VERBOSE | re.ASCII,
 )
+_PLAIN_PATHS = re.compile(rf"[\w./,+@ -]{{0,{_MAX_LENGTH}}}", re.ASCII)
 _KEYWORDS = (
     "if then elif else fi for while until do done case esac in select function time coproc "
     "export declare typeset local readonly unset unsetenv"
@@ -70,6 +71,11 @@ class Screen:
             if position == len(command):
                 return True
         return False
+
+    def passes_reading(self, paths: Sequence[str], cwd: str, places: Places) -> bool:
+        """The same for a tool that reads these files."""
+        needles, words = self._needles_at(cwd, places), " ".join(paths).lower()
+        return bool(needles and _PLAIN_PATHS.fullmatch(words) and not needles.search(words))
 
     def _compile_trigger(self, program: str) -> re.Pattern[str] | None:
         if program in _KEYWORDS.split() or any(sign in program for sign in ANY_PROGRAM_SIGNS):

@@ -1,7 +1,7 @@
 """A tool call in the terms that all agents share, and the Actions that rules match on."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -46,12 +46,20 @@ def actions_of(call: Call, places: Places, analyzer: Analyzer) -> list[Action]:
     return world.actions
 
 
-def _texts(call: Call, *names: str) -> Iterator[str]:
-    for name in names:
-        value = call.args.get(name)
-        for item in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(item, str):
-                yield item
+def _texts(call: Call, *names: str) -> list[str]:
+    texts = []
+    for value in map(call.args.get, names):
+        if isinstance(value, str):
+            texts.append(value)
+        elif value and isinstance(value, list | tuple):
+            texts += (item for item in value if isinstance(item, str))
+    return texts
+
+
+def paths_only_read(call: Call) -> list[str] | None:
+    """The paths that a call names, if reading those is all that it can do."""
+    is_read = call.kind in ("read", "search") and "url" not in call.args
+    return _texts(call, *_PATH_ARGUMENTS) if is_read else None
 
 
 def _edits(args: Mapping[str, Any]) -> list[Edit]:

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,7 +11,8 @@ import msgspec
 MAX_DEPTH = 200
 MAX_INTEGER = 2**53 - 1
 
-_CONTAINERS = (list, tuple, Mapping)
+_SEQUENCES = (list, tuple)
+_CONTAINERS = (*_SEQUENCES, Mapping)
 _MAX_DIGITS = 2000  # int() refuses not many more
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
@@ -21,9 +21,10 @@ _PARSED_DEPTH = MAX_DEPTH + 20  # room for the envelope, so that plain() still s
 
 def parse_json(raw: bytes) -> Any:
     """Parse an agent's JSON, however deep. Raises ValueError if it is not JSON."""
-    with suppress(msgspec.DecodeError, ValueError, RecursionError):  # quicker, if it is flawless
-        return msgspec.json.decode(raw)
-    text = raw.decode("utf-8-sig", "replace")
+    try:
+        return msgspec.json.decode(raw)  # quicker, if it is flawless
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        text = raw.decode("utf-8-sig", "replace")
     try:
         return _decode(text)
     except RecursionError:
@@ -81,14 +82,14 @@ def _plain_container(value: Any, odd: set[str], within: tuple[int, ...]) -> Any:
         odd.add("too_deep")
         return "".join(_spell_out(value, odd))
     within = (*within, id(value))
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [plain(item, odd, within) for item in value]
     members: dict[str, Any] = {}
     for key, item in value.items():
         name = key if type(key) is str and key.isascii() else _plain_key(key, odd)
         while name in members:  # two keys became one, and neither value may be lost
             name += f" ({len(members)})"
-        members[name] = plain(item, odd, within)
+        members[name] = item if type(item) is str and item.isascii() else plain(item, odd, within)
     return members
 
 

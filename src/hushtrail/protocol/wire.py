@@ -12,6 +12,7 @@ from hushtrail.errors import HushtrailError
 from hushtrail.protocol.requests import Answer, Recorder, Report, Request
 from hushtrail.protocol.steps import End
 
+_SMALL_BYTES = 16 * 1024
 _PACKED_BYTES = 64 * 1024  # a smaller report never goes to a worker
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -77,14 +78,14 @@ def decode_request(body: bytes) -> tuple[Ticket, Request[Any]]:
 
 
 def small_report(body: bytes) -> tuple[Ticket, Report] | None:
-    """None for any other request."""
-    if len(body) >= _PACKED_BYTES:
+    """A report of one step, too short to be worth a worker. None for any other request."""
+    if len(body) > _SMALL_BYTES:
         return None
     try:
         ticket, request = _request_decoder().decode(body)
     except (ValueError, RecursionError):
         return None
-    return (ticket, request) if type(request) is Report else None
+    return (ticket, request) if type(request) is Report and len(request.steps) == 1 else None
 
 
 def unpacked(report: Report) -> Report:

@@ -131,11 +131,12 @@ class Scrubber:
         """Learn what the calls in a request to a model have printed."""
         self.job(False, True, None).learn_secrets(Conversation().read(history))
 
-    def learn(self, text: str, *, dotenv: bool = False) -> None:
+    def learn(self, text: str | bytes, *, dotenv: bool = False) -> None:
         """Only learn: from plain text, or from JSON lines, of which the outer two may be cut."""
         job = self.job(dotenv, True, None)
         plain, learner = [], Learner(job)
-        for line in text.encode("utf-8", "surrogatepass").split(b"\n"):
+        data = text if isinstance(text, bytes) else text.encode("utf-8", "surrogatepass")
+        for line in data.split(b"\n"):
             if not line.startswith(b'{"'):
                 plain.append(line)
                 continue

@@ -18,7 +18,8 @@ _MENTION = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_OBJECT = 16
-# These begin with their dot, which lets `re` skip to it.
+# How the three after it begin. It starts with its dot, which lets `re` skip to that.
+_OPENING = re.compile(r"\.(?:[eE](?:[nN][vV]|[a-zA-Z\]-]{0,14}+[*?\[])|[?\[{])")
 _ENV = re.compile(r"\.env(?:rc)?(?![a-z0-9(])", re.IGNORECASE)
 _DOT_GLOB = re.compile(
     r"\.(?<![\w*?\].\\]\.)(?=[e?\[])[env*?\[\]a-z-]{1,16}+(?![\w.])", re.IGNORECASE
@@ -65,15 +66,14 @@ def _is_file(text: str, dot: int) -> bool:
 
 def mentions_dotenv(text: str) -> bool:
     """Whether a command, a path or a pattern mentions a .env file."""
-    if "." not in text:
-        return False
-    for found in _ENV.finditer(text):
-        if _is_file(text, found.start()):
+    could_expand = False
+    for opening in _OPENING.finditer(text):
+        dot = opening.start()
+        if (_ENV.match(text, dot) and _is_file(text, dot)) or _BRACE_GLOB.match(text, dot):
             return True
-    if ".{" in text and _BRACE_GLOB.search(text):
-        return True
-    has_glob = "*" in text or "?" in text or "[" in text
-    return has_glob and any(fnmatchcase(".env", glob.lower()) for glob in _DOT_GLOB.findall(text))
+        if glob := _DOT_GLOB.match(text, dot):
+            could_expand = could_expand or fnmatchcase(".env", glob[0].lower())
+    return could_expand and ("*" in text or "?" in text or "[" in text)
 
 
 def read_dotenv(scan: Scan) -> None:

@@ -73,7 +73,8 @@ class Printers:
 
     def _command(self, command: str) -> Printer | None:
         data = command.encode(errors="replace")
-        if _hint()(data, 0, len(data))[0][0] < 0 and not any(n in command for n in self._files):
+        names_a_file = self._files and any(name in command for name in self._files)
+        if not names_a_file and _hint()(data, 0, len(data))[0][0] < 0:
             return None
         outputs = Script(self._files).outputs(command, 0)
         self._files = dict(list(self._files.items())[-_MAX_KEPT:])

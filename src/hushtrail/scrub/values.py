@@ -228,7 +228,8 @@ class Learner(_Copy):
     def text(self, text: str) -> str:
         if text not in self.seen:
             self.seen.add(text)
-            self.job.learn_from(text.encode("utf-8", "surrogatepass"))
+            if self.job.has_candidate(data := text.encode("utf-8", "surrogatepass")):
+                self.job.learn_from(data)
         return text
 
 

@@ -55,7 +55,7 @@ def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[st
     if "command" in clear and "command" in raw and call.command != raw["command"]:
         has_bodies = any(name == "body 1" for name, *_ in inputs)
         name_programs(call, made, scrubbed, draft.run.policy, has_bodies)
-    _take_personal(call, inputs)
+    _take_personal(call, clear.intersection((*scrubbed, "paths")), inputs)
     for index, (name, value, changed) in enumerate(_bounded(inputs)):
         field = salts.of_input(index, beside_content=keep)
         content = astuple(draft.content(value, changed, field=field))
@@ -65,9 +65,11 @@ def describe(draft: Draft, call: ToolCall, made: Call, *, keep: bool) -> dict[st
     return dict(scrubbed)
 
 
-def _take_personal(call: ToolCall, inputs: list[tuple[str, Any, bool]]) -> None:
+def _take_personal(
+    call: ToolCall, shown_fields: frozenset[str], inputs: list[tuple[str, Any, bool]]
+) -> None:
     """A record cannot be erased, so a field with a personal detail is content as well."""
-    for name in CLEAR_FIELDS:
+    for name in sorted(shown_fields, key=CLEAR_FIELDS.index):
         if not (value := getattr(call, name)) or isinstance(value, int):
             continue
         shown = (

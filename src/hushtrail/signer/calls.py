@@ -62,7 +62,7 @@ def decide(
 
     run.state.open_calls[call_id].cwd = call.cwd
 
-    draft = Draft(run, Step(agent_id=step.agent_id))
+    draft = Draft(run, Step(agent_id=step.agent_id) if step.agent_id else None)
     commitment = draft.commit(digest, salts.ARGUMENTS if redacted else salts.MAIN)
     data = PolicyDecision(call_id, "allow", [], [], commitment, redacted=redacted)
     causes = judge(draft, data, call, places, step.misplaces_marker)

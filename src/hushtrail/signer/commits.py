@@ -1,4 +1,4 @@
-"""Do work on the store, commit it in groups, and tell each worker once its part is durable."""
+"""Do work on the store, commit it in groups, and give each result once it is durable."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,10 +16,13 @@ from hushtrail.signer.faults import describe_fault
 T = TypeVar("T")
 Work = Callable[[Dispatcher], T]
 Done = Callable[[Any, HushtrailError | None], None]  # given the result, or else the fault
+_Group = list[tuple[Done, object, HushtrailError | None]]
+
+_CROWD = 2  # requests in one group
 
 
 class Commits:
-    """All work of one turn of the loop shares an fsync."""
+    """All work of one turn of the loop shares an fsync, as does all that comes during one."""
 
     def __init__(
         self,
@@ -33,7 +36,9 @@ class Commits:
         self._on_incident = on_incident
         self._dispatcher: Dispatcher | None = open_dispatcher()
         self._failed: Dispatcher | None = None
-        self._waiting: list[tuple[Done, object, HushtrailError | None]] = []
+        self._waiting: _Group = []
+        self._committing: _Group = []
+        self._incidents = 0  # among the records that are being committed
 
     @property
     def latest(self) -> Dispatcher:
@@ -49,7 +54,7 @@ class Commits:
         return await future
 
     def begin(self, work: Work[Any], done: Done) -> None:
-        """`do` without a task, whose turns would cost a small report a fifth more."""
+        """`do` without a task, whose turns are a large part of what a small report costs."""
         result = fault = None
         try:
             if self._dispatcher and not self._waiting and self._dispatcher.is_displaced():
@@ -59,10 +64,11 @@ class Commits:
             fault = describe_fault(error)
             if isinstance(error, StorageError | OSError):
                 self._abandon(fault)
-        if self._waiting or (self._dispatcher and self._dispatcher.storage.store.dirty):
-            if not self._waiting:
-                asyncio.get_running_loop().call_soon(self._commit)
+        if self._waiting or self._committing:
             self._waiting.append((done, result, fault))
+        elif self._dispatcher and self._dispatcher.storage.store.dirty:
+            self._waiting.append((done, result, fault))
+            asyncio.get_running_loop().call_soon(self._commit)
         else:
             done(result, fault)
 
@@ -76,27 +82,50 @@ class Commits:
         return self._dispatcher
 
     def _commit(self) -> None:
+        """Where several wait, more are likely to come, so the scribe makes the commit."""
+        if not self._waiting or self._committing or not (dispatcher := self._dispatcher):
+            return
+        if not (len(self._waiting) >= _CROWD and self._hand_over(dispatcher)):
+            self._take_group(dispatcher)
+            self._conclude(dispatcher, dispatcher.storage.ledger.commit)
+
+    def _hand_over(self, dispatcher: Dispatcher) -> bool:
+        ledger = dispatcher.storage.ledger
+        if not ledger.hand_over(partial(self._conclude, dispatcher, ledger.backlog.settle)):
+            return False
+        self._take_group(dispatcher)
+        return True
+
+    def _take_group(self, dispatcher: Dispatcher) -> None:
+        self._committing, self._waiting = self._waiting, []
+        self._incidents = len(dispatcher.storage.new_incidents)
+
+    def _conclude(self, dispatcher: Dispatcher, commit: Callable[[], None]) -> None:
+        if dispatcher is not self._dispatcher:
+            return
         try:
-            if self._dispatcher:
-                self._dispatcher.storage.ledger.commit()
-                self._dispatcher.erasure.give_back_space()
-                while self._dispatcher.storage.new_incidents:
-                    run_id, incident = self._dispatcher.storage.new_incidents.pop(0)
-                    self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
+            commit()
+            dispatcher.erasure.give_back_space()
+            for _ in range(self._incidents):
+                run_id, incident = dispatcher.storage.new_incidents.pop(0)
+                self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
         except Exception as error:  # whatever it is, those who wait must hear
             self._abandon(describe_fault(error))
-        self._release(None)
+            return
+        committed, self._committing = self._committing, []
+        if self._waiting:
+            self._hand_over(dispatcher)  # before the answers, so that the scribe does not idle
+        for done, result, fault in committed:
+            done(result, fault)
+        self._commit()
 
-    def _abandon(self, fault: HushtrailError) -> None:
+    def _abandon(self, failure: HushtrailError) -> None:
         """After a failed write only the disk knows the log, so everything is read from it anew."""
         self._failed = self._dispatcher or self._failed
         self.close()
-        self._release(fault)
-
-    def _release(self, failure: HushtrailError | None) -> None:
-        waiting, self._waiting = self._waiting, []
-        for done, result, fault in waiting:
-            done(result, failure or fault)
+        waiting, self._committing, self._waiting = self._committing + self._waiting, [], []
+        for done, _, _ in waiting:
+            done(None, failure)
 
     def close(self) -> None:
         dispatcher, self._dispatcher = self._dispatcher, None

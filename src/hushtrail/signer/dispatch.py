@@ -25,6 +25,7 @@ from hushtrail.signer.identities import Identities
 from hushtrail.signer.indexer import Indexer
 from hushtrail.signer.late import LateEvents
 from hushtrail.signer.ledger import Ledger
+from hushtrail.signer.loans import Loans
 from hushtrail.signer.losses import Losses
 from hushtrail.signer.match import FileMatcher
 from hushtrail.signer.older_edits import OlderEdits
@@ -59,6 +60,7 @@ class Dispatcher:
             keyring = Keyring(home, open_keyring_database(home, config, origin))
             opened.callback(keyring.close)
             ledger = Ledger(store, home, origin, is_configured=config.origin is not None)
+            opened.callback(ledger.backlog.close)
             self.storage = Storage(
                 config, store, ledger, keyring, Registries(store, ledger, keyring)
             )
@@ -78,7 +80,9 @@ class Dispatcher:
 
     def _make_handlers(self, home: Home) -> dict[type, Handler]:
         config, runs, policies = self.storage.config, self.runs, self._policies
-        self.recorder = recorder = Recorder(self.storage, runs, policies, home.root, Quotas(config))
+        quotas = Quotas(config)
+        self.recorder = recorder = Recorder(self.storage, runs, policies, home.root, quotas)
+        loans = Loans(runs, quotas, self._version)
         queries, content = Queries(self.storage, runs, policies), Content(self.storage, runs)
         self.refusals = Refusals(config, runs, policies, home.root)
         exposure = Exposure(self.storage, runs)
@@ -95,6 +99,8 @@ class Dispatcher:
             requests.SessionPast: recorder.session_past,
             requests.Start: recorder.start,
             requests.Report: recorder.report,
+            requests.Borrow: loans.lend,
+            requests.HandBack: loans.take_back,
             requests.Withhold: recorder.withhold,
             requests.PolicyInForce: recorder.policy_in_force,
             wire.PackedReport: recorder.report,
@@ -148,10 +154,14 @@ class Dispatcher:
 
     def logs(self) -> list[Tree]:
         """Every log whose checkpoints go to witnesses."""
-        return [self.storage.ledger, *(each for each in self.storage.registries.all() if each.size)]
+        return [
+            self.storage.ledger.tree,
+            *(each for each in self.storage.registries.all() if each.size),
+        ]
 
     def end_what_is_overdue(self, busy: Collection[str] = ()) -> None:
         """Deny the held calls that nobody answered, and end the runs that have gone silent."""
+        self.storage.ledger.backlog.end_idle_scribe()
         waiting = {run.id for run, _ in self._approvals.pending()}
         for row in self.runs.idle():
             if row.run_id not in waiting and row.run_id not in busy:

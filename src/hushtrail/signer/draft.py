@@ -16,7 +16,7 @@ from hushtrail.evidence.events import (
     Tokens,
     TranscriptMark,
 )
-from hushtrail.evidence.times import seconds_of, stamp
+from hushtrail.evidence.times import restamped
 from hushtrail.protocol.plain import MAX_DEPTH, MAX_INTEGER, plain, plain_text
 from hushtrail.protocol.steps import Claim, Mark, Step
 from hushtrail.scrub import Printer, Removal, ScrubbedValue
@@ -219,7 +219,7 @@ def identifier(run: OpenRun, text: str) -> str:
 
 def _as_recorded(time: str) -> str | None:
     try:
-        return stamp(seconds_of(time))
+        return restamped(time)
     except (ValueError, OverflowError, OSError):
         return None
 

@@ -11,7 +11,7 @@ import time
 import msgspec
 
 from hushtrail.changes.diff import differences, lines_of, patch_of
-from hushtrail.changes.edits import actions_in, applied, edits_in, gives_text, holds_secrets
+from hushtrail.changes.edits import actions_in, applied, edits_in, gives_text, holds_secrets, near
 from hushtrail.changes.fingerprints import Hunk, added_lines, hunks_of
 from hushtrail.evidence.events import FileChanged
 from hushtrail.evidence.times import seconds_of
@@ -83,7 +83,7 @@ def _keep_call(run: OpenRun, call: Call, writing: Writing) -> None:
                 edit, known.get(path), bool(call.args.get("replace_all"))
             )
             if max(len(old), len(new)) <= MAX_FILE_BYTES:
-                hunks += added_lines(old, new, key)
+                hunks += added_lines(*near(edit, old, new), key)
                 if is_applied:
                     _remember(known, path, new)
         written = msgspec.structs.replace(writing, path=path, how="write" if is_whole else "edit")

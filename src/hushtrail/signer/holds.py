@@ -153,7 +153,7 @@ def verdict_on(call: OpenCall) -> Verdict:
     """What the agent should now be told. An approved call is still `ask` until it is used."""
     data = call.decision
     assert data
-    decision = cast(Literal["allow", "flag", "ask", "deny"], data.decision)
+    decision = cast("Literal['allow', 'flag', 'ask', 'deny']", data.decision)
     verdict = Verdict(data.call_id, decision, data.rule_ids, list(data.reasons))
     verdict.send_result = call.is_untrusted
     if call.answer and call.answer.decision == "deny":

@@ -74,12 +74,12 @@ def size_of(request: Report | Withhold) -> int:
     return size
 
 
-_policy = functools.lru_cache(8)(Policy.from_snapshot)
+policy_of = functools.lru_cache(8)(Policy.from_snapshot)
 
 
 def _work(
     task: Callable[[OpenRun], T], copy: bytes, snapshot: bytes, agents: tuple[Descriptor, ...]
 ) -> tuple[OpenRun, T]:
     run: OpenRun = pickle.loads(copy)
-    run.policy = _policy(snapshot, agents)
+    run.policy = policy_of(snapshot, agents)
     return run, task(run)

@@ -1,4 +1,4 @@
-"""The log itself: its key, its chain and its tree."""
+"""The log itself: its identity, its keys, and the way to append to it."""
 
 import os
 import re
@@ -11,26 +11,27 @@ import msgspec
 from hushtrail.errors import HushtrailError
 from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.checkpoints import default_origin
-from hushtrail.evidence.events import AnyEvent, KeyRotated
+from hushtrail.evidence.events import KeyRotated
 from hushtrail.evidence.notes import LogKey
-from hushtrail.evidence.records import GENESIS, seal_record
+from hushtrail.evidence.records import Record
 from hushtrail.evidence.rotation import handover
 from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
+from hushtrail.protocol.requests import FinishedRecord
+from hushtrail.signer.backlog import Backlog
+from hushtrail.signer.chain import Chain
 from hushtrail.signer.tree import Tree
-from hushtrail.store.head import LatestHead
+from hushtrail.store.runs import RunRow
 from hushtrail.store.store import Store
 
 _SEED_BYTES = 32
-_CHECKPOINT_EVERY = 1024  # and at each run's end: a log cut below a checkpoint shows it
 
 
-class Ledger(Tree):
+class Ledger:
     def __init__(self, store: Store, home: Home, origin: str, is_configured: bool) -> None:
         """`origin` names the log if it is new. If it `is_configured`, an old log must have it."""
         self._store = store
         self._home = home
-        self._head_file = home.latest_head
         self._next_key_file = home.signing_key.with_suffix(".next")
         if store.meta("log_id") is None:
             self._found_log(origin)
@@ -41,10 +42,10 @@ class Ledger(Tree):
                 f"{home.config}, or use a new home.",
                 "bad_config",
             )
-        self._use_seed(self._load_seed())
+        self._seed = self._load_seed()
         self.settle_key_files()
-        super().__init__(store, 0, store.size())
-        self._head = store.records(self.size - 1)[0].hash if self.size else GENESIS
+        self._chain = Chain(store, self.log_id, self.key_named(self.origin), store.size())
+        self.backlog = Backlog(self._chain, store.db, home)
 
     def _found_log(self, origin: str) -> None:
         if not self._home.signing_key.exists():  # a new key owes nothing to an earlier log
@@ -69,12 +70,9 @@ class Ledger(Tree):
                 return seed
         raise self._no_key()
 
-    def _use_seed(self, seed: bytes) -> None:
-        self._seed, self._key = seed, LogKey(self.origin, seed)
-
     @property
     def key(self) -> LogKey:
-        return self._key
+        return self._chain.key
 
     def key_named(self, origin: str) -> LogKey:
         """The same key, under the name of one of the log's registries."""
@@ -104,35 +102,35 @@ class Ledger(Tree):
         listed = path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
         return [key for key in map(str.strip, listed) if "+" in key and key not in own]
 
+    @property
+    def size(self) -> int:
+        return self.backlog.size
+
+    def append(self, run: RunRow, finished: FinishedRecord) -> None:
+        self.backlog.add((run.number, run.run_id, finished))
+
+    def resume_run(self, run: RunRow, last: Record) -> None:
+        self._chain.run_heads[run.number] = last.leaf()
+
+    def end_run(self, run: RunRow) -> None:
+        self.checkpoint()
+        del self._chain.run_heads[run.number]
+
     def commit(self) -> None:
         self._store.commit()
-        LatestHead(self.log_id, self.size, self._head.hex()).write(self._head_file)
+        self.backlog.note_commit()
 
-    def append(self, event: AnyEvent, run: int, item: bytes | None) -> bytes:
-        """`item` is the record's sealed content. Return the record's leaf hash."""
-        seq = self.size
-        record = seal_record(self._key, self.log_id, seq, self._head, encode_event(event))
-        self._store.append(record, run, event.run_seq)
-        if item is not None:
-            self._store.add_item(seq, item)
-        self._grow(leaf := record.leaf())
-        self._head = record.hash
-        if (seq + 1) % _CHECKPOINT_EVERY == 0:
-            self.checkpoint()
-            self._store.forget_old_answers(seq + 1)
-        return leaf
+    def hand_over(self, on_end: Callable[[], object]) -> bool:
+        return self.backlog.hand_over(self._seed, on_end)
+
+    @property
+    def tree(self) -> Tree:
+        """With every record so far."""
+        self._store.db.collect_owed()
+        return self._chain
 
     def checkpoint(self) -> str:
-        note = super().checkpoint()
-        self._store.add_checkpoint(self.size, note)
-        return note
-
-    def _leaves(self, start: int, count: int) -> list[bytes]:
-        records = self._store.records(start, count)
-        if len(records) < count or records[-1].seq != start + count - 1:
-            problem = f"a record between {start} and {start + count - 1} is missing from the store."
-            raise HushtrailError(f"{problem} Run `hushtrail verify --ledger`.", "bad_store")
-        return [record.leaf() for record in records]
+        return self.tree.checkpoint()
 
     def handovers(self) -> list[dict[str, Any]]:
         return [msgspec.json.decode(data) for data in self._store.handovers()]
@@ -144,11 +142,13 @@ class Ledger(Tree):
         """
         seed = os.urandom(_SEED_BYTES)
         write_durably(self._next_key_file, seed)
-        data = handover(self._key, LogKey(self.origin, seed), self.log_id, self.size)
+        data = handover(self.key, LogKey(self.origin, seed), self.log_id, self.size)
         record_it(msgspec.convert(data, KeyRotated))
-        self._use_seed(seed)
+        self._store.db.collect_owed()  # the old key signs all up to here
+        self._seed = seed
+        self._chain.use_key(self.key_named(self.origin))
         self._store.add_handover(self.size - 1, encode_event(data))
-        self._store.set_meta("vkeys", "\n".join([*self.public_keys(), self._key.vkey]))
+        self._store.set_meta("vkeys", "\n".join([*self.public_keys(), self.key.vkey]))
         self.checkpoint()  # so that someone who holds only the new key can check the log
 
     def finish_rotation(self) -> None:

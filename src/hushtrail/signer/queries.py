@@ -79,7 +79,7 @@ class Queries:
             heads,
             request.chain,
             request.digests,
-            functools.cache(ledger.subtree),
+            functools.cache(ledger.tree.subtree),
             request.period and self.periods.prove(caller, *request.period, request.run_ids),
         )
 

@@ -23,10 +23,15 @@ class Quotas:
         return self._limits(caller) is not None
 
     def spend(self, caller: Caller, events: int) -> None:
-        self.check(caller, events)
-        self.charge(caller, events)
+        self._take(caller, events, *self._allowed(caller, events))
 
     def check(self, caller: Caller, events: int) -> None:
+        self._allowed(caller, events)
+
+    def charge(self, caller: Caller, events: int) -> None:
+        self._take(caller, events, *self._refilled(caller))
+
+    def _allowed(self, caller: Caller, events: int) -> tuple[float | None, float]:
         """A batch may overdraw the bucket, or one larger than the burst could never pass."""
         rate, left = self._refilled(caller)
         if rate and events and left < 1:
@@ -35,9 +40,9 @@ class Quotas:
                 f"{(1 - left) / rate:.2f} s, or ask the signer's operator to raise `limits`.",
                 "rate_limited",
             )
+        return rate, left
 
-    def charge(self, caller: Caller, events: int) -> None:
-        rate, left = self._refilled(caller)
+    def _take(self, caller: Caller, events: int, rate: float | None, left: float) -> None:
         if rate:
             self._buckets[caller.tenant] = left - events, time.monotonic()
 

@@ -33,6 +33,7 @@ class Recorder:
         self._runs = runs
         self._policies = policies
         self._own_paths = own_paths(home)
+        self._pid = os.getpid()
 
     def find(self, caller: Caller, request: requests.Find) -> requests.Found:
         row = self._storage.store.runs.last_of_session(
@@ -172,7 +173,7 @@ class Recorder:
         name = run.state.start.policy or ""
         if not run.policy_files and name.startswith("/"):  # since a restart
             run.policy_files = tuple(self._policies.load(name).files)
-        return Places(request.home, (*self._own_paths, *run.policy_files), os.getpid())
+        return Places(request.home, self._own_paths + run.policy_files, self._pid)
 
     def report_stray(self, caller: Caller, request: requests.ReportStray) -> None:
         if request.note.type != "input.opaque":

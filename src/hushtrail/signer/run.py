@@ -1,4 +1,4 @@
-"""An open run: its place in its chain, its keys, its policy and its scrubber.
+"""An open run: its state, its keys, its policy and its scrubber.
 
 A copy of a run can record in a worker, which has no storage. So code that records a step reads only
 the run, and writes only through `append`, `keep` and `write`.
@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from hushtrail.evidence.canonical import encode_event
 from hushtrail.evidence.events import AnyEvent, Constraint, Event, EventData, Incident, RunStart
 from hushtrail.evidence.incidents import Detector
-from hushtrail.evidence.records import GENESIS, Record
+from hushtrail.evidence.records import Record
 from hushtrail.evidence.times import stamp
 from hushtrail.home.config import Config
 from hushtrail.policy import Call, Policy
@@ -33,13 +33,13 @@ from hushtrail.store.runs import RunRow
 from hushtrail.store.store import Store
 from hushtrail.vault.ids import TenantIds
 from hushtrail.vault.items import TOO_LARGE, Item, Place, seal_item
-from hushtrail.vault.keyring import Keyring, RunKeys
+from hushtrail.vault.keyring import Keyring, NewSalts, RunKeys
 from hushtrail.workers import NoWorker
 
 P = ParamSpec("P")
 _Write = tuple[Callable[..., None], tuple[Any, ...], dict[str, Any]]
 
-_MADE_OF_KEYS = ("_cipher", "fingerprint_cipher")
+_MADE_OF_KEYS = ("_cipher", "_new_salts", "fingerprint_cipher")
 _PROVENANCE_KEY = os.urandom(32)  # never stored
 
 
@@ -69,7 +69,7 @@ class Setting(NamedTuple):
     ids: TenantIds
 
 
-class FileCall(NamedTuple):
+class FileCall(msgspec.Struct):
     """A call that reads or writes a file, and has no result yet."""
 
     call: Call
@@ -85,7 +85,6 @@ class OpenRun:
     state: RunState
     policy: Policy
     keys: RunKeys
-    head: bytes = GENESIS  # the leaf hash of the run's last record
     last_active: str = ""
     late_at: str | None = None  # while an event that was spooled then is being recorded
     late_claim: Claim | None = None  # for that event's first record
@@ -132,6 +131,11 @@ class OpenRun:
         return self.keys.cipher
 
     @cached_property
+    def _new_salts(self) -> NewSalts:
+        assert self.keys.salt_key, "an open run always has a salt key"
+        return NewSalts(self.keys.salt_key)
+
+    @cached_property
     def fingerprint_cipher(self) -> AESGCM | None:
         return self.keys.fingerprint_cipher()
 
@@ -161,8 +165,8 @@ class OpenRun:
         return salt_of(self.keys, self.state.start, run_seq, field)
 
     def next_salt(self, field: str) -> bytes:
-        salt = salt_of(self.keys, self.state.start, self.state.info.records, field)
-        assert salt, "an open run always has a salt key"
+        salt = salt_of(self._new_salts, self.state.start, self.state.info.records, field)
+        assert salt
         return salt
 
     def record(self, run_seq: int) -> Record:
@@ -197,12 +201,10 @@ class OpenRun:
         elif isinstance(finished, FinishedEdit):
             storage.store.edits.add(self.row.number, *msgspec.structs.astuple(finished))
         else:
-            data: Any = msgspec.Raw(finished.data)
-            kind, run_prev = finished.type, self.head.hex()
-            event = Event(kind, self.id, finished.run_seq, run_prev, finished.time, data)
-            self.head = storage.ledger.append(event, self.row.number, finished.item)
-            if kind == Incident.TYPE:
-                storage.new_incidents.append((self.id, msgspec.json.decode(data, type=Incident)))
+            storage.ledger.append(self.row, finished)
+            if finished.type == Incident.TYPE:
+                incident = msgspec.json.decode(finished.data, type=Incident)
+                storage.new_incidents.append((self.id, incident))
 
     def write(
         self, job: Callable[Concatenate["OpenRun", P], None], *args: P.args, **named: P.kwargs

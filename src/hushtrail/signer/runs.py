@@ -173,7 +173,7 @@ class Runs:
         last = _present(self._store.run_head(row.number, self._storage.ledger.size), row)
         state = RunState(row.run_id, self._summary_of(self.start_of(row).continues))
         run = self._storage.open_run(row, state, self.policy(row), RunKeys())
-        run.head = last.leaf()
+        self._storage.ledger.resume_run(row, last)
         # The signer's own run grows without end, and only its ends matter.
         records = (
             (first, last) if row.owner == SIGNER_OWNER else self._store.run_records(row.number)
@@ -191,7 +191,8 @@ class Runs:
     def _recall(self, run: OpenRun) -> None:
         if earlier := self._before_failure.pop(run.id, None):
             run.scrubber, run.provenance = earlier.scrubber, earlier.provenance
-            run.has_reported = earlier.has_reported
+            run.has_reported, run.markers = earlier.has_reported, earlier.markers
+            run.file_calls, run.known_files = earlier.file_calls, earlier.known_files
 
     def take_over(self, failed: "Runs") -> None:
         """Keep what was learned before a failed write. Knowing a secret too many is harmless."""
@@ -320,7 +321,7 @@ class Runs:
         unchecked = [draft.label(rule) for rule in step.unchecked[:MAX_NAMES]]
         draft.sign(RunFinal(draft.label(step.reason), unchecked))
         self._store.runs.end(run.row.number, msgspec.json.encode(run.state.summary()))
-        self._storage.ledger.checkpoint()
+        self._storage.ledger.end_run(run.row)
         del self._open[run.id]
 
     def idle(self) -> list[RunRow]:

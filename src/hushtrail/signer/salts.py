@@ -10,7 +10,7 @@ from hushtrail.evidence.events import (
     RunStart,
     ToolCall,
 )
-from hushtrail.vault.keyring import RunKeys
+from hushtrail.vault.keyring import NewSalts, RunKeys
 
 MAIN, TRANSCRIPT, ARGUMENTS = "", "transcript.hash", "args_commitment"
 REQUEST, RESPONSE = "request.hash", "response.hash"
@@ -24,7 +24,7 @@ def of_tool_use(index: int) -> str:
     return f"tool_uses[{index}].{ARGUMENTS}"
 
 
-def salt_of(keys: RunKeys, start: RunStart, run_seq: int, field: str) -> bytes | None:
+def salt_of(keys: RunKeys | NewSalts, start: RunStart, run_seq: int, field: str) -> bytes | None:
     """In a run from before fields had salts, a record's commitments share one."""
     return keys.salt(run_seq, field if start.field_salts else MAIN)
 

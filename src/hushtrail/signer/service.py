@@ -35,6 +35,7 @@ _MAX_WORKERS = CORES + 6  # an import takes one for each core, and live runs mus
 # Not ContentGet: its answer must not be stored, and a second read is a second access.
 _RECORDED_ONCE = (
     requests.Report,
+    requests.HandBack,
     requests.Start,
     requests.ReportStray,
     requests.ReportGap,

@@ -1,6 +1,6 @@
 """Record a report's steps in their run. This is the same on the signer's thread and in a worker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -49,21 +49,23 @@ def begin(run: OpenRun, report: Report) -> None:
     """Do what comes before a report's first step."""
     if steps.End in map(type, report.steps[:-1]):
         raise HushtrailError("a run's end must be its last step.", "bad_request")
-    for piece in _pieces(report.learn) if report.learn else ():
-        # A call that names a .env file can end one piece of transcript, and its result open
-        # the next.
-        after_mention, run.learning_dotenv = run.learning_dotenv, mentions_dotenv(piece)
-        run.scrubber.learn(piece, dotenv=after_mention or run.learning_dotenv)
+    if report.learn:
+        learn(run, report.learn.encode("utf-8", "surrogatepass"))
     if report.steps:
         _own_up_to_forgetting(run, report.caught_up)
 
 
-def _pieces(text: str) -> Iterator[str]:
+def learn(run: OpenRun, lesson: bytes) -> None:
+    """Take in the secrets in a stretch of transcript."""
     start = 0
-    while start < len(text):
-        end = text.find("\n", start + _PIECE) + 1 or len(text)
-        yield text[start:end]
-        start = end
+    while start < len(lesson):
+        end = lesson.find(b"\n", start + _PIECE) + 1 or len(lesson)
+        piece, start = lesson[start:end], end
+        # A call that names a .env file can end one piece of transcript, and its result open
+        # the next.
+        after_mention = run.learning_dotenv
+        run.learning_dotenv = mentions_dotenv(piece.decode("latin-1"))  # such a name is ASCII
+        run.scrubber.learn(piece, dotenv=after_mention or run.learning_dotenv)
 
 
 def record(run: OpenRun, step: steps.AnyStep, context: Context) -> Verdict | None:

@@ -15,7 +15,6 @@ class Tree(ABC):
         self._store = store
         self._number = number
         self._frontier = Frontier.load(size, self.subtree)
-        self.size = size
 
     @property
     @abstractmethod
@@ -25,11 +24,14 @@ class Tree(ABC):
     @abstractmethod
     def _leaves(self, start: int, count: int) -> list[bytes]: ...
 
+    @property
+    def size(self) -> int:
+        return self._frontier.size
+
     def _grow(self, leaf: bytes) -> None:
         for level, _, digest in self._frontier.append(leaf):
             if level >= _LOWEST_STORED_LEVEL:
-                self._store.add_subtree(self._number, self.size, level, digest)
-        self.size += 1
+                self._store.add_subtree(self._number, self._frontier.size - 1, level, digest)
 
     def subtree(self, level: int, index: int) -> bytes:
         if level >= _LOWEST_STORED_LEVEL:
@@ -42,7 +44,7 @@ class Tree(ABC):
         return hashes[0]
 
     def checkpoint(self) -> str:
-        return sign_checkpoint(self.key, self.size, self._frontier.root())
+        return sign_checkpoint(self.key, self._frontier.size, self._frontier.root())
 
     def cosigned(self) -> str | None:
         """The newest checkpoint that witnesses have cosigned, with their lines."""

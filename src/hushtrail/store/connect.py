@@ -15,8 +15,7 @@ POSTGRES_SCHEMA = "hushtrail"
 
 
 def open_sqlite(home: Home) -> Store:
-    shrinks = "" if home.store.exists() else "PRAGMA auto_vacuum=INCREMENTAL;"
-    return Store(Sqlite(home.store, f"{shrinks} PRAGMA journal_mode=WAL;", schema.SQLITE))
+    return Store(schema.open_sqlite_file(home.store))
 
 
 def known_origin(home: Home, config: Config) -> str | None:

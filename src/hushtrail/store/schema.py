@@ -1,5 +1,9 @@
 """The store's tables. A change is a new entry in each list; released entries are never edited."""
 
+from pathlib import Path
+
+from hushtrail.db.sqlite import Sqlite
+
 TABLES = (
     *("meta", "records", "subtrees", "checkpoints", "handovers", "policies"),
     *("tenants", "registry", "runs", "derived_runs", "items", "answers", "terms", "edits"),
@@ -156,3 +160,8 @@ POSTGRES_GRANTS = """
     GRANT SELECT ON version, meta, records, subtrees, checkpoints, handovers, policies, tenants,
         registry, runs, derived_runs TO {reader};
 """
+
+
+def open_sqlite_file(path: Path) -> Sqlite:
+    shrinks = "" if path.exists() else "PRAGMA auto_vacuum=INCREMENTAL;"
+    return Sqlite(path, f"{shrinks} PRAGMA journal_mode=WAL;", SQLITE)

@@ -113,9 +113,14 @@ class Link:
             raise
 
     def send(self, *bodies: bytes) -> None:
-        self.socket.sendall(b"".join([frame(body) for body in bodies]))
+        self.socket.sendall(b"".join(map(frame, bodies)))
 
     def receive(self) -> bytes:
+        if not self._received:
+            chunk = self.socket.recv(65536)
+            if int.from_bytes(chunk[:4], "big") == len(chunk) - 4:  # as nearly every frame comes
+                return chunk[4:]
+            self._received += chunk
         return self._take(int.from_bytes(self._take(4), "big"))
 
     def _take(self, size: int) -> bytes:

@@ -15,7 +15,7 @@ TOO_LARGE = b""  # stored in place of an item that was over the limit
 
 _NONCE_BYTES = 12
 _DEFLATED, _NO_SALT, _ZSTANDARD = 1, 2, 4  # earlier versions deflated
-_WORTH_COMPRESSING = 100
+_WORTH_COMPRESSING = 256
 _compress = zstandard.ZstdCompressor(level=1).compress  # for one thread at a time
 
 

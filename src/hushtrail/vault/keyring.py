@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
 
 from hushtrail.db.database import Database
 from hushtrail.errors import HushtrailError
-from hushtrail.evidence.commitments import record_salt
+from hushtrail.evidence.commitments import record_salt, salt_label
 from hushtrail.files import write_durably
 from hushtrail.home.layout import Home
 from hushtrail.vault.ids import KeyedIds
@@ -43,6 +45,17 @@ class RunKeys(NamedTuple):
         if self.salt_key is None:
             return None
         return AESGCM(hmac.digest(self.salt_key, b"hushtrail/fingerprint-key/v1", "sha256"))
+
+
+class NewSalts:
+    """For the records that a run has yet to make. Setting the key once halves a salt's cost."""
+
+    def __init__(self, salt_key: bytes) -> None:
+        self._keyed = HMAC(salt_key, SHA256())
+
+    def salt(self, run_seq: int, field: str) -> bytes:
+        (mac := self._keyed.copy()).update(salt_label(run_seq, field))
+        return mac.finalize()
 
 
 class Erasure(NamedTuple):

@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -58,7 +58,7 @@ class Provenance:
                 else:  # or a long enough page could hide its own last address
                     self._flooded_by = run_seq
 
-    def check(self, args: dict[str, Any], hosts: Iterable[str] = ()) -> list[Taint]:
+    def check(self, args: Mapping[str, Any], hosts: Iterable[str] = ()) -> list[Taint]:
         """The arguments' untrusted values. Any other value is the agent's own from now on.
 
         `hosts` are those that the call's command contacts.
@@ -75,6 +75,8 @@ class Provenance:
                 source = self._source(value)
                 if source is not None:
                     taints[Taint(field, value[0], source)] = None
+        if not taints:
+            return []
         first_of_each_kind = {taint.kind: taint for taint in reversed(taints)}
         return sorted({*list(taints)[:MAX_TAINTS], *first_of_each_kind.values()})
 
