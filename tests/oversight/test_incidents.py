@@ -100,3 +100,15 @@ def test_records_outside_the_window_do_not_count():
     assert denial(1, 0) == denial(2, 2) == []
     assert denial(3, 3) == [Incident("d", "notify", [2, 3])]
     assert denial(4, 3) == []
+
+
+def test_a_rule_can_count_calls_that_are_simply_allowed():
+    def raised(trigger):
+        detector, data = (
+            Detector([Detection("d", trigger)]),
+            PolicyDecision("c", "allow", [], [], ""),
+        )
+        return bool(detector.see(Event(data.TYPE, "r", 1, "", "2026-01-01T00:00:00.000Z", data)))
+
+    assert raised(Trigger()) and raised(Trigger(decision="allow"))
+    assert not raised(Trigger(decision="deny")) and not raised(Trigger(network=True))
