@@ -18,10 +18,12 @@ from typing import NamedTuple
 from bench import workload
 from bench.rows import Row
 from bench.scratch import COMMAND, resident_mb, scratch
+from bench.turns import medians_in_turn
 from hushtrail.client import control
 from hushtrail.home.layout import Home
 
 SESSIONS, SESSION_MB = 60, 2
+ROUNDS = 5
 LONG_MB = 20, 100  # one session
 
 
@@ -97,9 +99,9 @@ def run() -> Iterator[Row]:
             paths = [made_up(folder, n, SESSION_MB) for n in range(SESSIONS)]
         megabytes = sum(path.stat().st_size for path in paths) / workload.MB
         what = f"import of {megabytes:.0f} MB of {'real' if real else 'made-up'} transcripts"
-        parsed = min(parse_seconds(paths) for _ in range(3))
+        ours, parsing = lambda: measure(paths).seconds, lambda: parse_seconds(paths)
+        yield Row(what, *medians_in_turn(ROUNDS, ours, parsing), "s", "json.loads", "<= 12")
         whole, half = measure(paths), measure(paths[::2])
-        yield Row(what, whole.seconds, parsed, "s", "json.loads", "<= 12")
         yield Row("its memory", whole.megabytes, half.megabytes, "MB", "half of them", "<= 1.2")
         short, long = (measure([made_up(folder, 0, size)]).megabytes for size in LONG_MB)
         what = f"memory for one session of {LONG_MB[1]} MB"

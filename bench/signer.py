@@ -31,7 +31,9 @@ def client(seed: int, calls: int, together: Barrier) -> tuple[float, float]:
                 start = time.monotonic()
             recording.decide(call_id, tool, args)
             recording.complete(call_id, result, ok=True)
-        return start, time.monotonic()
+        end = time.monotonic()
+        together.wait(BARRIER_SECONDS)  # as the peer's do, so that no run ends on another's time
+        return start, end
 
 
 def drive(clients: int, calls: int) -> float:
