@@ -1,5 +1,7 @@
 """An import scrubs and seals in its own process, and the signer signs what it hands back."""
 
+import codecs
+
 import pytest
 from msgspec.structs import replace
 
@@ -96,6 +98,20 @@ def test_whatever_happens_meanwhile_each_step_is_recorded_once(
     if meanwhile == "erasure":
         assert not ledger.local.do(lambda d: d.storage.store.disk_use()[1])
     check(ledger, *secrets)
+
+
+@pytest.mark.parametrize("elsewhere", ["", "https://signer.example"])
+@pytest.mark.parametrize("damage", [b"", b"\xe9", b"\xed\xa0\x80", b"\xf0\x9f"])
+def test_a_line_with_bytes_that_are_no_text_still_teaches_its_secret(ledger, elsewhere, damage):
+    named, ledger.elsewhere = password(), elsewhere
+    session = Session().shell(f"login {named}")
+    path = session.call("Bash", {"command": "pass show db"}, named, note="caf!").write(
+        ledger.folder
+    )
+    path.write_bytes(codecs.BOM_UTF8 + path.read_bytes().replace(b"caf!", b"caf" + damage))
+    ledger.imports()
+    [run] = ledger.local.runs()
+    assert run.calls == 2 and named not in ledger.local.everything(run.run_id)
 
 
 def borrow(local, origin="import", caller=None, version=None):

@@ -31,8 +31,9 @@ _encode = msgspec.msgpack.Encoder().encode
 def pack(steps: list[AnyStep], *, may_be_deep: bool) -> int | None:
     """Return the steps' size in a request, or None if one of them can never be sent."""
     try:
-        sizes = None if may_be_deep else _sizes(steps)
-    except (UnicodeError, OverflowError):  # a lone surrogate, or an integer past 64 bits
+        is_deep = may_be_deep and texts_if_plain(msgspec.to_builtins(steps), MAX_DEPTH) is None
+        sizes = None if is_deep else _sizes(steps)
+    except (UnicodeError, OverflowError, RecursionError):  # as for a lone surrogate, or 2**64
         sizes = None
     if sizes is None:
         for index, step in enumerate(steps):
@@ -143,7 +144,7 @@ class Transcript:
                 self._time = lines.time_of(line) or self._time
                 steps = self._later(self._reader.read(line))  # old lines, too, tell the reader
                 if is_new and (steps or self._after is None):
-                    yield self._recorded(steps, raw, line, number)
+                    yield self._recorded(steps, raw, number)
             elif not raw.removeprefix(codecs.BOM_UTF8).strip():
                 self._pass(raw)
             elif not raw.endswith(b"\n"):
@@ -178,16 +179,13 @@ class Transcript:
         # Records keep times to the millisecond.
         return stamp(lines.seconds(step.occurred_at) or self._time) <= stamp(self._after or 0)
 
-    def _recorded(
-        self, steps: list[AnyStep], raw: bytes, line: object, number: int
-    ) -> Entry | None:
+    def _recorded(self, steps: list[AnyStep], raw: bytes, number: int) -> Entry | None:
         if not steps:
             self._outcome.other_lines += 1
             return None
         if not (steps := self._new(steps)):
             return None
-        has_room = raw.count(b"{") + raw.count(b"[") > MAX_DEPTH
-        size = pack(steps, may_be_deep=has_room and texts_if_plain(line, MAX_DEPTH // 2) is None)
+        size = pack(steps, may_be_deep=raw.count(b"{") + raw.count(b"[") > MAX_DEPTH)
         if size is None:
             return self._too_large(number, len(raw))
         self._outcome.lines += 1

@@ -132,7 +132,10 @@ class Scrubber:
         self.job(False, True, None).learn_secrets(Conversation().read(history))
 
     def learn(self, text: str | bytes, *, dotenv: bool = False) -> None:
-        """Only learn: from plain text, or from JSON lines, of which the outer two may be cut."""
+        """Only learn: from plain text, or from JSON lines, of which the outer two may be cut.
+
+        Bytes must be sound UTF-8.
+        """
         job = self.job(dotenv, True, None)
         plain, learner = [], Learner(job)
         data = text if isinstance(text, bytes) else text.encode("utf-8", "surrogatepass")

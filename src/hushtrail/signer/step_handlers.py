@@ -61,11 +61,12 @@ def learn(run: OpenRun, lesson: bytes) -> None:
     while start < len(lesson):
         end = lesson.find(b"\n", start + _PIECE) + 1 or len(lesson)
         piece, start = lesson[start:end], end
+        text = piece.decode(errors="replace")
         # A call that names a .env file can end one piece of transcript, and its result open
         # the next.
-        after_mention = run.learning_dotenv
-        run.learning_dotenv = mentions_dotenv(piece.decode("latin-1"))  # such a name is ASCII
-        run.scrubber.learn(piece, dotenv=after_mention or run.learning_dotenv)
+        after_mention, run.learning_dotenv = run.learning_dotenv, mentions_dotenv(text)
+        as_recorded = text if "\ufffd" in text else piece  # which spares encoding it again
+        run.scrubber.learn(as_recorded, dotenv=after_mention or run.learning_dotenv)
 
 
 def record(run: OpenRun, step: steps.AnyStep, context: Context) -> Verdict | None:
