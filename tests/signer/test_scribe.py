@@ -5,16 +5,21 @@ import os
 import shutil
 import signal
 import sys
+from unittest.mock import Mock
 
 import pytest
 
+from hushtrail.db.database import StorageError
+from hushtrail.errors import HushtrailError
 from hushtrail.protocol import requests, steps
-from hushtrail.signer import backlog, chain, scribe
+from hushtrail.signer import backlog, chain, scribe, scribe_link
 from hushtrail.store.head import LatestHead
+from hushtrail.vault.keyring import Keyring
+from tests.support.load import needs_a_scribe
 from tests.support.local import password, types
 from tests.support.sandbox import children_of, eventually, has_ended
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = needs_a_scribe
 
 
 class Crowd:
@@ -60,8 +65,7 @@ class Crowd:
 
 
 @pytest.fixture
-def crowd(local, monkeypatch):
-    monkeypatch.setattr(backlog, "_CAN_HAVE_SCRIBE", True)
+def crowd(local):
     return Crowd(local)
 
 
@@ -123,7 +127,7 @@ def test_a_killed_scribe_loses_and_doubles_nothing(crowd, local, moment):
     if moment == "after its commit":
         link = local.signer._commits.latest.storage.ledger.backlog._scribe
         os.kill(crowd.pid, signal.SIGCONT)
-        link._pipe.recv_bytes()  # the answer is lost with it
+        link._pipe.receive()  # the answer is lost with it
     os.kill(crowd.pid, signal.SIGKILL)
     crowd.finish(sent + crowd.send(f"It is {named}"))
     crowd.check()
@@ -137,6 +141,39 @@ def test_nothing_is_acknowledged_into_a_store_that_was_deleted_under_it(crowd, l
     outcomes = local.loop.run_until_complete(asyncio.gather(*sent, return_exceptions=True))
     assert [fault.code for fault in outcomes] == ["not_found"] * 3
     assert has_ended(crowd.pid) and "capture.gap" in types(local.events("hushtrail/signer"))
+
+
+@pytest.mark.parametrize("size", [1, 100_000])  # the second is more than the pipe holds
+def test_one_that_hangs_is_given_up_on(local, monkeypatch, size):
+    monkeypatch.setattr(scribe_link, "_PATIENCE_SECONDS", 1)
+    crowd = Crowd(local)
+    os.kill(crowd.pid, signal.SIGSTOP)
+    crowd.finish([*crowd.send(os.urandom(size).hex()), crowd.start(requests.Status())])
+    assert has_ended(crowd.pid)
+    crowd.check()
+
+
+def test_another_requests_failure_does_not_fail_what_it_has_committed(crowd, local, monkeypatch):
+    def full(*_):
+        monkeypatch.undo()
+        raise StorageError("the keyring", "disk is full")
+
+    sent = crowd.send_to_a_stopped_scribe()
+    os.kill(crowd.pid, signal.SIGCONT)
+    monkeypatch.setattr(Keyring, "provide", full)
+    with pytest.raises(HushtrailError, match="disk is full"):
+        crowd.finish([crowd.start(requests.Start("test"))])
+    crowd.finish(sent)
+    crowd.check()
+
+
+def test_a_group_that_cannot_be_handed_over_is_answered(crowd, monkeypatch):
+    monkeypatch.setattr(scribe, "encode", Mock(side_effect=MemoryError))
+    for task in crowd.send():
+        with pytest.raises(HushtrailError, match="MemoryError"):
+            crowd.finish([task])
+    crowd.said -= 1
+    crowd.check()
 
 
 def test_it_ends_when_idle(crowd, local, monkeypatch):

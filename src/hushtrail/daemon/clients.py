@@ -92,9 +92,9 @@ class Client:
             self._finish(report, None, fault)
 
     def _finish(self, report: Report, answer: object, fault: HushtrailError | None) -> None:
+        self._desk.in_flight.count -= 1
+        self._answered.set()
         if fault:
             self._connection.send(wire.encode_error(fault))
         else:
             self._send(report, answer)
-        self._desk.in_flight.count -= 1
-        self._answered.set()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ import msgspec
 
 from hushtrail.db.database import StorageError
 from hushtrail.errors import HushtrailError
+from hushtrail.evidence.events import Incident
 from hushtrail.signer.dispatch import Dispatcher
 from hushtrail.signer.faults import describe_fault
 
@@ -38,7 +40,8 @@ class Commits:
         self._failed: Dispatcher | None = None
         self._waiting: _Group = []
         self._committing: _Group = []
-        self._incidents = 0  # among the records that are being committed
+        self._is_at_scribe = False
+        self._incidents: list[tuple[str, Incident]] = []  # among what is being committed
 
     @property
     def latest(self) -> Dispatcher:
@@ -83,22 +86,25 @@ class Commits:
 
     def _commit(self) -> None:
         """Where several wait, more are likely to come, so the scribe makes the commit."""
-        if not self._waiting or self._committing or not (dispatcher := self._dispatcher):
-            return
-        if not (len(self._waiting) >= _CROWD and self._hand_over(dispatcher)):
-            self._take_group(dispatcher)
+        if len(self._waiting) >= _CROWD:
+            self._hand_over()
+        if self._waiting and not self._committing and (dispatcher := self._dispatcher):
+            self._take_group(dispatcher, is_at_scribe=False)
             self._conclude(dispatcher, dispatcher.storage.ledger.commit)
 
-    def _hand_over(self, dispatcher: Dispatcher) -> bool:
-        ledger = dispatcher.storage.ledger
-        if not ledger.hand_over(partial(self._conclude, dispatcher, ledger.backlog.settle)):
-            return False
-        self._take_group(dispatcher)
-        return True
+    def _hand_over(self) -> None:
+        if self._waiting and not self._committing and (dispatcher := self._dispatcher):
+            ledger = dispatcher.storage.ledger
+            try:
+                if ledger.hand_over(partial(self._conclude, dispatcher, ledger.backlog.settle)):
+                    self._take_group(dispatcher, is_at_scribe=True)
+            except Exception as error:  # nothing of it has been committed
+                self._abandon(describe_fault(error))
 
-    def _take_group(self, dispatcher: Dispatcher) -> None:
-        self._committing, self._waiting = self._waiting, []
-        self._incidents = len(dispatcher.storage.new_incidents)
+    def _take_group(self, dispatcher: Dispatcher, *, is_at_scribe: bool) -> None:
+        self._committing, self._waiting, self._is_at_scribe = self._waiting, [], is_at_scribe
+        self._incidents = dispatcher.storage.new_incidents.copy()
+        dispatcher.storage.new_incidents.clear()
 
     def _conclude(self, dispatcher: Dispatcher, commit: Callable[[], None]) -> None:
         if dispatcher is not self._dispatcher:
@@ -106,31 +112,49 @@ class Commits:
         try:
             commit()
             dispatcher.erasure.give_back_space()
-            for _ in range(self._incidents):
-                run_id, incident = dispatcher.storage.new_incidents.pop(0)
-                self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
+            self._announce()
         except Exception as error:  # whatever it is, those who wait must hear
             self._abandon(describe_fault(error))
             return
-        committed, self._committing = self._committing, []
-        if self._waiting:
-            self._hand_over(dispatcher)  # before the answers, so that the scribe does not idle
-        for done, result, fault in committed:
-            done(result, fault)
+        committed, self._committing, self._is_at_scribe = self._committing, [], False
+        self._hand_over()  # before the answers, so that the scribe does not idle
+        _tell(committed)
         self._commit()
+
+    def _announce(self) -> None:
+        incidents, self._incidents = self._incidents, []
+        for run_id, incident in incidents:
+            self._on_incident({"run_id": run_id, **msgspec.to_builtins(incident)})
 
     def _abandon(self, failure: HushtrailError) -> None:
         """After a failed write only the disk knows the log, so everything is read from it anew."""
         self._failed = self._dispatcher or self._failed
         self.close()
-        waiting, self._committing, self._waiting = self._committing + self._waiting, [], []
-        for done, _, _ in waiting:
-            done(None, failure)
+        committing, waiting, self._committing, self._waiting = (
+            self._committing,
+            self._waiting,
+            [],
+            [],
+        )
+        was_at_scribe, self._is_at_scribe = self._is_at_scribe, False
+        # The scribe may have made its commit, which only a retry can tell.
+        _tell(
+            committing, HushtrailError(str(failure), "storage_away") if was_at_scribe else failure
+        )
+        _tell(waiting, failure)
+        if was_at_scribe:
+            self._announce()  # twice is better than never
 
     def close(self) -> None:
         dispatcher, self._dispatcher = self._dispatcher, None
         if dispatcher:
             dispatcher.close()
+
+
+def _tell(group: _Group, failure: HushtrailError | None = None) -> None:
+    for done, result, fault in group:
+        with suppress(Exception):  # the others must still hear
+            done(result, failure or fault)
 
 
 def _settle(future: asyncio.Future[T], result: T, fault: HushtrailError | None) -> None:

@@ -5,7 +5,8 @@ dies is no worse than a database that went away: a request's ticket tells if it 
 """
 
 import os
-from multiprocessing.connection import Connection
+import socket
+from pathlib import Path
 
 import msgspec
 
@@ -14,6 +15,7 @@ from hushtrail.evidence.notes import LogKey
 from hushtrail.signer.chain import Chain, Tip, Unchained
 from hushtrail.store.schema import open_sqlite_file
 from hushtrail.store.store import Store
+from hushtrail.transport import link
 from hushtrail.workers import is_same_installation
 
 
@@ -24,17 +26,24 @@ class Group(msgspec.Struct, array_like=True):
     rows: Rows  # whatever else is to be in the same commit
 
 
-_encode = msgspec.msgpack.Encoder().encode
+class Pipe(link.Link):
+    """Frames over one end of a pair of sockets."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self.socket, self._received = end, bytearray()
+
+
+encode = msgspec.msgpack.Encoder().encode
 _decode_group = msgspec.msgpack.Decoder(Group).decode
 
 
-def _serve(pipe: Connection) -> None:
-    path, log_id, origin = pipe.recv()
-    db = open_sqlite_file(path)
+def _serve(pipe: Pipe) -> None:
+    name, log_id, origin = link.unpack(pipe.receive())
+    db = open_sqlite_file(Path(name).resolve(strict=True))  # it must never make a new store
     store, chain, seed = Store(db), None, b""
-    pipe.send_bytes(b"")
+    pipe.send(b"")
     while True:
-        group = _decode_group(pipe.recv_bytes())
+        group = _decode_group(pipe.receive())
         if chain is None or group.seed != seed:
             if store.meta("log_id") != log_id or store.size() != group.tip.size:
                 return  # this is not the file that the signer has open
@@ -44,11 +53,11 @@ def _serve(pipe: Connection) -> None:
         db.add_rows(group.rows)
         chain.extend(group.records)
         db.run("COMMIT")  # the signer checks that the files are still its own
-        pipe.send_bytes(_encode(chain.tip(chain.run_heads)))
+        pipe.send(encode(chain.tip(chain.run_heads)))
 
 
 if __name__ == "__main__" and is_same_installation():
     try:
-        _serve(Connection(0))
+        _serve(Pipe(socket.socket(fileno=0)))
     finally:
         os._exit(0)  # closing the store would touch files that may be a successor's by now
