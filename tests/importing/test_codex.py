@@ -265,8 +265,7 @@ def test_the_relay_reports_no_replay_and_only_the_calls_that_have_no_hook():
 
 
 def test_arguments_that_nest_too_deep_inside_their_string_are_marked(ledger):
-    nested = item("function_call", name="f", call_id="c1", arguments="[" * 300 + "]" * 300)
-    write(ledger, meta(), nested, output("ok"))
+    write(ledger, meta(), call("f", a=json.loads("[" * 300 + "]" * 300)), output("ok"))
     ledger.imports()
     odd = [each["odd"] for kind in ("model.message", "tool.call") for each in ledger.events(kind)]
     assert odd == [["too_deep"]] * 2
