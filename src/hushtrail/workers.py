@@ -135,6 +135,12 @@ def start_module(
     )
 
 
+def collect_seldom() -> None:
+    """For a process that records steps, which make many objects and hardly a cycle."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 def is_same_installation() -> bool:
     return sys.argv[1:] == [_INSTALLED_AT]
 
@@ -194,7 +200,7 @@ def _work(answers: IO[bytes], job: Callable[..., object], args: Any, has_progres
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    gc.set_threshold(50_000)  # jobs make many objects, and hardly a cycle
+    collect_seldom()
     jobs: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=[jobs], daemon=True).start()
     try:

@@ -20,7 +20,7 @@ def test_the_newest_session_is_recorded_first_and_listed_last(ledger):
     assert starts == sorted(starts, reverse=True)
 
 
-def test_workers_import_each_session_once_and_a_fork_after_its_source(box, monkeypatch):
+def test_it_and_its_workers_import_each_session_once_and_a_fork_after_its_source(box, monkeypatch):
     token = secret()
     write_days(box.folder, 2, 3)
     for session in (steps(1, name="source"), steps(1, name="fork").shell(f"echo {token}")):
@@ -29,11 +29,13 @@ def test_workers_import_each_session_once_and_a_fork_after_its_source(box, monke
         session.write(box.folder)
     monkeypatch.setattr(schedule, "_WORTH_WORKERS", 0)
     monkeypatch.setattr(schedule, "CORES", 2)
-    monkeypatch.setattr(schedule, "import_session", None)  # so that only a worker can do it
+    here, import_here = [], schedule.import_session
+    monkeypatch.setattr(schedule, "import_session", lambda *a: here.append(a) or import_here(*a))
     finder, shown = Finder(None), []
     list(finder.add(box.folder))
     with Channel() as channel:
         outcomes = list(schedule.import_sessions(channel, finder.sessions(), shown.append, Channel))
+    assert 0 < len(here) < 4
     assert [outcome.calls for outcome in outcomes] == [1] * 4
     assert commands() == ["step 0", "echo [REDACTED:github_token]", "day 2", "day 3"]
     assert max(shown) == sum(source.size for source in finder.sources)

@@ -10,6 +10,7 @@ from hushtrail.client.channel import PacedChannel
 from hushtrail.importer.schedule import import_sessions
 from hushtrail.importer.sources import HISTORIES, Finder
 from hushtrail.importer.summary import summary
+from hushtrail.workers import collect_seldom
 
 _FAULTS = ("unreadable", "not_a_transcript", "other_agent", "no_parent")
 
@@ -28,6 +29,7 @@ def command(agent: str | None, paths: tuple[Path, ...], as_json: bool) -> None:
     PATH is a transcript or a folder. Without one, the agents' usual folders are searched.
     Importing again adds only what is new. The agents' files are never changed.
     """
+    collect_seldom()
     finder = Finder(agent)
     with counting("Files found") as show_count:
         for path in paths or filter(Path.exists, finder.usual_folders()):

@@ -1,7 +1,6 @@
 """What the signer's process and the relay's share: the lock, signals, draining and upgrades."""
 
 import asyncio
-import gc
 import importlib.metadata
 import os
 import signal
@@ -10,11 +9,11 @@ from contextlib import contextmanager, suppress
 
 from hushtrail.home.version import installed_version, is_newer
 from hushtrail.transport import launch
+from hushtrail.workers import collect_seldom
 
 PREDECESSOR_SECONDS = 8  # one that is giving way may still hold the lock
 
 _DRAIN_SECONDS = 2
-_NEW_OBJECTS = 10_000  # between collections: a request makes many, and hardly a cycle
 
 
 def hold_lock(folder: str, seconds: float) -> None:
@@ -28,8 +27,7 @@ def hold_lock(folder: str, seconds: float) -> None:
 
 def take_over_loop(stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
-    gc.freeze()  # what has been loaded stays, and need not be looked through again
-    gc.set_threshold(_NEW_OBJECTS)
+    collect_seldom()
     loop.set_exception_handler(lambda *_: None)  # its tracebacks could quote content
     for number in (signal.SIGTERM, signal.SIGINT):
         with suppress(NotImplementedError):

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
 from contextlib import closing
 from functools import partial
 from typing import IO, NamedTuple
@@ -40,7 +39,7 @@ def import_sessions(
 ) -> Iterator[Outcome]:
     """`sessions` come oldest first. `show` is told how many of their bytes have been dealt with.
 
-    With `connect`, which gives another process its channel, workers can do the reading.
+    With `connect`, which gives another process its channel, workers can share the work.
     """
     if not sessions:
         return
@@ -49,7 +48,7 @@ def import_sessions(
     size = sum(source.size for sources in sessions for source in sources)
     with _only_import(channel):
         if connect and size >= _WORTH_WORKERS and min(CORES, len(families)) > 1:
-            outcomes = _by_workers(connect, families, progress)
+            outcomes = _with_workers(channel, connect, families, progress)
         for number, family in enumerate(families):
             if family[0].rank.number not in outcomes:
                 outcomes |= _import_family(channel, family, partial(progress.set, number))
@@ -92,18 +91,21 @@ class _Progress:
         self._show(sum(list(self._done.values())))
 
 
-def _by_workers(
-    connect: Callable[[], Channel], families: list[Family], progress: _Progress
+def _with_workers(
+    channel: Channel, connect: Callable[[], Channel], families: list[Family], progress: _Progress
 ) -> Outcomes:
-    """A family that no worker could take is left out."""
-    outcomes = Outcomes()
-    with closing(Workers(CORES)) as workers:
+    """This process takes a family whenever it is free. One that a worker failed at is left out."""
+    outcomes, shows = Outcomes(), [partial(progress.set, n) for n in range(len(families))]
+    with closing(Workers(CORES - 1)) as workers:
         jobs = [
-            workers.submit(_in_worker, connect, family, progress=partial(progress.set, number))
-            for number, family in enumerate(families)
+            workers.submit(_in_worker, connect, family, progress=show)
+            for family, show in zip(families, shows, strict=True)
         ]
-        for job in as_completed(jobs):
-            if not isinstance(job.exception(), NoWorker):
+        for job, family, show in zip(jobs, families, shows, strict=True):
+            if job.cancel():
+                outcomes |= _import_family(channel, family, show)
+        for job in jobs:
+            if not (job.cancelled() or isinstance(job.exception(), NoWorker)):
                 outcomes |= job.result()
     return outcomes
 
