@@ -136,7 +136,7 @@ def start_module(
 
 
 def collect_seldom() -> None:
-    """For a process that records steps, which make many objects and hardly a cycle."""
+    """For a process that nobody waits on: steps make many objects, and hardly a cycle."""
     gc.freeze()
     gc.set_threshold(50_000)
 

@@ -16,7 +16,8 @@ from hushtrail.signer.service import Signer
 _RETENTION_SECONDS = 3600
 _LONGEST_INTERVAL = 5.0
 _WORTH_INDEXING = 1024  # records
-_INDEXING_SECONDS, _INDEXING_PAUSE = 1.0, 0.05
+_INDEXING_SECONDS, _INDEXING_PAUSE = 1.5, 0.01
+_SLICE = 0.003  # seconds, which a decision may have to wait
 
 
 class Maintenance:
@@ -55,7 +56,7 @@ class Maintenance:
         behind = await self._signer.do(lambda dispatcher: dispatcher.indexer.behind())
         until = time.monotonic() + _INDEXING_SECONDS
         while behind > _WORTH_INDEXING and time.monotonic() < until:
-            behind = await self._signer.do(lambda dispatcher: dispatcher.indexer.advance())
+            behind = await self._signer.do(lambda dispatcher: dispatcher.indexer.advance(_SLICE))
             await asyncio.sleep(_INDEXING_PAUSE)
 
     async def sign_gaps(self) -> None:

@@ -1,6 +1,7 @@
 """What the signer's process and the relay's share: the lock, signals, draining and upgrades."""
 
 import asyncio
+import gc
 import importlib.metadata
 import os
 import signal
@@ -9,7 +10,6 @@ from contextlib import contextmanager, suppress
 
 from hushtrail.home.version import installed_version, is_newer
 from hushtrail.transport import launch
-from hushtrail.workers import collect_seldom
 
 PREDECESSOR_SECONDS = 8  # one that is giving way may still hold the lock
 
@@ -27,7 +27,7 @@ def hold_lock(folder: str, seconds: float) -> None:
 
 def take_over_loop(stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
-    collect_seldom()
+    gc.freeze()  # what has been loaded stays, and a collection that skips it holds up nobody
     loop.set_exception_handler(lambda *_: None)  # its tracebacks could quote content
     for number in (signal.SIGTERM, signal.SIGINT):
         with suppress(NotImplementedError):

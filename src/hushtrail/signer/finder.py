@@ -55,7 +55,7 @@ class Finder:
                 self._content.sign_access(caller, "search")  # never the text: it may be a name
         if (
             filters.needs_terms(where)
-            and (behind := self._indexer.advance())
+            and (behind := self._indexer.advance(SLICE_SECONDS))
             and not request.cursor.run
         ):
             page.unindexed = behind

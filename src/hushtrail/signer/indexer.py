@@ -47,10 +47,10 @@ class Indexer:
     def behind(self) -> int:
         return self._ledger.size - _indexed(self._store)
 
-    def advance(self) -> int:
+    def advance(self, seconds: float) -> int:
         """Index one slice. Return how many records are left."""
         if self.behind() > 0:
-            found, end = self._terms(self._store, time.monotonic() + SLICE_SECONDS)
+            found, end = self._terms(self._store, time.monotonic() + seconds)
             for number, terms in found:
                 self._store.terms.add(number, terms)
             self._store.set_meta(_INDEXED, str(end))
