@@ -130,17 +130,12 @@ class Commits:
         """After a failed write only the disk knows the log, so everything is read from it anew."""
         self._failed = self._dispatcher or self._failed
         self.close()
-        committing, waiting, self._committing, self._waiting = (
-            self._committing,
-            self._waiting,
-            [],
-            [],
-        )
+        committing, self._committing = self._committing, []
+        waiting, self._waiting = self._waiting, []
         was_at_scribe, self._is_at_scribe = self._is_at_scribe, False
         # The scribe may have made its commit, which only a retry can tell.
-        _tell(
-            committing, HushtrailError(str(failure), "storage_away") if was_at_scribe else failure
-        )
+        unknown = HushtrailError(str(failure), "storage_away")
+        _tell(committing, unknown if was_at_scribe else failure)
         _tell(waiting, failure)
         if was_at_scribe:
             self._announce()  # twice is better than never
