@@ -147,7 +147,7 @@ class Session:
     def _survey(self, call: steps.ToolUse) -> None:
         """Look here for the work that a git command would throw away."""
         command = call.args.get("command") if isinstance(call.args, dict) else call.args
-        if command and isinstance(command, str | list) and may_discard_work(str(command)):
+        if isinstance(command, str | list) and may_discard_work(str(command)):
             from hushtrail.hook.survey import look
             from hushtrail.policy.survey import Survey, call_of  # a shell parser is slow to import
 

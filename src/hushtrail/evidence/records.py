@@ -40,8 +40,7 @@ class Record(msgspec.Struct, gc=False):
         return b"{" + self._line_end()
 
     def is_signed_by(self, key: VerifierKey, log_id: str) -> bool:
-        place = position(log_id, self.seq) + self.prev_hash
-        return key.verify(SIGNATURE_TAG + place + self.hash, self.sig)
+        return key.verify(_signed_bytes(log_id, self.seq, self.prev_hash, self.hash), self.sig)
 
     def _line_end(self) -> bytes:
         return b'"hash":"%b","prev_hash":"%b","seq":%d,"sig":"%b"}\n' % (
@@ -53,13 +52,14 @@ class Record(msgspec.Struct, gc=False):
 
 
 def record_hash(log_id: str, seq: int, prev_hash: bytes, event: bytes) -> bytes:
-    return _hash_at(position(log_id, seq) + prev_hash, event)
+    return sha256(HASH_TAG + position(log_id, seq) + prev_hash + event).digest()
 
 
 def seal_record(key: LogKey, log_id: str, seq: int, prev_hash: bytes, event: bytes) -> Record:
     """Hash and sign an event, given as `encode_event` returns it."""
-    digest = _hash_at(place := position(log_id, seq) + prev_hash, event)
-    return Record(seq, prev_hash, digest, key.sign(SIGNATURE_TAG + place + digest), event)
+    digest = record_hash(log_id, seq, prev_hash, event)
+    signature = key.sign(_signed_bytes(log_id, seq, prev_hash, digest))
+    return Record(seq, prev_hash, digest, signature, event)
 
 
 def position(log_id: str, seq: int) -> bytes:
@@ -67,5 +67,5 @@ def position(log_id: str, seq: int) -> bytes:
     return bytes.fromhex(log_id) + seq.to_bytes(8, "big")
 
 
-def _hash_at(place: bytes, event: bytes) -> bytes:
-    return sha256(HASH_TAG + place + event).digest()
+def _signed_bytes(log_id: str, seq: int, prev_hash: bytes, digest: bytes) -> bytes:
+    return SIGNATURE_TAG + position(log_id, seq) + prev_hash + digest

@@ -76,7 +76,7 @@ def _causes(draft: Draft, data: PolicyDecision, call: Call, places: Places) -> l
 def _with_provenance(
     draft: Draft, data: PolicyDecision, call: Call, actions: Sequence[Action]
 ) -> Call:
-    hosts = {host for action in actions for host in action.hosts} if actions else ()
+    hosts = {host for action in actions for host in action.hosts}
     args = call.args
     if call.kind in ("write", "edit"):  # a link in a file's text is no place that the call goes to
         args = {name: value for name, value in args.items() if "path" in name}

@@ -73,7 +73,7 @@ class Draft:
         if used := step.tokens:
             counts = used.input, used.output, used.cache_read, used.cache_write
             response = used.response and self.run.ids.of_text(plain_text(used.response))[:16]
-            self._tokens = Tokens(response, *[max(0, min(count, MAX_INTEGER)) for count in counts])
+            self._tokens = Tokens(response, *(max(0, whole_number(count)) for count in counts))
         if step.mark:
             self._transcript = self._mark(step.mark)
 

@@ -201,7 +201,7 @@ def _answer(
     handle = handle or dispatcher.handlers[type(request)]
     if not isinstance(request, _RECORDED_ONCE):
         return handle(caller, request)
-    if ticket.retry and (earlier := _earlier_answer(dispatcher, caller, ticket)):
+    if earlier := _earlier_answer(dispatcher, caller, ticket):
         return _same_answer(request, earlier)
     store, ledger = dispatcher.storage.store, dispatcher.storage.ledger
     size = ledger.size

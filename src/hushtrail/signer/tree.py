@@ -31,7 +31,7 @@ class Tree(ABC):
     def _grow(self, leaf: bytes) -> None:
         for level, _, digest in self._frontier.append(leaf):
             if level >= _LOWEST_STORED_LEVEL:
-                self._store.add_subtree(self._number, self._frontier.size - 1, level, digest)
+                self._store.add_subtree(self._number, self.size - 1, level, digest)
 
     def subtree(self, level: int, index: int) -> bytes:
         if level >= _LOWEST_STORED_LEVEL:
@@ -44,7 +44,7 @@ class Tree(ABC):
         return hashes[0]
 
     def checkpoint(self) -> str:
-        return sign_checkpoint(self.key, self._frontier.size, self._frontier.root())
+        return sign_checkpoint(self.key, self.size, self._frontier.root())
 
     def cosigned(self) -> str | None:
         """The newest checkpoint that witnesses have cosigned, with their lines."""

@@ -68,13 +68,7 @@ class Store:
     def append(self, record: Record, run: int, run_seq: int) -> None:
         self.db.insert(
             "records",
-            record.seq,
-            run,
-            run_seq,
-            record.prev_hash,
-            record.hash,
-            record.sig,
-            record.event,
+            *(record.seq, run, run_seq, record.prev_hash, record.hash, record.sig, record.event),
         )
 
     def size(self) -> int:
